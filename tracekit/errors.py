@@ -1,0 +1,18 @@
+"""The errors that tracekit raises on purpose. Their messages are written for users."""
+
+__all__ = ["StoreBusyError", "TracekitError"]
+
+
+class TracekitError(Exception):
+    """Something could not be done. The message gives the cause and the fix."""
+
+
+class StoreBusyError(TracekitError):
+    """Another process holds the store."""
+
+
+def missing_extra(extra: str, purpose: str) -> TracekitError:
+    return TracekitError(
+        f"{purpose} needs the `{extra}` extra. "
+        f"Install it from tracekit's checkout: pip install '.[{extra}]'"
+    )
