@@ -1,0 +1,152 @@
+"""What the recorder's `with` blocks give you, to report how each step ended."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tracekit._events import as_text
+from tracekit.errors import TracekitError
+from tracekit.recorder._gate import Gate, Hold
+from tracekit.recorder._payloads import given, is_count
+from tracekit.recorder._trace import Trace
+from tracekit.supervision import KillSwitch, RunStopped, TokenPool
+
+
+@dataclass(slots=True, eq=False)
+class Span:
+    """An open agent, delegation or revision. Set `output` before the block ends."""
+
+    output: Any = None
+
+
+@dataclass(slots=True, eq=False)
+class ToolCall(Span):
+    """An open tool call. Set `failed` for a tool that reports errors without raising."""
+
+    failed: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Spend:
+    """Reserved tokens. Set `tokens` if the work cost more or less than was reserved."""
+
+    tokens: int
+
+
+class Run(Span):
+    """A run that is being recorded. It stays usable after its block ends."""
+
+    __slots__ = ("_gate", "_root", "_trace")
+
+    def __init__(self, trace: Trace, gate: Gate, root: int) -> None:
+        super().__init__()
+        self._trace = trace
+        self._gate = gate
+        self._root = root
+
+    @property
+    def run_id(self) -> str:
+        return self._trace.run_id
+
+    @property
+    def path(self) -> Path:
+        """The trace file."""
+        return self._trace.path
+
+    @property
+    def pool(self) -> TokenPool:
+        return self._gate.pool
+
+    @property
+    def kill_switch(self) -> KillSwitch:
+        return self._gate.kill_switch
+
+    @property
+    def stop(self) -> RunStopped | None:
+        """The first refusal or kill, if supervision stopped the run."""
+        return self._gate.stop
+
+    @property
+    def write_error(self) -> OSError | None:
+        """Why recording stopped early, as on a full disk."""
+        return self._trace.write_error
+
+    def grade(
+        self,
+        passed: bool,
+        *,
+        score: float | None = None,
+        failure_class: str | None = None,
+        reason: str | None = None,
+    ) -> None:
+        """Record the run's verdict, inside its block or after it. The last one counts."""
+        details = given(
+            score=None if score is None else float(score),
+            failure_class=failure_class,
+            reason=None if reason is None else as_text(reason),
+        )
+        self._trace.emit("grade", self._root, {"passed": bool(passed), **details})
+
+
+class LlmCall:
+    """An open model call. Report the model's answer with `respond`."""
+
+    __slots__ = ("_ended", "_event", "_gate", "_hold", "_trace")
+
+    def __init__(self, trace: Trace, gate: Gate, event: int, hold: Hold | None) -> None:
+        self._trace = trace
+        self._gate = gate
+        self._event = event
+        self._hold = hold
+        self._ended = False
+
+    def respond(
+        self,
+        text: object = None,
+        *,
+        tool_calls: Iterable[object] | None = None,
+        stop_reason: str | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cached_input_tokens: int | None = None,
+        reasoning_tokens: int | None = None,
+    ) -> None:
+        """Record the answer and settle its tokens. Leave out the counts that you don't know.
+
+        Cached tokens are a part of the input, and reasoning tokens a part of the output.
+        """
+        if self._ended:
+            raise TracekitError("This model call has ended. Open a new llm_call for each request.")
+        usage = {
+            name: int(count)
+            for name, count in (
+                ("input", input_tokens),
+                ("output", output_tokens),
+                ("cached_input", cached_input_tokens),
+                ("reasoning", reasoning_tokens),
+            )
+            if count is not None and is_count(count)
+        }
+        payload = {
+            "text": text,
+            "tool_calls": list(tool_calls or ()),
+            "stop_reason": stop_reason,
+            "usage": usage or None,
+        }
+        self._trace.emit("llm_response", self._event, payload)
+        known = "input" in usage and "output" in usage
+        self._settle(usage["input"] + usage["output"] if known else None)
+
+    def _close(self, error: BaseException | None) -> None:
+        if self._ended:
+            return
+        if error is None:
+            self.respond()
+        else:
+            self._trace.emit_error(self._event, error)
+            self._settle(0)
+
+    def _settle(self, tokens: int | None) -> None:
+        self._ended = True
+        self._gate.settle(self._hold, tokens)
