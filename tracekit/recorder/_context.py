@@ -32,9 +32,19 @@ class Scope:
     agent: str = "(no agent)"
     depth: int = -1
     is_worker: bool = False
+    inner_output: object = None
     # Open children, apart by whether their thread knew its context or had it inferred.
     children: set["Scope"] = field(default_factory=set)
     adopted: set["Scope"] = field(default_factory=set)
+
+    @property
+    def output(self) -> object:
+        return self.inner_output if self.span.output is None else self.span.output
+
+    def inherit_output(self, finished: "Scope") -> None:
+        """A block that only wraps agents answers with the last one's output, by default."""
+        if self.is_worker or self.depth < 0:
+            self.inner_output = finished.output
 
 
 class Context:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from tracekit._events import as_text
 from tracekit.recorder._trace import Trace
 from tracekit.supervision import (
     BudgetExhausted,
@@ -98,5 +97,4 @@ class Gate:
     def _record_kill(self) -> None:
         if (kill := self.kill_switch.kill) and self.stop is None:
             self.stop = Killed(*kill)
-            payload = {"by": as_text(kill.by), "reason": as_text(kill.reason)}
-            self._trace.emit("kill", self._root, payload)
+            self._trace.emit("kill", self._root, kill._asdict())

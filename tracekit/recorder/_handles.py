@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tracekit._events import as_text
 from tracekit.errors import TracekitError
 from tracekit.recorder._gate import Gate, Hold
 from tracekit.recorder._payloads import given, is_count
@@ -84,7 +83,7 @@ class Run(Span):
         details = given(
             score=None if score is None else float(score),
             failure_class=failure_class,
-            reason=None if reason is None else as_text(reason),
+            reason=reason,
         )
         self._trace.emit("grade", self._root, {"passed": bool(passed), **details})
 

@@ -3,6 +3,22 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tracekit._events import as_text, encode
+
+# The schema wants text here, though users may hold an enum, a UUID or a client object.
+_TEXT_FIELDS = frozenset(
+    {"architecture", "task", "name", "worker", "from_agent", "to_agent", "model", "provider"}
+    | {"tool_name", "tool_call_id", "stop_reason", "failure_class", "by", "reason"}
+)
+
+
+def encode_payload(payload: Mapping[str, object]) -> bytes:
+    """Encodes the payload of one of tracekit's own event types."""
+    for field in _TEXT_FIELDS.intersection(payload):
+        if not isinstance(payload[field], str | None):
+            payload = {**payload, field: as_text(payload[field])}
+    return encode(payload)
+
 
 def given(**fields: object) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
@@ -26,5 +42,6 @@ def equipment(
 def _tool_name(tool: object) -> str:
     """Users hold their tools as names, functions, objects with a name, or providers' schemas."""
     if isinstance(tool, Mapping):
-        return str(tool.get("function", tool).get("name"))
-    return str(getattr(tool, "name", None) or getattr(tool, "__name__", tool))
+        inner = tool.get("function")
+        return as_text(tool["name"]) if "name" in tool else _tool_name(inner)
+    return as_text(getattr(tool, "name", None) or getattr(tool, "__name__", tool))

@@ -15,7 +15,7 @@ from tracekit._events import encode
 from tracekit.recorder._context import Context, OpenRun, Scope
 from tracekit.recorder._gate import Gate
 from tracekit.recorder._handles import LlmCall, Run, Span, Spend, ToolCall
-from tracekit.recorder._payloads import equipment, given
+from tracekit.recorder._payloads import encode_payload, equipment, given
 from tracekit.recorder._trace import Trace
 from tracekit.supervision import RoutingTable, Supervision, estimate_tokens
 from tracekit.supervision._routing import check_invocation, delegation_tool_name, routing_payload
@@ -70,7 +70,7 @@ class Recorder:
             scope = Scope(OpenRun(trace, gate, root, routing), root, run)
             with self._open(scope, None), gate.kill_switch.on_trip(gate.on_kill):
                 yield run
-            trace.emit("run_finish", root, {"final_output": run.output})
+            trace.emit("run_finish", root, {"final_output": scope.output})
 
     @contextmanager
     def agent(
@@ -86,7 +86,9 @@ class Recorder:
         """An agent. Directly inside a `delegation` it is that worker, not one level deeper."""
         parent = self._context.parent()
         run, kind = parent.run, "supervisor" if supervisor else "agent"
-        start = encode({"name": name, "prompt": prompt, **equipment(tools, model, provider)})
+        start = encode_payload(
+            {"name": name, "prompt": prompt, **equipment(tools, model, provider)}
+        )
         depth = parent.depth if parent.is_worker else parent.depth + 1
         with run.gate.admission():
             run.gate.check_depth(parent.event, name, depth)
@@ -95,8 +97,7 @@ class Recorder:
         with self._open(scope, parent):
             yield scope.span
         run.trace.emit(f"{kind}_finish", event, {"final_output": scope.span.output})
-        if parent.is_worker and parent.span.output is None:
-            parent.span.output = scope.span.output
+        parent.inherit_output(scope)
 
     @contextmanager
     def delegation(
@@ -126,9 +127,9 @@ class Recorder:
             "role": "supervisor_delegation",
         }
         arguments = {"instruction": instruction}
-        request = encode({**tool, "arguments": arguments})
+        request = encode_payload({**tool, "arguments": arguments})
         start = {"worker": worker, **arguments, "invoked": "direct" if direct else "routed"}
-        encoded_start = encode(start | equipment(tools, model, provider))
+        encoded_start = encode_payload(start | equipment(tools, model, provider))
         with run.gate.admission():
             run.gate.check_depth(parent.event, worker, depth)
             caller = (
@@ -139,7 +140,7 @@ class Recorder:
         with nullcontext(ToolCall()) if direct else _answering(run.trace, caller, tool) as call:
             with self._open(scope, parent):
                 yield scope.span
-            call.output = scope.span.output
+            call.output = scope.output
             run.trace.emit("worker_finish", event, {"worker": worker, "result": call.output})
 
     @contextmanager
@@ -160,7 +161,7 @@ class Recorder:
         """
         parent = self._context.parent(of_call=True)
         trace, gate = parent.run.trace, parent.run.gate
-        request = encode({"messages": messages, "model": model, "provider": provider})
+        request = encode_payload({"messages": messages, "model": model, "provider": provider})
         if gate.metered and reserve is None:
             reserve = estimate_tokens(messages, tools) + (max_tokens or _ASSUMED_OUTPUT_CAP)
         with gate.admission():
@@ -181,7 +182,7 @@ class Recorder:
         parent = self._context.parent(of_call=True)
         trace, gate = parent.run.trace, parent.run.gate
         tool = {"tool_name": name, "tool_call_id": tool_call_id}
-        request = encode({**tool, "arguments": {} if arguments is None else arguments})
+        request = encode_payload({**tool, "arguments": {} if arguments is None else arguments})
         with gate.admission():
             event = trace.append("tool_call", parent.event, request)
         with _answering(trace, event, tool) as call:
@@ -214,7 +215,7 @@ class Recorder:
         """The answer to a critique. Open the revising agent inside the block."""
         with self._stage("revision_start", {"critique": critique}) as scope:
             yield scope.span
-        scope.run.trace.emit("revision_finish", scope.event, {"final_output": scope.span.output})
+        scope.run.trace.emit("revision_finish", scope.event, {"final_output": scope.output})
 
     def review(self, critique: object) -> None:
         """A critic's verdict on a draft."""
@@ -224,7 +225,7 @@ class Recorder:
     def event(self, event_type: str, /, **payload: object) -> None:
         """An event of a type of your own, under the current block."""
         parent = self._context.parent(of_call=True)
-        parent.run.trace.emit(event_type, parent.event, payload)
+        parent.run.trace.append(event_type, parent.event, encode(payload))
 
     def bind(self, function: Callable[_P, _T]) -> Callable[_P, _T]:
         """`function`, set to record under the current block in whichever thread calls it."""
@@ -239,11 +240,12 @@ class Recorder:
     @contextmanager
     def _stage(self, event_type: str, payload: Mapping[str, object]) -> Iterator[Scope]:
         parent = self._context.parent()
-        run, start = parent.run, encode(payload)
+        run, start = parent.run, encode_payload(payload)
         with run.gate.admission():
             scope = Scope(run, run.trace.append(event_type, run.root, start), Span())
         with self._open(scope, parent):
             yield scope
+        parent.inherit_output(scope)
 
     @contextmanager
     def _open(self, scope: Scope, parent: Scope | None) -> Iterator[None]:

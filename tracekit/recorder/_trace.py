@@ -4,12 +4,13 @@ import itertools
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
 from tracekit._events import as_text, encode
 from tracekit.errors import TracekitError
+from tracekit.recorder._payloads import encode_payload
 
 _LINE = (
     b'{"event_id":"e%d","parent_event_id":%b,"timestamp":%b,"event_type":%b,'
@@ -39,8 +40,8 @@ class Trace:
             fix = "Give the run another run_id." if path.is_file() else "Choose another folder."
             raise TracekitError(f"Cannot write {path}: {error.strerror}. {fix}") from error
 
-    def emit(self, event_type: str, parent: int | None, payload: object) -> int:
-        return self.append(event_type, parent, encode(payload))
+    def emit(self, event_type: str, parent: int | None, payload: Mapping[str, object]) -> int:
+        return self.append(event_type, parent, encode_payload(payload))
 
     def emit_error(self, parent: int, error: BaseException) -> None:
         self.emit("error", parent, {"error_type": type(error).__name__, "message": as_text(error)})

@@ -106,7 +106,8 @@ class OpenAIModel:
 
     def _read(self, completion: Any) -> Reply:
         if not getattr(completion, "choices", None):
-            raise ValueError(f"the server sent no chat completion: {str(completion)[:200]}")
+            excerpt = self._redact(str(completion))[:200]
+            raise ValueError(f"the server sent no chat completion: {excerpt}")
         choice, usage = completion.choices[0], completion.usage
         return Reply(
             self._redact(choice.message.content or ""),

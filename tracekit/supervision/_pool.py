@@ -14,7 +14,7 @@ _BYTES_PER_TOKEN = 3
 
 
 def estimate_tokens(*parts: object) -> int:
-    """A cautious guess at the tokens in a prompt, such as `estimate_tokens(messages, tools)`."""
+    """A rough guess at the tokens in a prompt, such as `estimate_tokens(messages, tools)`."""
     return sum(len(encode(part)) // _BYTES_PER_TOKEN + 1 for part in parts if part is not None)
 
 

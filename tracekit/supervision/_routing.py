@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from types import MappingProxyType
 from typing import Any, Literal, get_args
 
+from tracekit._events import as_text
 from tracekit.errors import TracekitError
 
 Scope = Literal["supervisor", "integration", "research"]
@@ -131,7 +132,9 @@ class RoutingTable:
 
 def delegation_tool_name(worker: str) -> str:
     """Providers allow only ASCII letters, digits, `_` and `-` in a tool's name, 64 at most."""
-    return f"delegate_to_{re.sub(r'[^a-z0-9]+', '_', worker.lower()).strip('_')}"[:64]
+    words = re.findall(r"[^\W_]+", as_text(worker).lower())
+    spelled = (word.encode("punycode").decode().rstrip("-") for word in words)
+    return f"delegate_to_{'_'.join(spelled)}"[:64]
 
 
 def check_invocation(table: RoutingTable, worker: str, direct: bool) -> None:
