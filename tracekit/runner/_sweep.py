@@ -1,6 +1,7 @@
 """Runs every trial of a sweep, a few at a time, until they are done or someone stops it."""
 
 import itertools
+import logging
 import os
 import signal
 import threading
@@ -104,6 +105,7 @@ def _run_bounded(
     waiting = enumerate(plan)
     running: dict[Future[TrialResult | None], int] = {}
     executor = ThreadPoolExecutor(concurrency)
+    announced = False
     try:
         while True:
             free = 0 if switch.kill else concurrency - len(running)
@@ -111,7 +113,11 @@ def _run_bounded(
                 running[executor.submit(trial.run)] = place
             if not running:
                 return
-            for future in wait(running, _WAKE_S, FIRST_COMPLETED).done:
+            done = wait(running, _WAKE_S, FIRST_COMPLETED).done
+            if switch.kill and not done and not announced:
+                announced = True
+                logging.getLogger("tracekit").warning("Stopping once the calls in flight return.")
+            for future in done:
                 place = running.pop(future)
                 if result := future.result():
                     yield place, result
