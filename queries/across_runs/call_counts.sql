@@ -1,0 +1,22 @@
+-- Grain: one row per architecture and task.
+create or replace view call_counts as
+select
+    group_key.architecture as architecture,
+    group_key.task as task,
+    mean_llm_calls, mean_tool_calls, mean_delegations, mean_tokens, tool_error_rate,
+    mean_duration_s, mean_cost_usd, runs_with_tokens, runs_with_cost
+from _group_figures
+order by architecture, task;
+
+comment on view call_counts is 'What a run uses on average, over runs of every outcome. One row per architecture and task.';
+comment on column call_counts.architecture is 'Null for runs that name none.';
+comment on column call_counts.task is 'Null for runs that name none.';
+comment on column call_counts.mean_llm_calls is 'Model calls a run.';
+comment on column call_counts.mean_tool_calls is 'Calls of real tools a run.';
+comment on column call_counts.mean_delegations is 'Workers started a run.';
+comment on column call_counts.mean_tokens is 'Input plus output tokens (without usage, the ledger''s total), over the runs where they are known.';
+comment on column call_counts.tool_error_rate is 'Failed tool calls / all tool calls; null with none.';
+comment on column call_counts.mean_duration_s is 'Seconds a run, over the runs that have times.';
+comment on column call_counts.mean_cost_usd is 'US dollars a run, over the runs where cost is known.';
+comment on column call_counts.runs_with_tokens is 'Runs behind mean_tokens.';
+comment on column call_counts.runs_with_cost is 'Runs behind mean_cost_usd.';

@@ -1,0 +1,22 @@
+-- Grain: one row per architecture and task.
+create or replace view pass_rates as
+select
+    group_key.architecture as architecture,
+    group_key.task as task,
+    runs, passed, failed, incomplete, ungraded, pass_rate, raw_pass_rate, ci_low, ci_high, simulated
+from _group_figures
+order by architecture, task;
+
+comment on view pass_rates is 'How often each architecture passes each task. One row per architecture and task.';
+comment on column pass_rates.architecture is 'Null for runs that name none.';
+comment on column pass_rates.task is 'Null for runs that name none.';
+comment on column pass_rates.runs is 'All runs, whatever their outcome.';
+comment on column pass_rates.passed is 'Runs that passed.';
+comment on column pass_rates.failed is 'Runs that failed, those stopped by supervision included.';
+comment on column pass_rates.incomplete is 'Runs in which the architecture never had its chance.';
+comment on column pass_rates.ungraded is 'Finished runs with no verdict.';
+comment on column pass_rates.pass_rate is 'passed / (passed + failed); null with nothing graded.';
+comment on column pass_rates.raw_pass_rate is 'The same with incomplete runs counted against it.';
+comment on column pass_rates.ci_low is 'Lower end of Wilson''s 95% interval for pass_rate.';
+comment on column pass_rates.ci_high is 'Its upper end.';
+comment on column pass_rates.simulated is 'Whether any of the runs is simulated.';

@@ -1,0 +1,40 @@
+-- One agent made the same call and got the same result three times or more. Polling whose answer
+-- changes is none, and nor are several workers that each look the same thing up once.
+create or replace view _loop as
+with repeated_tools as (
+    select run_id, tool_name from tool_calls group by run_id, tool_name having count(*) >= 3
+),
+
+repeats as (
+    select
+        call.run_id,
+        tool_name,
+        count(*) as times,
+        min(_n, 3)[3] as n
+    from tool_calls as call
+    semi join repeated_tools using (run_id, tool_name)
+    left join _agents as agent on agent.n = call._agent_n
+    where arguments is not null and coalesce(result, to_json(call.error)) is not null
+    -- By name, because a supervisor that loops starts a new worker each time round.
+    group by call.run_id, agent.name, agent.input, tool_name, json_normalize(arguments),
+        json_normalize(coalesce(result, to_json(call.error)))
+    having count(*) >= 3
+)
+
+select
+    call.run_id,
+    'loop' as kind,
+    repeats.n,
+    call._agent_n as agent_n,
+    call.event_id,
+    call.tool_name as subject,
+    format('{} called {} {} times with {} and got the same result each time.',
+        coalesce(agent.name, 'The run'), call.tool_name, times, excerpt(call.arguments, 120))
+        as evidence,
+    40 as rank,
+    'task_failure' as failure_class,
+    call._end_event_id as source_event_id,
+    left(coalesce(call.result::varchar, call.error), 2000) as seen
+from repeats
+join tool_calls as call on call._n = repeats.n
+left join _agents as agent on agent.n = call._agent_n;

@@ -1,0 +1,34 @@
+-- A tool failed, and no agent called it with success afterwards. The arguments may differ, since
+-- mending them is the usual way to recover.
+create or replace view _unrecovered_tool_error as
+with last_successes as (
+    select run_id, tool_name, max(_n) as success_n
+    from tool_calls
+    where _succeeded
+    group by run_id, tool_name
+),
+
+unrecovered as (
+    select tool_calls.*, count(*) over (partition by run_id, tool_name) as tries
+    from tool_calls
+    left join last_successes using (run_id, tool_name)
+    where failed and _n > coalesce(success_n, 0)
+    qualify row_number() over (partition by run_id, tool_name order by _n) = 1
+)
+
+select
+    call.run_id,
+    'unrecovered_tool_error' as kind,
+    call._n as n,
+    call._agent_n as agent_n,
+    call.event_id,
+    tool_name as subject,
+    concat(coalesce(agent.name, 'The run'), ' called ', coalesce(tool_name, 'a tool'),
+        ', which failed', case when tries > 1 then ' ' || tries || ' times' end,
+        ' ("' || excerpt(call.error, 160) || '")', ' and never succeeded afterwards.') as evidence,
+    30 as rank,
+    'tool_error_unrecovered' as failure_class,
+    call._end_event_id as source_event_id,
+    left(call.error, 2000) as seen
+from unrecovered as call
+left join _agents as agent on agent.n = call._agent_n;

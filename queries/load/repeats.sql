@@ -1,0 +1,58 @@
+-- The rows of `_parsed` whose key is taken: by the log, or by an earlier row of the batch.
+-- `same` tells an event that is already there from one that contradicts it.
+create or replace temp macro _same_json(a, b) as
+    case when a::varchar is not distinct from b::varchar then true
+        else coalesce(json_normalize(a)::varchar = json_normalize(b)::varchar, false) end;
+
+create or replace temp table _repeats as
+with valid as not materialized (
+    select rowid as parsed_row, * from _parsed where problem is null
+),
+
+stored as (
+    select -1 as parsed_row, *
+    from _log
+    where run_id in (select run_id from valid)
+),
+
+first_rows as (
+    select min(parsed_row) as parsed_row
+    from valid
+    anti join stored using (run_id, event_id)
+    group by run_id, event_id
+    having count(*) > 1
+),
+
+holders as (
+    select * from stored
+    union all by name
+    select * from valid semi join first_rows using (parsed_row)
+)
+
+select
+    valid.parsed_row,
+    valid.run_id,
+    valid.source,
+    holders.source as held_source,
+    holders.line as held_line,
+    valid.event_type = holders.event_type
+        and valid.parent_event_id is not distinct from holders.parent_event_id
+        and valid.timestamp is not distinct from holders.timestamp
+        and _same_json(valid.payload, holders.payload)
+        and _same_json(valid.metadata, holders.metadata)
+        and _same_json(valid.extra, holders.extra) as same
+from valid
+join holders using (run_id, event_id)
+where valid.parsed_row <> holders.parsed_row;
+
+update _parsed
+set
+    problem = format(
+        'reuses the id of event {} of run {} ({}:{}) with other content. '
+        'Give it an event_id or a run_id of its own',
+        left(event_id, 80), left(_parsed.run_id, 80), held_source, held_line),
+    raw = json_merge_patch(coalesce(extra, '{}'), json_object(
+        'event_id', event_id, 'parent_event_id', parent_event_id, 'event_type', event_type,
+        'timestamp', timestamp)).json_set('$.payload', payload).json_set('$.metadata', metadata)
+from _repeats
+where _parsed.rowid = _repeats.parsed_row and not same;

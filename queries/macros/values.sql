@@ -1,0 +1,32 @@
+-- Small conversions that the per-run models share. None of them can raise: one odd value in a
+-- trace must never fail the batch that holds it.
+
+-- A token count, or null for one that cannot be true. The bound keeps sums inside a bigint.
+create or replace temp macro token_count(value) as
+    case when value between 0 and 1e12 then value::bigint end;
+
+-- A total that is unknown as soon as one of its parts is.
+create or replace temp macro strict_sum(value) as
+    case when count(value) = count(*) then sum(value) end;
+
+create or replace temp macro seconds_between(started, ended) as
+    case when ended >= started then (epoch_us(ended) - epoch_us(started)) / 1e6 end;
+
+-- JSON held in a string becomes that JSON; other text becomes a JSON string.
+create or replace temp macro as_json(text) as
+    case when json_valid(text) then text::json else to_json(text) end;
+
+-- "CRM Worker" and "crm_worker" are one name.
+create or replace temp macro name_key(name) as
+    regexp_replace(lower(name), '[^\pL\pN]+', '', 'g');
+
+-- Trace text cut down to fit in a sentence of evidence.
+create or replace temp macro excerpt(text, width) as
+    trim(regexp_replace(left(text, width), '\s+', ' ', 'g'))
+    || case when length(left(text, width + 1)) > width then '…' else '' end;
+
+create or replace temp macro thousands(number) as format('{:,}', number::bigint);
+
+-- What a grades file may call a trace file: its path or its name, zipped since or not.
+create or replace temp macro trace_file_keys(path) as
+    list_transform([path, parse_filename(path)], lambda key: regexp_replace(key, '(?i)\.gz$', ''));

@@ -1,0 +1,23 @@
+-- Each run's tool calls as digests, for finding and comparing similar runs. Key order and the
+-- spelling of whole numbers make no difference.
+-- Grain: one row per run.
+-- Kept: in the store
+create or replace view _call_signatures as
+with signed as (
+    select
+        run_id, seq,
+        md5_number_lower(coalesce(tool_name, '')) as tool,
+        md5_number_lower(concat_ws(' ', tool_name, failed,
+            regexp_replace(json_normalize(arguments), '(\d)\.0([,}\]])', '\1\2', 'g'))) as call
+    from tool_calls
+),
+
+listed as (
+    select run_id, list(call order by seq) as calls, list(distinct tool order by tool) as tools
+    from signed
+    group by run_id
+)
+
+select run_id, coalesce(calls, []) as calls, coalesce(tools, []) as tools
+from _run_extents
+left join listed using (run_id);

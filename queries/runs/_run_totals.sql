@@ -1,0 +1,53 @@
+-- Each run's calls, tokens and cost.
+-- Grain: one row per run.
+create or replace view _run_totals as
+with attempts as (
+    select
+        run_id,
+        count(*) as llm_calls,
+        coalesce(arg_min(model, _n) filter (_answered), arg_min(model, _n)) as model,
+        bool_or(provider = 'simulated') as simulated
+    from llm_calls
+    group by run_id
+),
+
+usage as (
+    select
+        run_id,
+        strict_sum(input_tokens)::bigint as input_tokens,
+        strict_sum(output_tokens)::bigint as output_tokens,
+        sum(cached_input_tokens)::bigint as cached_input_tokens,
+        -- A decimal sum does not depend on the order of its terms.
+        strict_sum(try_cast(cost_usd as decimal(30, 15)))::double as cost_usd
+    from llm_calls
+    where _answered
+    group by run_id
+),
+
+tool_use as (
+    select run_id, count(*) as tool_calls, count(*) filter (failed) as tool_errors
+    from tool_calls
+    group by run_id
+),
+
+workers as (
+    select run_id, count(*) as delegations from _agents where role = 'worker' group by run_id
+),
+
+spend as (
+    select run_id, strict_sum(tokens)::bigint as tokens from budget_ledger group by run_id
+)
+
+select
+    run_id,
+    coalesce(attempts.llm_calls, 0) as llm_calls,
+    coalesce(tool_use.tool_calls, 0) as tool_calls,
+    coalesce(tool_errors, 0) as tool_errors,
+    coalesce(delegations, 0) as delegations,
+    input_tokens, output_tokens, cached_input_tokens, tokens, cost_usd, model, simulated
+from _run_extents
+left join attempts using (run_id)
+left join usage using (run_id)
+left join tool_use using (run_id)
+left join workers using (run_id)
+left join spend using (run_id);

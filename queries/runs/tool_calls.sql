@@ -1,0 +1,35 @@
+-- Grain: one row per call of a real tool.
+create or replace view tool_calls as
+select
+    call.run_id,
+    row_number() over (partition by call.run_id order by call.n) as seq,
+    agent.agent_id,
+    call.event_id,
+    call.name as tool_name,
+    as_json(call.input) as arguments,
+    as_json(call.output) as result,
+    call.status = 'failed' as failed,
+    call.error,
+    call.started_at,
+    seconds_between(call.started_at, call.ended_at) as duration_s,
+    call.status = 'ok' as _succeeded,
+    call.n as _n,
+    call.end_n as _end_n,
+    call.end_event_id as _end_event_id,
+    call.agent_n as _agent_n
+from _steps as call
+left join _agents as agent on agent.n = call.agent_n
+where call.kind = 'tool';
+
+comment on view tool_calls is 'Calls of real tools; delegations are left out. One row per call.';
+comment on column tool_calls.run_id is 'Run that made the call.';
+comment on column tool_calls.seq is 'Order among the run''s tool calls, from 1.';
+comment on column tool_calls.agent_id is 'Caller; null outside any agent.';
+comment on column tool_calls.event_id is 'Event that starts the call.';
+comment on column tool_calls.tool_name is 'The name that the agent called.';
+comment on column tool_calls.arguments is 'As JSON; null if the trace does not hold them.';
+comment on column tool_calls.result is 'As JSON; JSON held in a string is unwrapped. Null if there is none yet.';
+comment on column tool_calls.failed is 'Whether the call ended in an error.';
+comment on column tool_calls.error is 'What that error said.';
+comment on column tool_calls.started_at is 'When the call was made.';
+comment on column tool_calls.duration_s is 'Seconds from call to result.';

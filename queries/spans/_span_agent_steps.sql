@@ -1,0 +1,65 @@
+-- Agents. An agent span that records no input or output takes them from the calls around it.
+-- Grain: one row per agent.
+create or replace view _span_agent_steps as
+with held as (
+    select
+        holder_n as n,
+        bool_and(kind = 'agent') as holds_only_agents,
+        case when count(*) = 1 then min(name) end as only_name
+    from _span_places
+    where kind <> 'other'
+    group by holder_n
+),
+
+declared as materialized (
+    select _span_places.*
+    from _span_places
+    left join held using (n)
+    -- Not a workflow around agents, nor a second instrumentation around one.
+    where kind = 'agent' and not coalesce(holds_only_agents and (name is null or name = only_name), false)
+),
+
+-- Calls made outside any agent are the work of one that the root span stands for.
+agentless_runs as (
+    select run_id, arg_min(agent_name, n) as agent_name
+    from _span_places
+    where agent_n is null and kind in ('llm', 'tool')
+    group by run_id
+    having run_id not in (select run_id from declared)
+        or bool_or(n in (select n from _span_tool_steps where kind = 'delegation'))
+),
+
+own_calls as (
+    select
+        run_id, span_agent_n,
+        arg_min(input, n) as input,
+        arg_max_null(output, n) as output
+    from _span_llm_steps
+    group by run_id, span_agent_n
+),
+
+all_agents as (
+    select *, n as calls_n from declared
+    union all by name
+    select
+        root.* replace (
+            agentless_runs.agent_name as name,
+            null as span_name,
+            case when kind <> 'tool' then input end as input,
+            case when kind <> 'tool' then output end as output)
+    from _span_places as root
+    join agentless_runs using (run_id)
+    where is_root and kind <> 'agent'
+)
+
+select
+    agent.n, agent.end_n, agent.run_id, agent.event_id, 'agent' as kind,
+    coalesce(agent.name, agent.span_name) as name,
+    agent.started_at, agent.ended_at, agent.error, agent.model, agent.provider,
+    coalesce(agent.input, own_calls.input, call.input) as input,
+    coalesce(agent.output, own_calls.output, call.output) as output,
+    coalesce(agent.holder_kind = 'tool', false) as called_by_tool
+from all_agents as agent
+left join own_calls
+    on own_calls.run_id = agent.run_id and own_calls.span_agent_n is not distinct from calls_n
+left join _span_tool_steps as call on call.n = agent.holder_n;

@@ -1,0 +1,72 @@
+-- Native events that end a step, each with the event that opened it.
+-- Grain: one row per response, result, settlement, finish or error.
+create or replace view _closings as
+with closers as materialized (
+    select
+        n, run_id, event_id, event_type, timestamp, parent_n, parent_type,
+        case event_type
+            when 'llm_response' then 'llm_call'
+            when 'tool_result' then 'tool_call'
+            when 'budget_settle' then 'budget_reserve'
+        end as call_type,
+        unnest(from_json(payload, '{
+            "text": "varchar", "result": "varchar", "final_output": "varchar",
+            "error": "varchar", "error_type": "varchar", "message": "varchar",
+            "tool_name": "varchar", "tool_call_id": "varchar", "role": "varchar",
+            "model": "varchar", "tokens": "double",
+            "usage": {"input": "double", "output": "double", "cached_input": "double",
+                      "cache_write": "double", "reasoning": "double"}
+        }'))
+    from _events
+    join _links using (n)
+    where event_type in (
+        'llm_response', 'tool_result', 'budget_settle', 'error', 'run_finish',
+        'supervisor_finish', 'agent_finish', 'worker_finish', 'revision_finish')
+),
+
+-- Some producers put a result beside its call instead of under it.
+strays as materialized (
+    select n, parent_n, call_type, coalesce(tool_call_id, '') as call_id
+    from closers
+    where parent_type <> call_type
+),
+
+sibling_calls as (
+    select n, parent_n, event_type, coalesce(payload ->> 'tool_call_id', '') as call_id
+    from _events
+    join (select * from _links semi join strays using (parent_n)) using (n)
+    where event_type in ('llm_call', 'tool_call', 'budget_reserve')
+),
+
+paired_strays as (
+    select strays.n, calls.n as call_n
+    from strays
+    asof join sibling_calls as calls
+        on calls.parent_n = strays.parent_n and calls.event_type = strays.call_type
+            and calls.call_id = strays.call_id and calls.n < strays.n
+),
+
+inner_agents as (
+    select n as parent_n, parent_n as worker_n
+    from _events
+    join _links using (n)
+    where event_type = 'agent_start' and parent_type = 'worker_start'
+)
+
+select
+    n, run_id, event_id, event_type, timestamp, tool_name, role, model, usage, tokens,
+    case
+        when call_type is null then coalesce(worker_n, parent_n)
+        when call_type = parent_type then parent_n
+        -- A result whose call is missing stands for the call, so that its tokens still count.
+        else coalesce(call_n, n)
+    end as opener_n,
+    coalesce(final_output, result, text) as output,
+    case
+        when event_type = 'error' then coalesce(nullif(concat_ws(': ', error_type, message), ''), 'error')
+        when lower(error) in ('true', '1') then coalesce(result, text, 'error')
+        when lower(error) not in ('false', '0', '', '{}') then error
+    end as error
+from closers
+left join paired_strays using (n)
+left join inner_agents using (parent_n);

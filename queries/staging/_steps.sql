@@ -1,0 +1,17 @@
+-- What happened in each run, whatever format it came in. Later models read this, not the log.
+-- Grain: one row per (n, kind).
+--
+-- n, end_n        order of the step's start and of its end; end_n is null while it is open
+-- kind            run, agent, llm, tool, delegation (a virtual tool), handoff, critique, revision,
+--                 reservation, run_finish, routing_table, budget_refused, depth_refused, kill, grade
+-- name, role      of the agent or tool, where the trace gives one
+-- status          ok, failed, or open: no end was seen
+-- input, output   text, or JSON as text; null when the trace does not hold it
+-- tools           what an agent is allowed to call
+-- called_by_tool  whether an agent span is inside a tool span; null for native events
+-- detail          the native payload, for every kind but llm, tool and delegation
+-- agent_n         the agent that the step belongs to; an agent belongs to itself
+create or replace view _steps as
+select steps.*, _tree.parent_n, _tree.agent_n, _tree.parent_agent_n, _tree.agent_depth
+from (from _native_steps union all by name from _span_steps) as steps
+join _tree using (n);

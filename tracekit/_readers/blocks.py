@@ -1,0 +1,62 @@
+"""What a reader yields, and the limits that hold for every format."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+MAX_RECORD_BYTES = 64 * 2**20
+MAX_NESTING = 200
+RAW_EXCERPT = 1000
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """JSON texts, each on a line of its own, and the line of the file that each came from."""
+
+    data: bytes
+    lines: Sequence[int]
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        return zip(self.lines, self.data.split(b"\n"), strict=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Reject:
+    """Input that cannot be stored. `reason` continues the phrase "the line ..."."""
+
+    line: int | None
+    reason: str
+    raw: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class HalfWritten:
+    """The end of a file that its writer has not finished."""
+
+    line: int
+    raw: str
+
+
+Item = Block | Reject | HalfWritten
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One input format: how to tell its records, and how to turn them into events."""
+
+    name: str
+    description: str
+    recognises: Callable[[Record], bool]
+    to_events: Callable[[Iterable[Item]], Iterable[Item]]
+
+
+class BadRecord(Exception):
+    """A record is not what its format requires. The message is a `Reject.reason`."""
+
+
+def section(record: Record, key: str) -> Record:
+    """The object under `key`, or an empty one."""
+    value = record.get(key)
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,1 @@
+"""The DuckDB file: opening it, appending to its log, and keeping what is derived in step."""

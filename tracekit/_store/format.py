@@ -1,0 +1,54 @@
+"""The store's format version, and the steps from older ones."""
+
+from tracekit._store import derive, queries
+from tracekit._store.sql import Connection, scalar
+from tracekit.errors import TracekitError
+
+FORMAT_VERSION = 1
+# SQL that takes a store from the version in the key to the next one. It touches the tables of
+# schemas/store.sql alone: what is derived is built again afterwards.
+MIGRATIONS: dict[int, str] = {}
+
+
+def check_version(version: int, name: str) -> None:
+    if version > FORMAT_VERSION:
+        raise TracekitError(
+            f"{name} has format version {version}, and this tracekit reads up to "
+            f"{FORMAT_VERSION}. Upgrade tracekit to open it; it was not changed."
+        )
+
+
+def is_current(connection: Connection, name: str) -> bool:
+    meta = _read_meta(connection, name)
+    return meta.get("format_version") == str(FORMAT_VERSION) and (
+        meta.get("derived_from") == queries.digest()
+    )
+
+
+def bring_up_to_date(connection: Connection, name: str) -> None:
+    """Creates, migrates or derives again, as needed, in the caller's transaction."""
+    meta = _read_meta(connection, name)
+    if not meta:
+        connection.execute(queries.schema("store.sql"))
+    for version in range(int(meta.get("format_version", FORMAT_VERSION)), FORMAT_VERSION):
+        connection.execute(MIGRATIONS[version])
+    connection.execute("delete from _meta where key = 'format_version'")
+    connection.execute("insert into _meta values ('format_version', ?)", [str(FORMAT_VERSION)])
+    derive.rebuild(connection)
+
+
+def _read_meta(connection: Connection, name: str) -> dict[str, str]:
+    """Empty for a database with nothing in it yet."""
+    tables = scalar(
+        connection,
+        "select list(table_name) from duckdb_tables() where database_name = current_database()",
+    )
+    if not tables:
+        return {}
+    if not {"_meta", "_log"} <= set(tables):
+        raise TracekitError(
+            f"{name} is a DuckDB database, but not a tracekit store. Name another file with --db."
+        )
+    meta = dict(connection.execute("select key, value from _meta").fetchall())
+    check_version(int(meta["format_version"]), name)
+    return meta

@@ -1,0 +1,46 @@
+"""Getting Python values into SQL and out of it."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+Relation = duckdb.DuckDBPyRelation
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    """For the few places where DuckDB takes no parameter."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def scalar(connection: Connection, query: str, parameters: object = None) -> Any:
+    rows = connection.execute(query, parameters).fetchall()
+    return rows[0][0] if rows else None
+
+
+def dicts(relation: Relation) -> list[dict[str, Any]]:
+    columns = relation.columns
+    return [dict(zip(columns, row, strict=True)) for row in relation.fetchall()]
+
+
+def rows_query(columns: Mapping[str, str]) -> str:
+    """A query over the parameter `$rows`, from `as_rows`. Far quicker than binding each value."""
+    shape = literal(json.dumps([columns]))
+    return f"select unnest(from_json($rows, {shape}), max_depth := 2)"
+
+
+def as_rows(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    text = json.dumps(list(rows), ensure_ascii=False, default=str)
+    return {"rows": text.encode(errors="replace").decode()}
+
+
+def relation_of(
+    connection: Connection, columns: Mapping[str, str], rows: Iterable[Mapping[str, Any]]
+) -> Relation:
+    return connection.sql(rows_query(columns), params=as_rows(rows))
