@@ -2,6 +2,11 @@ import os
 from pathlib import Path
 
 import pytest
+from traces import write_jsonl
+from typer.testing import CliRunner
+
+import tracekit
+from tracekit._cli import app
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +15,44 @@ def corpus():
     if not folder:
         pytest.skip("TRACEKIT_CORPUS does not name the folder of real traces")
     return Path(folder).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_store(monkeypatch):
+    monkeypatch.delenv("TRACEKIT_DB", raising=False)
+
+
+@pytest.fixture
+def load(tmp_path):
+    """Ingests traces (see traces.py), lists of events or paths into a new store in memory."""
+    stores = []
+
+    def load(*sources, **options):
+        stores.append(tracekit.open(":memory:"))
+        paths = [
+            source
+            if isinstance(source, Path)
+            else write_jsonl(tmp_path / f"trace-{len(stores)}-{number}.jsonl", source)
+            for number, source in enumerate(sources)
+        ]
+        result = stores[-1].ingest(paths, **options)
+        assert result.rejected == 0, result.messages
+        return stores[-1]
+
+    yield load
+    for store in stores:
+        store.close()
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs a command in an empty working folder, 80 columns wide, and checks its exit status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+
+    def cli(*arguments, status=0, stdin=None):
+        result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return cli

@@ -1,6 +1,40 @@
 """An event-sourced trace store and analysis toolkit for multi-agent LLM runs."""
 
-from tracekit.errors import TracekitError
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from tracekit.errors import StoreBusyError, TracekitError
+
+if TYPE_CHECKING:
+    from tracekit._api import Store, open
+    from tracekit._store.ingest import IngestResult
+    from tracekit.recorder import Recorder
 
 __version__ = "0.1.0"
-__all__ = ["TracekitError", "__version__"]
+__all__ = [
+    "IngestResult",
+    "Recorder",
+    "Store",
+    "StoreBusyError",
+    "TracekitError",
+    "__version__",
+    "open",
+]
+
+# Imported on first use: the recorder lives inside users' agents, and must not bring DuckDB along.
+_HOMES = {
+    "IngestResult": "_store.ingest",
+    "Recorder": "recorder",
+    "Store": "_api",
+    "open": "_api",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'tracekit' has no attribute {name!r}")
+        return getattr(_import_module(f"tracekit.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return __all__

@@ -1,0 +1,3 @@
+from tracekit._cli import main
+
+main()

@@ -1,0 +1,100 @@
+"""Options that several commands share, and the printing of rows in the chosen format."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tracekit._rendering.figures import figure
+from tracekit._rendering.formats import Rows, as_csv, as_json, as_markdown
+from tracekit._rendering.terminal import say
+from tracekit._store.database import Database
+from tracekit._store.sql import Connection, scalar
+from tracekit.errors import TracekitError
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+    markdown = "markdown"
+
+
+def option(help_text: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help_text, metavar=metavar, show_default=False)
+
+
+Db = Annotated[
+    str | None,
+    option("The store. Default: $TRACEKIT_DB, else tracekit.duckdb.", "--db", metavar="PATH"),
+]
+Shape = Annotated[
+    Format, typer.Option("--format", help="How to print the rows.", case_sensitive=False)
+]
+Where = Annotated[
+    str | None,
+    option("A SQL condition on the columns of `runs` or on labels.", "--where", metavar="SQL"),
+]
+Run = Annotated[
+    str, typer.Argument(help="A run's id, a unique prefix of it, or its trace file.", metavar="RUN")
+]
+Labels = Annotated[
+    list[str] | None, option("Label every run that is read. Repeatable.", "--label", metavar="K=V")
+]
+Grades = Annotated[
+    list[Path] | None,
+    option("Verdicts and labels: CSV, JSONL or a summary.json.", "--grades", metavar="FILE"),
+]
+Tasks = Annotated[
+    list[Path] | None,
+    option("Task specs in TOML, which name and grade runs.", "--tasks", metavar="FILE"),
+]
+Prices = Annotated[
+    list[Path] | None, option("Your own model prices, in TOML.", "--prices", metavar="FILE")
+]
+InputFormat = Annotated[
+    str | None,
+    option(
+        "events, otlp or chat. Default: told from the content.", "--input-format", metavar="NAME"
+    ),
+]
+
+
+@contextmanager
+def reading(database: Database) -> Iterator[Connection]:
+    with database.read() as connection:
+        if not scalar(connection, "select exists (from runs)"):
+            say("The store holds no runs yet. Add some with `tracekit ingest PATH`.", stderr=True)
+        yield connection
+
+
+def parse_labels(pairs: list[str] | None) -> dict[str, str]:
+    labels = {}
+    for pair in pairs or []:
+        key, _, value = pair.partition("=")
+        if not key.strip() or not value.strip():
+            raise TracekitError(f"--label {pair!r} needs the form KEY=VALUE, as in prompt=v2.")
+        labels[key.strip()] = value.strip()
+    return labels
+
+
+def show(
+    table: Rows,
+    shape: Format,
+    print_table: Callable[[], None],
+    when_empty: str = "No run is selected.",
+    write: Callable[[str, Any], str] = figure,
+) -> None:
+    if shape is Format.json:
+        print(as_json(table))
+    elif shape is Format.csv:
+        print(as_csv(table))
+    elif shape is Format.markdown:
+        print(as_markdown(table, write))
+    elif table.rows:
+        print_table()
+    else:
+        say(when_empty)

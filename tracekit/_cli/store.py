@@ -1,0 +1,123 @@
+"""Commands that change the store."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tracekit._cli.options import Db, Grades, InputFormat, Labels, Prices, Tasks, parse_labels
+from tracekit._rendering.figures import plural
+from tracekit._rendering.terminal import say
+from tracekit._store.database import Database
+from tracekit.errors import TracekitError
+
+if TYPE_CHECKING:
+    from tracekit._store.ingest import IngestResult, Progress
+
+
+def ingest(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(help="Files, folders, or - for standard input.", metavar="PATH..."),
+    ] = None,
+    label: Labels = None,
+    grades: Grades = None,
+    tasks: Tasks = None,
+    prices: Prices = None,
+    input_format: InputFormat = None,
+    db: Db = None,
+) -> None:
+    """Add traces to the store.
+
+    Takes tracekit events, OTLP traces, chat transcripts and exports, gzipped or not. In a folder,
+    summary.json, grades.csv and tasks.toml are picked up too. Ingesting again changes nothing.
+
+    \b
+    Examples:
+      tracekit ingest traces/
+      tracekit ingest spans.pb --label architecture=swarm --tasks tasks.toml
+      tracekit ingest --grades regraded.csv
+    """
+    if not (paths or grades or tasks or prices):
+        raise TracekitError("Name what to ingest: a file, a folder, or - for standard input.")
+    result = load(Database(db), paths or [], label, grades, tasks, prices, input_format)
+    summary = (
+        f"{plural(result.new, 'new event')}, {result.already_there:,} already there, "
+        f"{plural(result.skipped, 'file')} skipped, {result.rejected:,} rejected."
+    )
+    if result.grades:
+        summary += f" {plural(result.grades, 'grade')} stored."
+    if result.unmatched_grades:
+        summary += f" Grades that match no run yet: {result.unmatched_grades:,}."
+    say(summary, wrap=False)
+    if result.rejected:
+        say(
+            'Rejected lines are kept: tracekit sql "from rejects". The rest was stored.',
+            stderr=True,
+        )
+        raise typer.Exit(1)
+
+
+def rebuild(db: Db = None) -> None:
+    """Derive every view again from the log.
+
+    The store does this by itself when tracekit's SQL has changed. Run it to take up newer prices.
+
+    \b
+    Example:
+      tracekit rebuild --db sweep.duckdb
+    """
+    from tracekit._api import Store
+
+    Store(db).rebuild()
+    say("Every view is derived again from the log.")
+
+
+def load(
+    database: Database,
+    paths: list[str],
+    labels: list[str] | None,
+    grades: list[Path] | None,
+    tasks: list[Path] | None,
+    prices: list[Path] | None,
+    input_format: str | None,
+) -> "IngestResult":
+    """An ingest with progress and warnings on stderr."""
+    from tracekit._store import ingest as ingestion
+
+    with _progress_bar() as progress:
+        result = ingestion.ingest(
+            database,
+            paths,
+            labels=parse_labels(labels),
+            grades=grades or (),
+            tasks=tasks or (),
+            prices=prices or (),
+            input_format=input_format,
+            progress=progress,
+        )
+    for message in result.messages:
+        say(message, stderr=True, wrap=False)
+    return result
+
+
+@contextmanager
+def _progress_bar() -> Iterator["Progress | None"]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        "Ingesting",
+        progress.BarColumn(),
+        progress.DownloadColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)

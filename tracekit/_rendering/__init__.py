@@ -1,0 +1,1 @@
+"""Rows into something to read: terminal tables, JSON, CSV, Markdown and HTML."""

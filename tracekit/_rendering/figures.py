@@ -1,0 +1,73 @@
+"""How each kind of figure is written for people. JSON and CSV keep them unrounded."""
+
+import json
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+UNKNOWN = "–"  # noqa: RUF001
+
+
+def percent(rate: float) -> str:
+    # Rounding must not turn "nearly all" into "all", or "a few" into "none".
+    if 0.995 <= abs(rate) < 1 or 0 < abs(rate) <= 0.005:
+        return ">99%" if rate > 0.5 else "<1%" if rate > 0 else f"{rate:.1%}"
+    return f"{rate:.0%}"
+
+
+def seconds(value: float) -> str:
+    return f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:,.1f} s"
+
+
+def dollars(value: float) -> str:
+    if 0 < value < 0.00005:
+        return "<$0.0001"
+    return f"${value:,.2f}" if value >= 1 else f"${value:.4f}"
+
+
+def mean(value: float) -> str:
+    return f"{value:,.1f}"
+
+
+def p_value(value: float) -> str:
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+_BY_NAME: list[tuple[tuple[str, ...], Callable[[Any], str]]] = [
+    (("pass_hat_k", "pass_at_k"), "{:.3f}".format),
+    (("tool_error_rate",), "{:.1%}".format),
+    (("_rate", "ci_low", "ci_high"), percent),
+    (("difference",), lambda value: f"{value * 100:+.0f} pt"),
+    (("cost_usd",), dollars),
+    (("duration_s", "start_s"), seconds),
+    (("p_value", "p_holm"), p_value),
+    (("mean_",), mean),
+]
+
+
+def figure(column: str, value: Any) -> str:
+    """A value of one of tracekit's own columns, rounded to suit it."""
+    if isinstance(value, float):
+        for parts, write in _BY_NAME:
+            if any(part in column for part in parts):
+                return write(value)
+    if type(value) is int and column not in ("trial", "seq"):
+        return f"{value:,}"
+    return UNKNOWN if value is None else plain(value)
+
+
+def plain(value: Any) -> str:
+    """A value of any column, in full."""
+    if value is None:
+        return "NULL"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, dict | list | tuple):
+        return json.dumps(value, ensure_ascii=False, default=plain)
+    return str(value)

@@ -1,0 +1,113 @@
+"""Tables and text for a terminal. Everything passes as rich's Text, so no markup is read."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tracekit._rendering.formats import one_line, printable
+
+MOST_ROWS = 1000
+_WIDEST_WORD = 40
+_MOST_CELL_CHARS = 400
+_FIGURE = re.compile(r"[-+<>$]*[\d–][\d,./%–<>e+-]*( m?s| pt)?|NULL")  # noqa: RUF001
+_STYLES = {
+    "pass": "green",
+    "better": "green",
+    "fail": "red",
+    "worse": "red",
+    "FAILED": "red",
+    "refused": "red",
+    "incomplete": "yellow",
+}
+
+
+def say(text: str | Text = "", style: str = "", *, stderr: bool = False, wrap: bool = True) -> None:
+    shown = Text(printable(text), style) if isinstance(text, str) else text
+    Console(stderr=stderr).print(shown, soft_wrap=not wrap)
+
+
+def print_table(rows: Sequence[Mapping[str, str]], keys: int = 1) -> None:
+    """Text wraps and figures never do. A table that is still too wide continues below, after
+    its first `keys` columns again, or row numbers if those do not tell the rows apart."""
+    console = Console()
+    shown = [
+        {printable(name): one_line(cell, _MOST_CELL_CHARS) for name, cell in row.items()}
+        for row in rows[:MOST_ROWS]
+    ]
+    columns = {name: [row[name] for row in shown] for name in shown[0]}
+    figures = {
+        name for name, cells in columns.items() if all(map(_FIGURE.fullmatch, filter(None, cells)))
+    }
+    least = {name: _least_width(name, cells, name in figures) for name, cells in columns.items()}
+    parts = list(_parts(least, keys, console.width))
+    if parts[1:] and len({tuple(row.values())[:keys] for row in shown}) < len(shown):
+        numbered = [{" #": str(number), **row} for number, row in enumerate(rows, start=1)]
+        print_table(numbered)
+        return
+    for number, names in enumerate(parts):
+        widths = {name: least[name] for name in names}
+        spare = console.width - _total(widths)
+        wanted = {name: max(map(cell_len, [name, *columns[name]])) - least[name] for name in names}
+        for place, name in enumerate(sorted(names, key=wanted.__getitem__)):
+            extra = max(0, min(wanted[name], spare // (len(names) - place)))
+            if name in figures and extra < wanted[name]:
+                continue
+            widths[name], spare = widths[name] + extra, spare - extra
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        table.width = _total(widths)
+        for name in names:
+            table.add_column(
+                Text(name),
+                justify="right" if name in figures else "left",
+                width=widths[name],
+                overflow="fold",
+            )
+        for row in shown:
+            table.add_row(*(Text(row[name], _STYLES.get(row[name], "")) for name in names))
+        if number:
+            console.print()
+        console.print(table, crop=False)
+    if len(rows) > MOST_ROWS:
+        say(f"These are {MOST_ROWS:,} of {len(rows):,} rows; --format csv gives all.", stderr=True)
+
+
+def print_fields(fields: Sequence[tuple[str, str | Text]]) -> None:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, value in fields:
+        grid.add_row(Text(name), Text(printable(value)) if isinstance(value, str) else value)
+    Console().print(grid)
+
+
+def styled(word: str) -> Text:
+    return Text(one_line(word), _STYLES.get(word, ""))
+
+
+def _least_width(name: str, cells: list[str], is_figure: bool) -> int:
+    pieces = cells if is_figure else [word for cell in cells for word in cell.split()]
+    longest = max(map(cell_len, [*name.split(), *pieces]), default=1)
+    if is_figure:
+        return longest
+    # Prose squeezed to its longest word is a column of single words.
+    return min(_WIDEST_WORD, max(longest, min(24, max(map(cell_len, cells)) // 3)))
+
+
+def _total(widths: Mapping[str, int]) -> int:
+    return sum(widths.values()) + 2 * (len(widths) - 1)
+
+
+def _parts(least: Mapping[str, int], keys: int, width: int) -> Iterator[list[str]]:
+    names = list(least)
+    part = names[:keys]
+    for name in names[keys:]:
+        if len(part) > keys and _total({each: least[each] for each in [*part, name]}) > width:
+            yield part
+            part = names[:keys]
+        part.append(name)
+    yield part
