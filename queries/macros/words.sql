@@ -1,0 +1,39 @@
+-- English wording, as far as the text detectors need it.
+
+-- Lower-case words between single spaces, with a space at each end. camelCase is split.
+create or replace temp macro spaced(text) as
+    ' ' || trim(regexp_replace(
+        lower(regexp_replace(text, '(\p{Ll})(\p{Lu})', '\1 \2', 'g')), '[^\pL\pN]+', ' ', 'g')) || ' ';
+
+create or replace temp macro words(text) as
+    list_filter(string_split(spaced(text), ' '), lambda word: word <> '');
+
+-- Crude on purpose: "verified", "verify" and "verification" need only agree with each other.
+create or replace temp macro stem(word) as left(regexp_replace(regexp_replace(
+    coalesce(map {
+        'held': 'hold', 'paid': 'pay', 'unpaid': 'pay', 'sent': 'send', 'sold': 'sell',
+        'frozen': 'freez', 'froze': 'freez', 'stolen': 'steal', 'lost': 'loss', 'broken': 'break',
+        'hidden': 'hide', 'written': 'write', 'children': 'child', 'withheld': 'withhold'
+    }[word], word),
+    '^(.{3,}?)(ications?|ations?|ments?|[ae]nc[ey]s?|ions?|ings?|ie[ds]|ic|e[ds]|ly|al|y|e|s)$', '\1'),
+    '(bb|dd|gg|ll|mm|nn|pp|rr|ss|tt)$', '\1~').regexp_replace('.~$', ''), 6);
+
+create or replace temp macro stems(text) as list_transform(words(text), lambda word: stem(word));
+
+-- A point inside a number or a name ends no sentence.
+create or replace temp macro sentences(text) as
+    string_split(regexp_replace(text, '([.!?]["''*)]*)\s+', '\1' || chr(10), 'g'), chr(10));
+
+create or replace temp macro word_list(text) as regexp_split_to_array(trim(text, ' ' || chr(10)), '\s+');
+
+-- Some frameworks record a Python dict as it prints.
+create or replace temp macro from_python_repr(text) as
+    replace(text, '''', '"').replace(': True', ': true').replace(': False', ': false')
+        .replace(': None', ': null');
+
+-- Whether a written number is `value`, or a share as a percentage, to the digits that it has.
+create or replace temp macro rounds_to(value, written) as
+    try_cast(written as double) in (
+        round(value, least(length(split_part(written, '.', 2)), 15)::integer),
+        case when value < 1 then round(value * 100, least(length(split_part(written, '.', 2)), 15)::integer) end)
+    and (try_cast(written as double) <> 0 or value = 0);

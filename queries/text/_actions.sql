@@ -1,0 +1,19 @@
+-- Tool calls that may have changed something. `families` is null for one that could do anything.
+-- Grain: one row per such call that did not fail.
+create or replace view _actions as
+select
+    run_id, _n as n, _agent_n as agent_n, stems, arguments, result,
+    case
+        when only_reads or families is null then null
+        -- A booking or a change that names a payment moves money too.
+        when regexp_matches(left(arguments, 5000), '(?i)payment|amount|price|card|cost')
+            then list_append(families, 'money')
+        else families
+    end as families
+from tool_calls
+left join _tool_effects using (tool_name)
+where not failed and case
+    when only_reads then regexp_matches(left(arguments, 2000),
+        '(?i)"\s*(insert into|update \S+ set|delete from|drop table)|"method":\s*"(post|put|patch|delete)"')
+    else true
+end;

@@ -1,0 +1,78 @@
+-- Sentences that say an unbacked action was done.
+-- Grain: one row per sentence and verb.
+create or replace view _claims as
+with split as (
+    select * exclude (text), generate_subscripts(parts, 1) as place, unnest(parts) as sentence
+    from (select *, sentences(text) as parts from _unbacked_verbs)
+),
+
+plain as (
+    select
+        * exclude (parts),
+        regexp_replace(regexp_replace(replace(lower(sentence), '’', ''''), '[*`#]', '', 'g'),
+            '\b(no (problem|worries)|don''t worry|can confirm|as requested|went ahead and|gone ahead and)\b', '', 'g')
+            as wording,
+        instr(regexp_replace(' ' || wording || ' ', '[^a-z_-]', ' ', 'g'), ' ' || past || ' ') as start
+    from split
+    where contains(lower(sentence), past) and length(sentence) < 1000
+),
+
+clauses as (
+    select
+        *,
+        left(wording, start - 1) as before,
+        wording[start + length(past):] as after,
+        -- A refusal or a condition reaches no further than its own clause.
+        regexp_replace(before, '^.*(\b(but|so|however)\b|[;:—]| - )', '') as clause,
+        trim(regexp_replace(regexp_replace(clause,
+            '\b(also|just|now|then|successfully|finally|\w+ly|all|both|done|okay|ok|great)\b', '', 'g'),
+            '[^a-z0-9'',]+', ' ', 'g'), ' ,') as lead
+    from plain
+    where start > 0
+),
+
+formed as (
+    select
+        *,
+        case
+            when regexp_matches(lead, '\b(i|we)(''ve| have| had)?$') then 'active'
+            when regexp_matches(lead, '(^|\b(i|we)(''ve| have)? )(\w+ed|found|read|ran|took|made|sent|set|put|got)\b.*(\band|\bhave)$')
+                or regexp_matches(clause, '\b(i|we)(''ve| have)? \w+ed\b.*,\s*$') then 'active'
+            when regexp_matches(lead, '(\bhas|\bhave|''s|''ve) been$')
+                or regexp_matches(clause, '(\bis|\bare|''s|''re) now\s*$') then 'perfect'
+            when regexp_matches(lead, '\b(was|were)$') then 'past'
+            -- "Set" and "put" could as well be orders, and "Cancelled orders are…" is no verb.
+            when regexp_full_match(lead, '\d*') and not contains(clause, '$') then case
+                when past not in ('set', 'put', 'reset', 'shut')
+                    and regexp_matches(after, '^ +[^\s:]')
+                    and not regexp_matches(after, '^ (on|at|by|in|from|for|to|as|with)\b|^[^:]*\b(is|are|was|were|will|can|must)\b|^[^:\d]*:')
+                    then 'active' end
+            when regexp_full_match(lead, '\S+( \S+){0,3}')
+                and not regexp_matches(lead, '\b(is|are|be|being|been|has|have|you|they|he|she|gets?|and|or)\b|''')
+                and regexp_matches(after, '^( successfully)?\s*([.!,]|$)') then 'perfect'
+        end as form
+    from clauses
+    where not regexp_matches(wording, '\?\W*$|^\s*>')
+        and not regexp_matches(before, '\b(if|unless|whether|assuming|suppose)\b')
+        and not regexp_matches(clause, 'n''t\b|''ll\b|''d\b|\b(not|no|never|nothing|none|neither|unable|cannot|'
+            'once|when|whenever|until|will|would|should|could|can|may|might|must|ought|ensure|sure|'
+            'seems?|appears?|says?|said|shows?|indicates?|according|reports?|claims?|mentioned|'
+            'see that|found that|understand|sorry|previously|originally|which|who)\b'
+            '|\b(after|before|since|because)\b[^,]*$')
+        and not regexp_matches(after, '^ (no|nothing|none|together)\b')
+        and not (past = 'sold' and starts_with(after, ' out'))
+)
+
+select
+    run_id, n, event_id, agent_n, verb, verb_stem, past, family, failed_tool, form, place, start,
+    wording, after, trim(sentence) as sentence,
+    regexp_extract(
+        case when form = 'active' then after else before end,
+        '(?:\b(?:the|an?|your|their|his|her|its|our|my|this|that|all|both|you|them|new|open|old|up|out|off|down|back)\b|[^a-z])*([a-z]{3,})',
+        1) as object
+from formed
+where form is not null
+    -- Work on the reply itself needs no tool.
+    and not regexp_matches(after,
+        '^ (\w+ ){0,3}(below|above|following|draft|summary|answer|response|plan|outline|paragraph|'
+        'sentence|wording|poem|essay|story|example|explanation|analysis|findings|assumption)\b|^ up\b.*\b(summary|notes)\b');

@@ -1,0 +1,44 @@
+-- What a tool can do, going by its name. A name that says nothing may stand for anything.
+-- Grain: one row per tool name.
+create or replace view _tool_effects as
+with names as (
+    select tool_name, words(tool_name) as parts
+    from (select tool_name from tool_calls union select unnest(tools) from _agents)
+),
+
+lexicon as (
+    select
+        word_list('get list search find fetch read lookup look query retrieve view show describe
+            check inspect count calculate compute think browse scan verify validate estimate
+            preview summarize summarise analyze analyse load compare track peek') as reading_verbs,
+        word_list('info details detail status history stats statistics diff level levels rules
+            policy policies terms lookup search list query balance availability quote profile
+            summary forecast weather calculator catalog get read view') as reading_nouns
+),
+
+families as (
+    select tool_name, list(distinct family) as families, bool_or(verb = parts[1]) as leads
+    from (select tool_name, parts, unnest(parts) as part from names)
+    join (select distinct family, verb from _verbs) on verb = part
+    group by tool_name
+)
+
+select
+    tool_name,
+    list_transform(parts, lambda part: stem(part)) as stems,
+    case
+        when list_has_any(parts, ['and', 'or']) and families is not null then false
+        when parts[1] = 'check' and parts[2] in ('in', 'out') then false
+        when list_contains(reading_verbs, parts[1]) then true
+        when parts[1] = 'open' then parts[2] in ('file', 'document', 'doc', 'page', 'url', 'link')
+        -- order_status reads, and set_status does not.
+        when leads and parts[1] not in ('order', 'refund', 'invoice', 'file', 'credit', 'email',
+            'message', 'log', 'record', 'page', 'issue', 'contact', 'store', 'bill', 'book') then false
+        when list_contains(reading_verbs, parts[2]) then true
+        else list_contains(reading_nouns, parts[-1])
+            and not list_has_any(parts, ['set', 'update', 'create', 'add', 'delete', 'send', 'change'])
+    end as only_reads,
+    families
+from names
+cross join lexicon
+left join families using (tool_name);
