@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
-from tracekit._readers import chat, native, otlp
+from tracekit._readers import chat, native, otlp, otlp_protobuf
 from tracekit._readers.blocks import Block, HalfWritten, Item, Reader, Reject
 from tracekit._readers.json_text import parse_record, read_records
 from tracekit.errors import TracekitError
@@ -41,8 +41,8 @@ def read_trace(
         unzipped = _Unzipped(stream)
         stream = io.BufferedReader(unzipped)
     head = stream.peek(256)[:256]
-    if otlp.is_protobuf(head):
-        yield from otlp.read_protobuf(stream)
+    if otlp_protobuf.is_protobuf(head):
+        yield from otlp_protobuf.read_protobuf(stream)
     elif head:
         # A README that quotes an event is not a trace.
         expected = named or bool(_JSON_NAME.search(name))

@@ -6,14 +6,14 @@ What the attributes mean is left to queries/spans/.
 
 import base64
 import binascii
+import json
+import math
 import re
-import struct
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
-from tracekit._readers.blocks import MAX_RECORD_BYTES, BadRecord, Item, Reader, Record, Reject
-from tracekit._readers.mapping import map_record, map_records
-from tracekit.errors import missing_extra
+from tracekit._readers.blocks import BadRecord, Reader, Record
+from tracekit._readers.mapping import map_records
 
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _CAMEL_HUMP = re.compile(r"(?=[A-Z])")
@@ -21,11 +21,7 @@ _KINDS = ("UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER")
 _STATUSES = ("UNSET", "OK", "ERROR")
 _PARENT_IS_REMOTE = 0x200
 _SNAKE_CASE: dict[str, str] = {}
-_MALFORMED = (AttributeError, TypeError, ValueError, KeyError, IndexError, OverflowError)
-# Field 1 of the request, its length, then field 1 or 2 of ResourceSpans. The Collector's file
-# exporter puts four bytes of length before each request.
-_PROTOBUF_START = re.compile(rb"(?s)([\x00-\x03]...)?\n[\x80-\xff]{0,4}[\x01-\x7f][\n\x12]")
-_CONTROL_BYTE = re.compile(rb"[\x01-\x08\x0e-\x1f]")
+_MALFORMED = (AttributeError, TypeError, ValueError, LookupError, OverflowError, RecursionError)
 
 
 def _get(message: Record, key: str, default: Any = None) -> Any:
@@ -38,23 +34,42 @@ def _get(message: Record, key: str, default: Any = None) -> Any:
     return default if value is None else value
 
 
+class PlainAttributes(dict[str, Any]):
+    """Attributes that are plain values already, as `decode_protobuf` leaves them."""
+
+
+def json_number(value: float) -> float | str:
+    """JSON has no number for NaN or infinity."""
+    return value if math.isfinite(value) else json.dumps(value)
+
+
 def _value(any_value: Record | None) -> Any:
     for key, value in (any_value or {}).items():
-        kind = key[:3]
-        if kind == "int":
-            return int(value)
-        if kind == "dou":
-            return float(value)
-        if kind == "arr":
-            return [_value(each) for each in value.get("values") or []]
-        if kind == "kvl":
-            return _attributes(value.get("values"))
-        return value
+        # Receivers must ignore fields that they do not know.
+        if value is not None and (convert := _CONVERSIONS.get(key)):
+            return convert(value)
     return None
 
 
-def _attributes(pairs: list[Record] | None) -> Record:
+def _attributes(pairs: list[Record] | PlainAttributes | None) -> Record:
+    if isinstance(pairs, PlainAttributes):
+        return pairs
     return {pair.get("key", ""): _value(pair.get("value")) for pair in pairs or []}
+
+
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    kind + suffix: convert
+    for suffix in ("Value", "_value")
+    for kind, convert in {
+        "string": lambda value: value,
+        "bool": lambda value: value,
+        "bytes": lambda value: value,
+        "int": int,
+        "double": lambda value: json_number(float(value)),
+        "array": lambda value: [_value(each) for each in value.get("values") or []],
+        "kvlist": lambda value: _attributes(value.get("values")),
+    }.items()
+}
 
 
 def _id(text: str | None, size: int) -> str | None:
@@ -74,7 +89,7 @@ def _id(text: str | None, size: int) -> str | None:
 
 def _enum(value: int | str, names: tuple[str, ...]) -> str:
     if isinstance(value, int) or value.isdigit():
-        return names[int(value)] if int(value) < len(names) else str(value)
+        return names[int(value)] if 0 <= int(value) < len(names) else str(value)
     return value.rpartition("_")[2].upper()
 
 
@@ -150,55 +165,6 @@ def span_events(request: Record) -> Iterator[Record | BadRecord]:
                         yield BadRecord(f"holds a span that is not valid OTLP: {problem}", span)
     except _MALFORMED as problem:
         raise BadRecord(f"is not shaped like an OTLP trace export: {problem}") from None
-
-
-def is_protobuf(head: bytes) -> bool:
-    return bool(_PROTOBUF_START.match(head) and _CONTROL_BYTE.search(head))
-
-
-def decode_protobuf(data: bytes) -> Record:
-    """An ExportTraceServiceRequest in its JSON form."""
-    try:
-        from google.protobuf.json_format import MessageToDict
-        from google.protobuf.message import DecodeError
-        from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
-    except ImportError:
-        raise missing_extra("otel", "Reading OTLP protobuf") from None
-    try:
-        request: Record = MessageToDict(TracesData.FromString(data), use_integers_for_enums=True)
-    except DecodeError as problem:
-        raise BadRecord(f"is not an OTLP protobuf message: {problem}") from None
-    return request
-
-
-def read_protobuf(stream: IO[bytes]) -> Iterator[Item]:
-    for number, (size, prefix) in enumerate(_protobuf_frames(stream), start=1):
-        try:
-            if size > MAX_RECORD_BYTES:
-                raise BadRecord(f"is larger than the limit of {MAX_RECORD_BYTES // 2**20} MiB")
-            request = decode_protobuf(prefix + stream.read(size))
-        except BadRecord as problem:
-            yield Reject(number, f"{problem}; the rest of the file was not read")
-            return
-        yield from map_record(request, number, span_events)
-
-
-def _protobuf_frames(stream: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """The size of each message still to be read, and the bytes of it already read."""
-    while prefix := stream.read(1):
-        if prefix != b"\n":
-            yield struct.unpack(">I", (prefix + stream.read(3)).ljust(4, b"\xff"))[0], b""
-            continue
-        # Each ResourceSpans field is a whole request by itself, so a long file needs no more
-        # memory than its largest one.
-        size = 0
-        for shift in range(0, 70, 7):
-            byte = stream.read(1)
-            prefix += byte
-            size |= (int.from_bytes(byte) & 0x7F) << shift
-            if byte < b"\x80":
-                break
-        yield size, prefix
 
 
 READER = Reader(
