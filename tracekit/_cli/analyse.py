@@ -47,6 +47,9 @@ def report(
     pass_k: Annotated[
         int | None, option("Add the chance that all, and that any, of K trials pass.", metavar="K")
     ] = None,
+    html: Annotated[
+        Path | None, option("Also write the report as one page that works offline.", metavar="FILE")
+    ] = None,
     label: Labels = None,
     grades: Grades = None,
     tasks: Tasks = None,
@@ -62,6 +65,7 @@ def report(
       tracekit report --by architecture
       tracekit report --by model,task --where "trial <= 5" --pass-k 2
       tracekit report traces/ --format markdown
+      tracekit report --html report.html
     """
     groups = column_names(DEFAULT_GROUPS if by is None else by)
     database, rejected = Database(MEMORY if paths else db), 0
@@ -74,7 +78,13 @@ def report(
         )
     with reading(database) as connection:
         table = Rows.of(overview.report(connection, groups, where, pass_k))
+        if html is not None:
+            from tracekit._rendering.html.file import write_report
+
+            html = write_report(connection, html, groups, where, pass_k)
     show(table, shape, lambda: tables.print_report(table.rows, groups, pass_k))
+    if html is not None:
+        say(f"\nWrote {html}", stderr=shape is not Format.table, wrap=False)
     if rejected:
         say(f"The figures leave out {plural(rejected, 'rejected line')}.", stderr=True)
         raise typer.Exit(1)

@@ -1,0 +1,102 @@
+"""What all pages of one report share: its scope, links, colours and templates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from markupsafe import Markup
+
+from tracekit._rendering import figures
+from tracekit._rendering.formats import one_line, printable
+from tracekit._rendering.html import assets, marks
+from tracekit._reports.lead import Key
+from tracekit._reports.run_list import NONE, parameter
+from tracekit._reports.summary import Scope
+
+# The colours `--c0` and up in base.css.
+_COLOURS = 8
+_MOST_NAME_CHARS = 120
+
+
+@dataclass(frozen=True)
+class Site:
+    scope: Scope
+    served: bool
+    architectures: Sequence[str] = field(default_factory=list)
+
+    def link(self, view: str = "", **parameters: object) -> str:
+        """A file keeps the served page's address in its fragment."""
+        query = urlencode({name: value for name, value in parameters.items() if value is not None})
+        return f"{'' if self.served else '#'}/{view}{'?' if query else ''}{query}"
+
+    def runs_of(self, names: Sequence[str], key: Key, **filters: str) -> str:
+        group = {parameter(name): value or NONE for name, value in zip(names, key, strict=True)}
+        return self.link("runs", **group | filters)
+
+    def colour(self, architecture: str | None) -> str:
+        return self._colours.get(architecture, "neutral")
+
+    def colour_of(self, names: Sequence[str], key: Key) -> str:
+        return self.colour(dict(zip(names, key, strict=True)).get("architecture"))
+
+    def render(self, template: str, /, **context: Any) -> Markup:
+        page = _environment().get_template(f"{template}.html")
+        return Markup(page.render(site=self, **context))
+
+    def document(self, view: Markup | None, **context: Any) -> str:
+        """A whole page around a view or, in a file, around all of them."""
+        return str(self.render("document", view=view, assets=assets, **context))
+
+    @cached_property
+    def _colours(self) -> dict[str | None, str]:
+        return {name: f"c{place % _COLOURS}" for place, name in enumerate(self.architectures)}
+
+
+def group_name(names: Sequence[str], key: Key) -> str:
+    parts = (
+        one_line(value, _MOST_NAME_CHARS) if value else f"(no {name})"
+        for name, value in zip(names, key, strict=True)
+    )
+    return " · ".join(parts) or "All runs"
+
+
+def words(name: str) -> str:
+    """One of tracekit's own names, such as lost_fact, as it is said."""
+    return name.replace("_", " ")
+
+
+def _shown(value: object) -> object:
+    return printable(value) if type(value) is str else value
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {
+        "count": "{:,}".format,
+        "percent": figures.percent,
+        "plural": figures.plural,
+        "p_value": figures.p_value,
+        "clip": one_line,
+        "words": words,
+        "mark_field": marks.field,
+    }
+    environment.globals |= {
+        "figure": figures.figure,
+        "group_name": group_name,
+        "NONE": NONE,
+        "UNKNOWN": figures.UNKNOWN,
+    }
+    return environment
