@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from tracekit.errors import StoreBusyError, TracekitError
 
 if TYPE_CHECKING:
-    from tracekit._api import Store, open
+    from tracekit._api import Store, open, spark
     from tracekit._store.ingest import IngestResult
     from tracekit.recorder import Recorder
 
@@ -19,6 +19,7 @@ __all__ = [
     "TracekitError",
     "__version__",
     "open",
+    "spark",
 ]
 
 # Imported on first use: the recorder lives inside users' agents, and must not bring DuckDB along.
@@ -27,6 +28,7 @@ _HOMES = {
     "Recorder": "recorder",
     "Store": "_api",
     "open": "_api",
+    "spark": "_api",
 }
 
 if not TYPE_CHECKING:

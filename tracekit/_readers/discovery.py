@@ -45,7 +45,14 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Inputs:
             inputs.exports.append(Path(file.path).parent)
         else:
             inputs.traces.append(file)
+    # A shell's DIR/* names an export's own files beside its manifest.
+    if exports := tuple(f"{folder}{os.sep}" for folder in inputs.exports):
+        inputs.traces = [file for file in inputs.traces if not file.path.startswith(exports)]
     return inputs
+
+
+def is_note_file(name: str) -> bool:
+    return name.lower() in (*_GRADES_NAMES, _TASKS_NAME)
 
 
 def source_name(path: str | os.PathLike[str]) -> str:

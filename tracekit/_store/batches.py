@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -76,13 +76,23 @@ class Batch:
         return pa.Table.from_batches(table.to_batches(_ROWS_A_TASK))
 
 
-def read_batches(files: Iterable[TraceFile], reader: Reader | None) -> Iterator[Batch]:
+def open_file(path: str) -> AbstractContextManager[io.BufferedReader]:
+    if path == STDIN:
+        return nullcontext(io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer)))
+    return open(path, "rb")  # noqa: PTH123 (pathlib costs as much as reading a small trace)
+
+
+def read_batches(
+    files: Iterable[TraceFile],
+    reader: Reader | None,
+    opener: Callable[[str], AbstractContextManager[io.BufferedReader]] = open_file,
+) -> Iterator[Batch]:
     batch, done = Batch(), 0
     for file in files:
         source, whole = source_name(file.path), True
         batch.opened.append(file)
         try:
-            with _open(file.path) as stream:
+            with opener(file.path) as stream:
                 for item in read_trace(stream, file.path, named=file.named, reader=reader):
                     if isinstance(item, HalfWritten):
                         whole = False
@@ -105,9 +115,3 @@ def read_batches(files: Iterable[TraceFile], reader: Reader | None) -> Iterator[
         done += file.size
     batch.position = done
     yield batch
-
-
-def _open(path: str) -> AbstractContextManager[io.BufferedReader]:
-    if path == STDIN:
-        return nullcontext(io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer)))
-    return open(path, "rb")  # noqa: PTH123 (pathlib costs as much as reading a small trace)

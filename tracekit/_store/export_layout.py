@@ -1,130 +1,114 @@
-"""The folder that `export` and the Spark job write: how to read it in place, and how to load it.
+"""What is in the folder that `export` and the Spark job write. Later releases must read it.
 
-tracekit-export.json     the format version, and a digest of the SQL that derived the views
-events/*.parquet         the log; or events.jsonl, and likewise for the next two
-_notes/, rejects/        the store's other two tables
-runs/, agents/, ...      one folder a view
+tracekit-export.json     the manifest, written last
+events/*.parquet         the log; or events.jsonl and _places.jsonl
+_notes/, rejects/        the store's other two tables; or _notes.jsonl and rejects.jsonl
+runs/, agents/, ...      Parquet only: one folder a view
 """
 
-import glob
 import json
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple, Self
 
-import duckdb
-
-from tracekit._readers.discovery import EXPORT_MANIFEST
-from tracekit._store import derive, queries
 from tracekit._store import format as store_format
-from tracekit._store.sql import Connection, literal, scalar
+from tracekit._store import queries
 from tracekit.errors import TracekitError
 
-if TYPE_CHECKING:
-    from tracekit._store.log import LogWriter
+# The tables that all else is derived from, by their names in an export.
+TRUTH = {"events": "_log", "_notes": "_notes", "rejects": "_rejects"}
+FILE_FORMATS = ("parquet", "jsonl")
+PLACES = "_places"
+
+# The next export deletes what a manifest lists, so it may list nothing outside its folder.
+_FILE_NAME = re.compile(r"\w+(/[\w-]+\.parquet|\.jsonl)")
 
 
-FOLDER_OF_TABLE = {"_log": "events", "_notes": "_notes", "_rejects": "rejects"}
-_EVENTS_A_BATCH = 200_000
+def per_run_tables() -> dict[str, str]:
+    """The tables behind the views of single runs, by their names in an export."""
+    return {model.name: model.table for model in queries.stored_models()}
 
 
-def manifest_text(file_format: str) -> str:
-    manifest = {
-        "format_version": store_format.FORMAT_VERSION,
-        "file_format": file_format,
-        "derived_from": queries.digest(),
-    }
-    return json.dumps(manifest, indent=2) + "\n"
+def across_run_views() -> list[str]:
+    names = (model.name for model in queries.across_run_models())
+    return [name for name in names if not name.startswith("_") and name not in TRUTH]
 
 
-def parquet_files(folder: Path) -> str:
-    """A table function over a folder's parts. Its name may hold characters that globs use."""
-    pattern = literal(glob.escape(str(folder)) + "/*.parquet")
-    return f"read_parquet({pattern}, hive_partitioning = false)"
+def parquet_folders() -> dict[str, str]:
+    """Each folder of a Parquet export, and the table or view that it holds."""
+    return TRUTH | per_run_tables() | {name: name for name in across_run_views()}
 
 
-def open_export(connection: Connection, folder: Path) -> None:
-    """Gives an empty database the store's views, over the folder's files."""
-    manifest = _read_manifest(folder)
-    if manifest["file_format"] != "parquet" or manifest["derived_from"] != queries.digest():
-        raise TracekitError(
-            f"{folder} holds no views that this version of tracekit derived. "
-            f"Load it into a store first: tracekit ingest {folder}"
-        )
-    folders = FOLDER_OF_TABLE | {model.table: model.name for model in queries.stored_models()}
-    try:
-        for table, name in folders.items():
-            connection.execute(f"create view {table} as from {parquet_files(folder / name)}")
-    except duckdb.Error as problem:
-        raise _damaged(folder, problem) from None
-    derive.create_views(connection)
+def part_name(folder: str, number: int) -> str:
+    return f"{folder}/part-{number:05}.parquet"
 
 
-def load_export(
-    connection: Connection,
-    writer: "LogWriter",
-    folder: Path,
-    label: dict[str, Any],
-    commit: Callable[[], None],
-) -> None:
-    """Appends the folder's log, notes and rejects. The views are derived again, not copied."""
-    file_format = _read_manifest(folder)["file_format"]
-    try:
-        log, notes, rejects = (
-            _exported(connection, folder, table, file_format) for table in FOLDER_OF_TABLE
-        )
-        writer.append_notes_from(f"select note_id as place, * exclude (note_id) from {notes}")
-        writer.append_rejects_from(f"select source, line, reason, raw from {rejects}")
-        # A second connection streams the rows, since the first is busy storing them.
-        with connection.cursor() as reading:
-            for rows in reading.sql(f"from {log}").to_arrow_reader(_EVENTS_A_BATCH):
-                connection.register("_rows", rows)
-                connection.execute("""
-                    create or replace temp table _parsed as
-                    select
-                        * replace (payload::json as payload, metadata::json as metadata,
-                            extra::json as extra),
-                        null::varchar as problem,
-                        null::varchar as raw
-                    from _rows
-                """)
-                connection.unregister("_rows")
-                writer.append_parsed(label)
-                commit()
-    except (duckdb.InvalidInputException, duckdb.BinderException, OSError) as problem:
-        raise _damaged(folder, problem) from None
+class Part(NamedTuple):
+    """What one file holds of a table."""
+
+    name: str
+    rows: int
+    size: int
+    # Written as plain text, because Polars reads Parquet's JSON type as bytes.
+    json_columns: tuple[str, ...] = ()
 
 
-def _exported(connection: Connection, folder: Path, table: str, file_format: str) -> str:
-    name = FOLDER_OF_TABLE[table]
-    path = folder / (name if file_format == "parquet" else f"{name}.jsonl")
-    path.stat()
-    if file_format == "parquet":
-        return parquet_files(path)
-    columns = scalar(
-        connection,
-        f"select string_agg(format('{{}}: ''{{}}''', column_name, column_type)) "
-        f"from (describe {table})",
+@dataclass(frozen=True)
+class Manifest:
+    file_format: str
+    files: list[str]
+    # False while files are being swapped. `files` then lists the old ones and the new.
+    finished: bool = True
+    rows: dict[str, int] = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict)
+    json_columns: dict[str, list[str]] = field(default_factory=dict)
+    format_version: int = store_format.FORMAT_VERSION
+    derived_from: str = field(default_factory=queries.digest)
+
+    @classmethod
+    def of(cls, file_format: str, files: Iterable[str], parts: Iterable[Part]) -> Self:
+        manifest = cls(file_format, sorted(files))
+        for part in sorted(parts):
+            manifest.rows[part.name] = manifest.rows.get(part.name, 0) + part.rows
+            manifest.sizes[part.name] = manifest.sizes.get(part.name, 0) + part.size
+            if part.json_columns:
+                manifest.json_columns[part.name] = list(part.json_columns)
+        return manifest
+
+    @classmethod
+    def parse(cls, text: bytes, folder: str) -> Self:
+        try:
+            stated = json.loads(text)
+            store_format.check_version(stated["format_version"], folder)
+            manifest = cls(
+                stated["file_format"],
+                list(stated["files"]),
+                stated["finished"] is True,
+                dict(stated["rows"]),
+                dict(stated["sizes"]),
+                {name: list(map(str, each)) for name, each in stated["json_columns"].items()},
+                stated["format_version"],
+                stated["derived_from"],
+            )
+            if manifest.file_format in FILE_FORMATS and all(
+                map(_FILE_NAME.fullmatch, manifest.files)
+            ):
+                return manifest
+        except (ValueError, KeyError, TypeError, AttributeError):
+            pass
+        raise damaged(folder, "its manifest is not as tracekit wrote it")
+
+    def parts(self, name: str) -> list[str]:
+        """The Parquet files in one folder."""
+        return [file for file in self.files if file.startswith(f"{name}/")]
+
+    def text(self) -> bytes:
+        return json.dumps(asdict(self), indent=2).encode() + b"\n"
+
+
+def damaged(folder: object, cause: object) -> TracekitError:
+    return TracekitError(
+        f"The export in {folder} is damaged: {str(cause).splitlines()[0]}. "
+        "Copy it again from its origin, or export to a new folder."
     )
-    return (
-        f"read_json({literal(glob.escape(str(path)))}, format = 'newline_delimited', "
-        f"columns = {{{columns}}}, maximum_object_size = {2**27}, hive_partitioning = false)"
-    )
-
-
-def _read_manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / EXPORT_MANIFEST).read_bytes())
-        store_format.check_version(manifest["format_version"], str(folder))
-        return {key: manifest[key] for key in ("file_format", "derived_from")}
-    except FileNotFoundError:
-        raise TracekitError(
-            f"{folder} is a folder, but not a finished export. To analyse the traces in it, run "
-            f"`tracekit ingest {folder}`."
-        ) from None
-    except (OSError, ValueError, KeyError, TypeError) as problem:
-        raise _damaged(folder, problem) from None
-
-
-def _damaged(folder: Path, problem: Exception) -> TracekitError:
-    return TracekitError(f"The export in {folder} is damaged: {str(problem).splitlines()[0]}")

@@ -21,7 +21,7 @@ from tracekit._readers.task_specs import read_task_specs
 from tracekit._store import queries
 from tracekit._store.batches import Batch, read_batches
 from tracekit._store.database import MEMORY, Database, transaction
-from tracekit._store.export_layout import load_export
+from tracekit._store.export_reading import load_export
 from tracekit._store.log import LogWriter, parse_lines
 from tracekit._store.sql import Connection, as_rows, rows_query, scalar
 from tracekit.errors import TracekitError
@@ -29,7 +29,11 @@ from tracekit.errors import TracekitError
 StrPath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
 
-_MESSAGES_A_KIND = 10
+MESSAGES_A_KIND = 10
+_NO_KNOWN_FORMAT = (
+    f"no known format. The known ones are {KNOWN_FORMATS}. "
+    "Pass a grades file with --grades, and a task spec with --tasks."
+)
 
 
 @dataclass(frozen=True)
@@ -110,21 +114,20 @@ def ingest(
     if not (traces or note_files or inputs.exports):
         raise TracekitError(f"There are no files to ingest. The known formats are {KNOWN_FORMATS}.")
     with database.write() as connection, transaction(connection):
-        job = _Ingest(connection, label)
+        job = Ingest(connection, label)
         for folder in inputs.exports:
-            load_export(connection, job.writer, folder, label, job.commit)
+            job.add_export(folder)
         # Notes go first, so that each run is derived once. A bare file name has to wait until the
         # files that it could mean are known.
-        job.add_notes(file for file in note_files if not _names_bare_files(file))
+        job.add_notes(file for file in note_files if not names_bare_files(file))
         job.add_traces(traces, reader, progress or (lambda done, total: None))
-        job.add_notes(map(job.pin_bare_names, filter(_names_bare_files, note_files)))
+        job.add_notes(map(job.pin_bare_names, filter(names_bare_files, note_files)))
         job.writer.derive()
         result = job.result(noted)
         if result.skipped == len(traces) > 0 and not (note_files or inputs.exports):
             raise TracekitError(
                 f"{_shown(traces[0].path)}{' and the other files are' if traces[1:] else ' is'} in "
-                f"no known format. The known ones are {KNOWN_FORMATS}. "
-                "Pass a grades file with --grades, and a task spec with --tasks."
+                + _NO_KNOWN_FORMAT
             )
         return result
 
@@ -143,13 +146,13 @@ def store_or_traces(path: StrPath) -> Database:
     return database
 
 
-def _names_bare_files(file: NoteFile) -> bool:
+def names_bare_files(file: NoteFile) -> bool:
     return any(
         note.kind == "grade" and note.subject and os.sep not in note.subject for note in file.notes
     )
 
 
-class _Ingest:
+class Ingest:
     def __init__(self, connection: Connection, label: Record) -> None:
         self._connection = connection
         self._label = label
@@ -165,6 +168,11 @@ class _Ingest:
             self._connection.commit()
             _release_memory(self._connection)
             self._connection.begin()
+
+    def add_export(self, folder: Path) -> None:
+        self._sources += load_export(
+            self._connection, self.writer, folder, self._label, self.commit
+        )
 
     def add_notes(self, files: Iterable[NoteFile]) -> None:
         for file in files:
@@ -240,7 +248,7 @@ class _Ingest:
         by_source = self._connection.execute(
             "select source, count(*), min_by((line, reason), coalesce(line, 0), ?) "
             "from _rejects group by source order by source",
-            [_MESSAGES_A_KIND],
+            [MESSAGES_A_KIND],
         ).fetchall()
         rejected = [row for row in by_source if row[0] in ours]
         named_unknown = [file for file in self._unknown if file.named]
@@ -257,10 +265,7 @@ class _Ingest:
                 for source, _, first in rejected
                 for line, reason in first
             ],
-            [
-                f"{_shown(file.path)} is in no known format. The known ones are {KNOWN_FORMATS}."
-                for file in named_unknown
-            ],
+            [f"{_shown(file.path)} is in {_NO_KNOWN_FORMAT}" for file in named_unknown],
             [
                 f"{_shown(source)}:{line}: the last line is half-written. "
                 "It is picked up by the next ingest once it is whole."
@@ -278,7 +283,7 @@ class _Ingest:
             rejected=sum(count for _, count, _ in rejected) + len(named_unknown),
             grades=self._grades,
             unmatched_grades=len(unmatched),
-            messages=tuple(message for kind in kinds for message in kind[:_MESSAGES_A_KIND]),
+            messages=tuple(message for kind in kinds for message in kind[:MESSAGES_A_KIND]),
         )
 
 

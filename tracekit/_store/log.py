@@ -35,6 +35,18 @@ def parse_lines(connection: Connection, lines: Any) -> None:
         connection.execute(queries.text("load/name_runs"))
 
 
+def stage_rows(connection: Connection, rows: Any, order: str = "") -> None:
+    """Fills `_parsed` from an Arrow table of rows that were parsed elsewhere."""
+    connection.register("_rows", rows)
+    connection.execute(f"""
+        create or replace temp table _parsed as
+        select * replace (
+            payload::json as payload, metadata::json as metadata, extra::json as extra)
+        from _rows {order and f"order by {order}"}
+    """)
+    connection.unregister("_rows")
+
+
 class LogWriter:
     """Lives inside a transaction. Call `derive` before each commit."""
 
@@ -113,14 +125,18 @@ class LogWriter:
 
         With `insist`, a note is new again if another file has spoken of its kind since.
         """
+        return self._append_offered(query, parameters, "load/fresh_notes", {"insist": insist})
+
+    def append_history(self, query: str) -> None:
+        """Appends what this store lacks of another store's notes."""
+        self._append_offered(query, None, "export/unheld_notes", None)
+
+    def _append_offered(self, query: str, parameters: object, sieve: str, options: object) -> int:
         execute = self._connection.execute
         execute(f"create or replace temp table _offered as {query}", parameters)
         if not scalar(self._connection, "select count(*) from _offered"):
             return 0
-        execute(
-            f"create or replace temp table _fresh as {queries.text('load/fresh_notes')}",
-            {"insist": insist},
-        )
+        execute(f"create or replace temp table _fresh as {queries.text(sieve)}", options)
         ((count,),) = execute("insert into _notes from _fresh").fetchall()
         if count:
             execute(queries.macros())

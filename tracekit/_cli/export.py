@@ -1,0 +1,102 @@
+"""Commands that write an export: from a store, or from trace files on Spark."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from tracekit._cli.options import (
+    Db,
+    Grades,
+    InputFormat,
+    Labels,
+    Prices,
+    Tasks,
+    option,
+    parse_labels,
+)
+from tracekit._rendering.figures import plural
+from tracekit._rendering.terminal import say
+from tracekit._store.database import Database
+
+
+class FileFormat(StrEnum):
+    parquet = "parquet"
+    jsonl = "jsonl"
+
+
+def export(
+    folder: Annotated[
+        str, typer.Argument(help="A new or empty folder, or an earlier export.", metavar="DIR")
+    ],
+    file_format: Annotated[
+        FileFormat, typer.Option("--format", help="The kind of files.", case_sensitive=False)
+    ] = FileFormat.parquet,
+    db: Db = None,
+) -> None:
+    """Write the log and each view as Parquet, or the log as JSON Lines.
+
+    Either ingests back into an equal store, and every command reads it through --db.
+
+    \b
+    Examples:
+      tracekit export sweep/
+      tracekit export backup/ --format jsonl
+    """
+    from tracekit._store.export import export as write_export
+
+    manifest = write_export(Database(db), folder, file_format.value)
+    say(f"Exported {plural(manifest.rows['events'], 'event')} to {folder}.", wrap=False)
+
+
+def spark(
+    paths: Annotated[
+        list[str],
+        typer.Argument(help="Files, folders or globs that Spark can read.", metavar="PATH..."),
+    ],
+    out: Annotated[str, option("The folder to write, as `export` would.", "--out", metavar="DIR")],
+    master: Annotated[
+        str | None, option("The cluster. Default: this machine.", "--master", metavar="URL")
+    ] = None,
+    shards: Annotated[
+        int | None,
+        option("Parts to split the runs into. Default: from the size.", "--shards", metavar="N"),
+    ] = None,
+    label: Labels = None,
+    grades: Grades = None,
+    tasks: Tasks = None,
+    prices: Prices = None,
+    input_format: InputFormat = None,
+) -> None:
+    """Derive every view on Apache Spark, and write them as Parquet.
+
+    For more traces than one machine can take. Other commands read the folder through --db.
+
+    \b
+    Examples:
+      tracekit spark traces/ --out sweep/
+      tracekit spark hdfs:///traces --out hdfs:///sweep --master yarn
+    """
+    from tracekit._spark import run_on_spark
+
+    result = run_on_spark(
+        paths,
+        out=out,
+        master=master,
+        shards=shards,
+        labels=parse_labels(label),
+        grades=grades or (),
+        tasks=tasks or (),
+        prices=prices or (),
+        input_format=input_format,
+    )
+    for message in result.messages:
+        say(message, stderr=True, wrap=False)
+    say(
+        f"Wrote {plural(result.new, 'event')} to {out}: {result.already_there:,} repeated, "
+        f"{plural(result.skipped, 'file')} skipped, {result.rejected:,} rejected.",
+        wrap=False,
+    )
+    if result.rejected:
+        say("Rejected lines are kept in the folder's `rejects`.", stderr=True)
+        raise typer.Exit(1)

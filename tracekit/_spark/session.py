@@ -1,0 +1,99 @@
+"""The Spark session, and Spark's errors in plain words."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tracekit.errors import TracekitError, missing_extra
+
+# PySpark's objects are untyped here, because the package is optional.
+Session = Any
+Rdd = Any
+
+_ON_THIS_MACHINE = {
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": "127.0.0.1",
+    "spark.ui.enabled": "false",
+}
+_OUR_ERROR = re.compile(r"^\s*tracekit\.errors\.\w+: (.+)$", re.MULTILINE)
+_ANY_ERROR = re.compile(r"^\s*(?:Caused by: |: )?[\w.$]+(?:Error|Exception): (.+)$", re.MULTILINE)
+
+
+@contextmanager
+def spark_session(master: str | None) -> Iterator[Session]:
+    """The caller's active session, which is left running, or else one for this job."""
+    try:
+        from pyspark.sql import SparkSession
+    except ImportError:
+        raise missing_extra("spark", "Running on Spark") from None
+
+    active = SparkSession.getActiveSession()
+    if active and not hasattr(active, "sparkContext"):
+        raise TracekitError("The job needs a classic Spark session, not one of Spark Connect.")
+    if active and master not in (None, active.sparkContext.master):
+        raise TracekitError(
+            f"A Spark session on {active.sparkContext.master} is already running. "
+            f"Stop it to use {master}, or name no master."
+        )
+    try:
+        with as_os_errors():
+            session = active or _start(SparkSession.builder, master or "local[*]")
+    except OSError as problem:
+        raise TracekitError(
+            f"Cannot start Spark: {problem}. It needs Java 17 or later, on PATH or in JAVA_HOME, "
+            "and a master such as local[4], spark://HOST:7077 or yarn."
+        ) from None
+    try:
+        yield session
+    finally:
+        if not active:
+            session.stop()
+
+
+def _start(builder: Any, master: str) -> Session:
+    builder = builder.appName("tracekit").master(master)
+    builder = builder.config("spark.ui.showConsoleProgress", sys.stderr.isatty())
+    if not master.startswith("local"):
+        return builder.getOrCreate()
+    # A failure is reported once, by `as_os_errors`, and not in a stack trace for each task.
+    session = builder.config(map=_ON_THIS_MACHINE | {"spark.log.level": "FATAL"}).getOrCreate()
+    # The `python3` on PATH may not be the one that has tracekit.
+    session.sparkContext.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
+    return session
+
+
+@contextmanager
+def as_os_errors() -> Iterator[None]:
+    """Turns what Java or an executor raises into an OSError that gives the root cause."""
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    try:
+        yield
+    except (Py4JError, PySparkException) as problem:
+        text = str(problem)
+        if ours := _OUR_ERROR.search(text):
+            raise TracekitError(ours[1]) from None
+        cause = (_ANY_ERROR.findall(text) or text.strip().splitlines()[:1])[-1].rstrip(".")
+        if cause.startswith("No module named"):
+            cause += ". Install tracekit in the executors' Python, which PYSPARK_PYTHON names"
+        raise OSError(cause) from problem
+
+
+@contextmanager
+def settings(session: Session, values: dict[str, object]) -> Iterator[None]:
+    """Sets options for a while. The session may be the caller's."""
+    before = {key: session.conf.get(key, None) for key in values}
+    try:
+        for key, value in values.items():
+            session.conf.set(key, str(value))
+        yield
+    finally:
+        for key, value in before.items():
+            if value is None:
+                session.conf.unset(key)
+            else:
+                session.conf.set(key, value)
