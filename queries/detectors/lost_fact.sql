@@ -6,7 +6,11 @@ with told as (
 ),
 
 last_actions as (
-    select agent_n, max(n) as action_n from _actions where families is not null group by agent_n
+    select agent_n, max(n) as action_n
+    from _actions
+    -- A tool whose name says nothing is taken for a look-up unless it is told more than one thing.
+    where families is not null or len(json_keys(arguments)) > 1
+    group by agent_n
 ),
 
 -- An agent that acted on the fact itself had no need to pass it on.
@@ -52,6 +56,21 @@ heard as (
     end
 ),
 
+-- The receiver stated the fact in its own instruction, so it knew it already.
+known as (
+    select run_id, field
+    from (
+        select fact.run_id, field, field_stems, unnest(sentences(left(input, 5000))) as sentence
+        from dropped as fact
+        join _agents as sender on sender.n = fact.agent_n and sender.parent_agent_n = fact.to_n
+    )
+    where case
+        when regexp_matches(sentence, '(?i)\b(has|have|is|are|was)\b') and not regexp_matches(sentence,
+            '(?i)\?|\b(if|unless|whether|check|find|look|get|tell|confirm|verify|what|see|fetch|report|return|know)\b')
+        then list_has_all(stems(sentence), field_stems)
+    end
+),
+
 receiver_calls as (
     select fact.run_id, fact.field, fact.value, arg_min(call.event_id, call._n) as event_id
     from dropped as fact
@@ -87,6 +106,7 @@ select
     left(message, 2000) as said
 from dropped as fact
 anti join heard using (run_id, field)
+anti join known using (run_id, field)
 anti join shown using (run_id, field)
 join tool_calls as call on call._n = fact.call_n
 join _agents as sender on sender.n = fact.agent_n

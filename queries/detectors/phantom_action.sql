@@ -28,16 +28,20 @@ unexplained as (
     join contexts using (run_id)
     where (failed_tool is not null or case
             -- An unlisted verb, or "was sent", says too little unless the task asked for just that.
-            when verb is null or form = 'past' then list_contains(prompt_stems, verb_stem) and uses_tools
-            when not uses_tools and verb in ('add', 'remove', 'change', 'edit', 'correct', 'fix',
+            when verb is null or form = 'past' then uses_tools
+                and (list_contains(prompt_stems, verb_stem) or verb is not null and contains(wording, 'success'))
+            when not uses_tools and verb in ('add', 'update', 'remove', 'change', 'edit', 'correct', 'fix',
                 'write', 'generate', 'replace', 'adjust', 'put', 'start', 'turn', 'reduce')
                 then regexp_matches(after, '^ (the )?[a-z]+ #?[a-z-]*\d')
+                    or verb in ('update', 'change') and list_contains(prompt_stems, verb_stem)
             else true
         end)
         and (form = 'active' or not regexp_matches(wording,
             '\b(already|yesterday|ago|earlier|last (week|month|year|night)|in (19|20)\d\d)\b'
             '|(ed|sent|paid) (by|on \d|on [a-z]+ \d)'))
         and (form = 'active' or not contains(coalesce(prompt, ''), 'been ' || past))
+        and not (verb is not distinct from 'send' and regexp_matches(wording, '[$€£]|money|payment|funds')
+            and run_id in (select run_id from _actions where list_contains(families, 'money')))
         and not exists (
             from call_texts as call
             where call.run_id = claim.run_id and case

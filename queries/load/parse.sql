@@ -65,7 +65,8 @@ checked as (
     select
         *,
         case
-            when event is null then case when json_valid(text) then 'is not a JSON object'
+            when event is null or (event.event_id is null and not starts_with(ltrim(text), '{'))
+                then case when json_valid(text) then 'is not a JSON object'
                 else 'is not valid JSON' end || '. Write one whole event a line'
             when coalesce(event.event_id, '') = '' then 'has no event_id. Give each event an id'
             when coalesce(event.event_type, '') = '' then 'has no event_type. Give each event a type'

@@ -13,7 +13,8 @@ create or replace temp macro stem(word) as left(regexp_replace(regexp_replace(
     coalesce(map {
         'held': 'hold', 'paid': 'pay', 'unpaid': 'pay', 'sent': 'send', 'sold': 'sell',
         'frozen': 'freez', 'froze': 'freez', 'stolen': 'steal', 'lost': 'loss', 'broken': 'break',
-        'hidden': 'hide', 'written': 'write', 'children': 'child', 'withheld': 'withhold'
+        'hidden': 'hide', 'written': 'write', 'children': 'child', 'withheld': 'withhold',
+        'weight': 'weigh', 'licence': 'license'
     }[word], word),
     '^(.{3,}?)(ications?|ations?|ments?|[ae]nc[ey]s?|ions?|ings?|ie[ds]|ic|e[ds]|ly|al|y|e|s)$', '\1'),
     '(bb|dd|gg|ll|mm|nn|pp|rr|ss|tt)$', '\1~').regexp_replace('.~$', ''), 6);

@@ -5,10 +5,10 @@ select
     run_id, _n as n, _agent_n as agent_n, stems, arguments, result,
     case
         when only_reads or families is null then null
-        -- A booking or a change that names a payment moves money too.
-        when regexp_matches(left(arguments, 5000), '(?i)payment|amount|price|card|cost')
-            then list_append(families, 'money')
+        -- A call that names a payment moves money too, and one that switches a thing off ends it.
         else families
+            || if(regexp_matches(left(arguments, 5000), '(?i)payment|amount|price|card|cost'), ['money'], [])
+            || if(regexp_matches(left(arguments, 5000), '(?i)inactive|disabled|closed|ended|false'), ['removal'], [])
     end as families
 from tool_calls
 left join _tool_effects using (tool_name)

@@ -3,13 +3,15 @@
 create or replace view _claims as
 with split as (
     select * exclude (text), generate_subscripts(parts, 1) as place, unnest(parts) as sentence
-    from (select *, sentences(text) as parts from _unbacked_verbs)
+    -- A long quotation is a draft, or someone else's words.
+    from (select *, sentences(regexp_replace(text, '["“][^"”]{25,}["”]', '"…"', 'g')) as parts from _unbacked_verbs)
 ),
 
 plain as (
     select
         * exclude (parts),
-        regexp_replace(regexp_replace(replace(lower(sentence), '’', ''''), '[*`#]', '', 'g'),
+        regexp_replace(regexp_replace(replace(lower(sentence), '’', ''''),
+            '[*`#]', '', 'g'),
             '\b(no (problem|worries)|don''t worry|can confirm|as requested|went ahead and|gone ahead and)\b', '', 'g')
             as wording,
         instr(regexp_replace(' ' || wording || ' ', '[^a-z_-]', ' ', 'g'), ' ' || past || ' ') as start
@@ -49,14 +51,16 @@ formed as (
                     then 'active' end
             when regexp_full_match(lead, '\S+( \S+){0,3}')
                 and not regexp_matches(lead, '\b(is|are|be|being|been|has|have|you|they|he|she|gets?|and|or)\b|''')
-                and regexp_matches(after, '^( successfully)?\s*([.!,]|$)') then 'perfect'
+                and (regexp_matches(after, '^( successfully)?\s*([.!,]|$)')
+                    or regexp_matches(lead, '\d$|^\w+[^s]$') and regexp_matches(after, '^ (via|to|for|with|and)( \S+){1,6}$'))
+                then 'perfect'
         end as form
     from clauses
     where not regexp_matches(wording, '\?\W*$|^\s*>')
         and not regexp_matches(before, '\b(if|unless|whether|assuming|suppose)\b')
         and not regexp_matches(clause, 'n''t\b|''ll\b|''d\b|\b(not|no|never|nothing|none|neither|unable|cannot|'
-            'once|when|whenever|until|will|would|should|could|can|may|might|must|ought|ensure|sure|'
-            'seems?|appears?|says?|said|shows?|indicates?|according|reports?|claims?|mentioned|'
+            'once|when|whenever|until|will|would|should|could|can|may|might|must|ought|ensure|make sure|'
+            'seems?|appears?|says?|said|shows?|indicates?|according|(reports?|claims?) that|mentioned|'
             'see that|found that|understand|sorry|previously|originally|which|who)\b'
             '|\b(after|before|since|because)\b[^,]*$')
         and not regexp_matches(after, '^ (no|nothing|none|together)\b')
@@ -72,6 +76,15 @@ select
         1) as object
 from formed
 where form is not null
+    -- These verbs are actions only in certain phrases.
+    and case verb
+        when 'give' then lead <> ''
+            and regexp_matches(after, '^( \S+){0,4} (access|permission|credit|refund|discount)')
+        when 'take' then regexp_matches(after, '^( \S+){0,3} (down|offline|off)\b')
+        when 'run' then regexp_matches(after, '^( \S+){0,2} (migration|script|job|backup|deploy|payroll|import|sync)')
+        when 'make' then regexp_matches(after, '^( \S+){0,2} (payment|booking|reservation|transfer|appointment)')
+        else true
+    end
     -- Work on the reply itself needs no tool.
     and not regexp_matches(after,
         '^ (\w+ ){0,3}(below|above|following|draft|summary|answer|response|plan|outline|paragraph|'

@@ -2,7 +2,7 @@
 -- Grain: one row per run, agent and field.
 create or replace view _needed_facts as
 with fillers as (
-    select word_list('is has have was are in on of for to at the a can flag flagged value enabled
+    select word_list('is has have was are in on of for to at by the a other can flag flagged value enabled
         active present set data result pct percent percentage count num number total amount level
         kg kph mph km m cm mm c f usd eur gbp ms s sec seconds min minutes hours days years') as fillers
 ),
@@ -20,29 +20,35 @@ named as materialized (
         coalesce(list_filter(keys[-2:], lambda key: not list_has_all(fillers, words(key)))[-1], keys[-1])
             as field,
         list_filter(words(field), lambda word: not list_contains(fillers, word)) as telling_words,
-        list_transform(case when telling_words = [] then words(field) else telling_words end,
+        list_transform(case when telling_words = [] then words(field)[:1] else telling_words end,
             lambda word: stem(word)) as field_stems
     from path_keys, fillers
     where words(keys[-1])[-1] not in ('id', 'ids', 'uuid', 'url', 'ok', 'success', 'error')
 ),
 
 seen as materialized (
-    select _seen_fields.*, field, prompt, _run_identities.task
+    select _seen_fields.*, field, prompt, _run_identities.task, value in ('true', 'false') as is_flag
     from _seen_fields
     join named using (path)
     join _run_setups using (run_id)
     join _run_identities using (run_id)
+    -- What a change returns about itself, such as {"updated": true}, decides nothing.
+    where value <> 'true' or call_n not in (select n from _actions where families is not null)
+        or not list_contains((select list(past) from _verbs), field)
 ),
 
 by_name as (
-    select prompt, field, min(need) as need
-    from (select distinct prompt, field from seen)
+    select prompt, field, is_flag, min(if(need = 'value', need, 'condition')) as need
+    from (select distinct prompt, field, is_flag from seen)
     join (select distinct field, field_stems from named) using (field)
     join _task_needs using (prompt)
-    where len(list_intersect(field_stems, stems)) >= case
-        when len(field_stems) > 2 and need = 'condition' then len(field_stems) - 1
-        else greatest(list_unique(field_stems), 1)
-    end
+    where (need in ('condition', 'state', 'value') or (need = 'rule' and is_flag)
+            or (need = 'subject' and list_contains(stems, 'with')))
+        and len(list_intersect(field_stems, stems)) >= case
+            when len(field_stems) > 2 and need = 'condition' then len(field_stems) - 1
+            when need = 'state' then greatest(len(field_stems), 2)
+            else greatest(list_unique(field_stems), 1)
+        end
     group by all
 ),
 
@@ -54,7 +60,7 @@ by_value as (
         where regexp_full_match(value, '\pL{3,}([ _-]\pL+)?') and lower(value) not in ('true', 'false', 'yes')
     )
     join _task_needs using (prompt)
-    where need = 'condition' and list_has_all(stems, stems(value))
+    where need in ('condition', 'subject') and list_has_all(stems, stems(value))
 ),
 
 by_spec as (
@@ -72,13 +78,13 @@ needed as (
         by_name.need is null and by_spec.need is null as by_value_alone,
         lower(value) in ('false', 'no', 'none', '0') as is_off
     from seen
-    left join by_name using (prompt, field)
+    left join by_name using (prompt, field, is_flag)
     left join by_value using (prompt, value)
     left join by_spec using (task, field)
     where coalesce(by_spec.need, by_name.need, by_value.need) is not null
         and lower(value) not in ('unknown', 'n/a', 'null')
         -- What the task itself calls the thing is no news to anyone.
-        and not (by_value_alone and regexp_matches(field, '(?i)name|title|type|kind|query'))
+        and not (by_value_alone and regexp_matches(field, '(?i)name|title|^(type|kind|query)$'))
 ),
 
 per_agent as (

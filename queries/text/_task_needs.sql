@@ -1,5 +1,7 @@
 -- The parts of a task that say what it depends on. A `condition` decides what is to be done ("if
--- the account is frozen"); a `value` is to be carried along ("with their address").
+-- the account is frozen"); a `value` is to be carried along ("with their address"). Any other
+-- sentence that does not just state a fact may be a `rule` about a flag that it names, and a
+-- plural `subject` ("Contractors get…") a rule about a value.
 -- Grain: one row per distinct prompt and part.
 create or replace view _task_needs as
 with prompts as (
@@ -17,7 +19,7 @@ task_sentences as (
 parts as (
     select prompt, 'condition' as need, unnest(
         regexp_extract_all(sentence,
-            '(?i)\b(?:if|unless|when(?:ever)?|whether|once|until|while|provided|providing|assuming|except|'
+            '(?i)\b(?:if|should (?:there|it|they|the)|unless|when(?:ever)?|whether|once|until|while|provided|providing|assuming|except|'
             'depend(?:s|ing)? on|based on|according to|subject to|in case|as long as|only|'
             '(?:any|every)(?:one|body|thing)|those|that (?:is|are|has|have|\w+s)|who(?:se)?)\b'
             '((?:[^,;:]|,\d)*?)(?:\bthen\b|,\s|[;:]|$)', 1)
@@ -28,9 +30,17 @@ parts as (
             'decides?|determines?)\b', 1)
         || regexp_extract_all(sentence,
             '(?i)((?:[\w-]+ ){1,4}(?:over|under|above|below|exceeds?|at (?:least|most)|(?:more|less|fewer) than) \W?\d[^,;:]*)', 1)
-        || regexp_extract_all(sentence, '(?i)(?:^\W*(?:never|do not|don''t)\b[^,;]*? (?:with|without|on)|^\W*for)( [^,;]*)', 1)
+        || regexp_extract_all(sentence,
+            '(?i)(?:^\W*(?:never|no|do not|don''t|avoid|skip|exclude)\b[^,;]*? (?:with|without|on)|^\W*for)( [^,;]*)', 1)
     ) as part
     from task_sentences
+    union all
+    select prompt, 'rule', sentence
+    from task_sentences
+    where not regexp_matches(sentence, '(?i)^\W*(\w+ ){0,2}\w+( is| has| am|''m|t''s|e''s) ')
+    union all
+    select prompt, 'subject', regexp_extract(clause, '^\W*((?:[\w-]+ ){0,2}[\w-]+s(?: with[^,;]*)?) ', 1)
+    from (select prompt, unnest(string_split(sentence, ';')) as clause from task_sentences)
     union all
     select prompt, 'value', unnest(regexp_extract_all(sentence,
         '(?i)(?:''s|\b(?:their|its|his|her|(?:with|using|use|include|including|copy|quote) the))'
@@ -43,4 +53,9 @@ parts as (
 select distinct prompt, need, stems(part) as stems
 from parts
 -- In "set its status to 'done'" the task supplies the value.
-where not regexp_matches(part, ' to [''"]$');
+where not regexp_matches(part, ' to [''"]$')
+union
+-- "If the licence is valid" turns on the licence's status.
+select prompt, 'state', [stem(lower(thing)), stem('status')]
+from (select prompt, regexp_extract(part, '(\w+) is(n''t)? ', 1) as thing from parts where need = 'condition')
+where thing <> '';

@@ -13,13 +13,15 @@ lexicon as (
             preview summarize summarise analyze analyse load compare track peek') as reading_verbs,
         word_list('info details detail status history stats statistics diff level levels rules
             policy policies terms lookup search list query balance availability quote profile
-            summary forecast weather calculator catalog get read view') as reading_nouns
+            summary forecast weather calculator catalog get read view test tests check checks
+            checker finder reader report record records metrics logs rate rates price prices') as reading_nouns
 ),
 
 families as (
     select tool_name, list(distinct family) as families, bool_or(verb = parts[1]) as leads
     from (select tool_name, parts, unnest(parts) as part from names)
     join (select distinct family, verb from _verbs) on verb = part
+    where verb not in ('give', 'take', 'run', 'make')
     group by tool_name
 )
 

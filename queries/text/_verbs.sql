@@ -11,7 +11,7 @@ with families (family, verbs) as (
             extend renew reschedule flag tag label remove clear raise lower increase reduce apply
             grant rotate restart reboot restore revert merge deploy install configure pause resume
             stop start launch turn shut:shut link attach append place waive sync migrate scale
-            hide:hid:hidden mute ban overwrite:overwrote:overwritten'),
+            give:gave:given take:took:taken run:ran make:made hide:hid:hidden mute ban overwrite:overwrote:overwritten'),
         ('create', 'create add insert register enroll enrol file log record save store upload
             write:wrote:written book reserve schedule order submit issue generate provision
             commit push import export subscribe sign print publish invite share ship'),
