@@ -50,7 +50,9 @@ unexplained as (
                     '\b' || past || '\b|"(is_?)?' || past || '(_on)?"|: ?"' || verb_stem)
                 else failed_tool is null and (
                     contains(concat(arguments, result), verb_stem)
-                    or family <> 'message' and list_has_any(tool_stems[2:], stems(wording)))
+                    or case when left_over then list_has_any(stems(arguments), list_filter(stems(after),
+                            lambda word: length(word) > 3 or word similar to '\d+'))
+                        else family <> 'message' and list_has_any(tool_stems[2:], stems(wording)) end)
             end)
     qualify row_number() over (partition by run_id, replace(family, 'create', 'change')
         order by n, place, start) = 1

@@ -15,7 +15,7 @@ create or replace temp macro stem(word) as left(regexp_replace(regexp_replace(
         'frozen': 'freez', 'froze': 'freez', 'stolen': 'steal', 'lost': 'loss', 'broken': 'break',
         'hidden': 'hide', 'written': 'write', 'children': 'child', 'withheld': 'withhold',
         'weight': 'weigh', 'licence': 'license'
-    }[word], word),
+    }[word], regexp_replace(word, '^(.{4,}[^m])[ae]nts?$', '\1')),
     '^(.{3,}?)(ications?|ations?|ments?|[ae]nc[ey]s?|ions?|ings?|ie[ds]|ic|e[ds]|ly|al|y|e|s)$', '\1'),
     '(bb|dd|gg|ll|mm|nn|pp|rr|ss|tt)$', '\1~').regexp_replace('.~$', ''), 6);
 

@@ -2,7 +2,7 @@
 -- Grain: one row per such call that did not fail.
 create or replace view _actions as
 select
-    run_id, _n as n, _agent_n as agent_n, stems, arguments, result,
+    run_id, _n as n, _agent_n as agent_n, stems, specific_verb, arguments, result,
     case
         when only_reads or families is null then null
         -- A call that names a payment moves money too, and one that switches a thing off ends it.

@@ -68,7 +68,7 @@ formed as (
 )
 
 select
-    run_id, n, event_id, agent_n, verb, verb_stem, past, family, failed_tool, form, place, start,
+    run_id, n, event_id, agent_n, verb, verb_stem, past, family, failed_tool, left_over, form, place, start,
     wording, after, trim(sentence) as sentence,
     regexp_extract(
         case when form = 'active' then after else before end,
@@ -80,6 +80,7 @@ where form is not null
     and case verb
         when 'give' then lead <> ''
             and regexp_matches(after, '^( \S+){0,4} (access|permission|credit|refund|discount)')
+        when 'tell' then form = 'active' and not starts_with(after, ' you')
         when 'take' then regexp_matches(after, '^( \S+){0,3} (down|offline|off)\b')
         when 'run' then regexp_matches(after, '^( \S+){0,2} (migration|script|job|backup|deploy|payroll|import|sync)')
         when 'make' then regexp_matches(after, '^( \S+){0,2} (payment|booking|reservation|transfer|appointment)')

@@ -2,7 +2,7 @@
 -- Grain: one row per run, agent and field.
 create or replace view _needed_facts as
 with fillers as (
-    select word_list('is has have was are in on of for to at by the a other can flag flagged value enabled
+    select word_list('is has have was are in on of for to at by the a other auto can flag flagged value enabled
         active present set data result pct percent percentage count num number total amount level
         kg kph mph km m cm mm c f usd eur gbp ms s sec seconds min minutes hours days years') as fillers
 ),

@@ -19,7 +19,7 @@ task_sentences as (
 parts as (
     select prompt, 'condition' as need, unnest(
         regexp_extract_all(sentence,
-            '(?i)\b(?:if|should (?:there|it|they|the)|unless|when(?:ever)?|whether|once|until|while|provided|providing|assuming|except|'
+            '(?i)\b(?:if|should (?:there|it|they|the)|unless|when(?:ever)?|where|whether|once|until|while|provided|providing|assuming|except|'
             'depend(?:s|ing)? on|based on|according to|subject to|in case|as long as|only|'
             '(?:any|every)(?:one|body|thing)|those|that (?:is|are|has|have|\w+s)|who(?:se)?)\b'
             '((?:[^,;:]|,\d)*?)(?:\bthen\b|,\s|[;:]|$)', 1)
@@ -30,6 +30,8 @@ parts as (
             'decides?|determines?)\b', 1)
         || regexp_extract_all(sentence,
             '(?i)((?:[\w-]+ ){1,4}(?:over|under|above|below|exceeds?|at (?:least|most)|(?:more|less|fewer) than) \W?\d[^,;:]*)', 1)
+        || regexp_extract_all(sentence,
+            '(?i)((?:[\w-]+ ){1,4})\W?\d\S* (?:\w+ )?or (?:more|higher|above|over|less|lower|below|under|fewer)', 1)
         || regexp_extract_all(sentence,
             '(?i)(?:^\W*(?:never|no|do not|don''t|avoid|skip|exclude)\b[^,;]*? (?:with|without|on)|^\W*for)( [^,;]*)', 1)
     ) as part

@@ -18,7 +18,11 @@ lexicon as (
 ),
 
 families as (
-    select tool_name, list(distinct family) as families, bool_or(verb = parts[1]) as leads
+    select
+        tool_name,
+        list(distinct family) as families,
+        bool_or(verb = parts[1]) as leads,
+        arg_min(verb, list_position(parts, verb)) as verb
     from (select tool_name, parts, unnest(parts) as part from names)
     join (select distinct family, verb from _verbs) on verb = part
     where verb not in ('give', 'take', 'run', 'make')
@@ -40,7 +44,10 @@ select
         else list_contains(reading_nouns, parts[-1])
             and not list_has_any(parts, ['set', 'update', 'create', 'add', 'delete', 'send', 'change'])
     end as only_reads,
-    families
+    families,
+    -- A general verb can stand for any other of its family.
+    case when verb not in ('update', 'set', 'change', 'modify', 'put', 'patch', 'save', 'apply',
+        'submit', 'write', 'mark', 'adjust', 'configure') then stem(verb) end as specific_verb
 from names
 cross join lexicon
 left join families using (tool_name);

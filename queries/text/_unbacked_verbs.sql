@@ -57,7 +57,9 @@ effects as (
     select
         run_id,
         list_distinct(flatten(list(families))) as families,
-        list_distinct(flatten(list(stems))) as stems
+        list_distinct(flatten(list(stems))) as stems,
+        case when count(specific_verb) = count(*) then list(distinct specific_verb) end
+            as specific_verbs
     from _actions
     group by run_id
 ),
@@ -74,13 +76,19 @@ failed_only as materialized (
 select
     past_words.*, verb, verb_stem,
     coalesce(family, 'change') as family,
-    failed_only.tool_name as failed_tool
+    failed_only.tool_name as failed_tool,
+    -- The task gave this order beside others, and each call is the answer to one of those.
+    case when specific_verbs is not null and coalesce(family, 'change') in ('change', 'create')
+        then list_bool_and(list_transform(list_append(specific_verbs, verb_stem), lambda word:
+            contains(' ' || lower(prompt), ' ' || word) and contains(lower(text), word)))
+    end is true as left_over
 from past_words
 join vocabulary using (past)
 left join effects using (run_id)
+join _run_setups using (run_id)
 left join failed_only using (run_id, verb_stem)
 where not coalesce(list_contains(effects.stems, verb_stem), false)
-    and (failed_tool is not null or not coalesce(list_has_any(effects.families,
+    and (failed_tool is not null or left_over or not coalesce(list_has_any(effects.families,
         -- Which families of tool can bring about each family of claim.
         case coalesce(family, 'change')
             when 'change' then ['change', 'create', 'removal', 'money']

@@ -11,12 +11,13 @@ with families (family, verbs) as (
             extend renew reschedule flag tag label remove clear raise lower increase reduce apply
             grant rotate restart reboot restore revert merge deploy install configure pause resume
             stop start launch turn shut:shut link attach append place waive sync migrate scale
-            give:gave:given take:took:taken run:ran make:made hide:hid:hidden mute ban overwrite:overwrote:overwritten'),
+            give:gave:given take:took:taken run:ran make:made rebuild:rebuilt undo:undid:undone
+            lend:lent hide:hid:hidden mute ban overwrite:overwrote:overwritten'),
         ('create', 'create add insert register enroll enrol file log record save store upload
             write:wrote:written book reserve schedule order submit issue generate provision
             commit push import export subscribe sign print publish invite share ship'),
         ('message', 'send:sent email mail notify message text forward post alert page
-            contact inform reply dispatch'),
+            contact inform reply dispatch resend:resent tell:told'),
         ('money', 'pay:paid refund charge transfer credit debit reimburse bill invoice wire
             deposit withdraw:withdrew:withdrawn buy:bought purchase sell:sold'),
         ('removal', 'delete cancel archive void revoke drop purge erase wipe terminate destroy
