@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self, cast
+from datetime import date
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 from tracekit._reports import comparison, gate, one_run, overview
+from tracekit._reports.forgetting import runs_to_forget
 from tracekit._reports.selection import DEFAULT_GROUPS, column_names, sql_errors
 from tracekit._store import derive
 from tracekit._store.database import Database, transaction
+from tracekit._store.export import export
+from tracekit._store.forget import forget
 from tracekit._store.ingest import IngestResult, StrPath, ingest, store_or_traces
 from tracekit._store.sql import Relation
 
@@ -62,6 +66,25 @@ class Store:
         with self._database.write() as connection, transaction(connection):
             derive.rebuild(connection)
 
+    def export(self, folder: StrPath, *, format: Literal["parquet", "jsonl"] = "parquet") -> None:
+        """Writes the log and each view as Parquet, or the log as JSON Lines.
+
+        The folder must be new, empty or an earlier export. It ingests back into an equal store.
+        """
+        export(self._database, folder, format)
+
+    def forget(
+        self,
+        *runs: str | Iterable[str],
+        where: str | None = None,
+        before: str | date | None = None,
+    ) -> list[str]:
+        """Erases the runs that meet all that is given, without asking, and returns their ids."""
+        names = [str(run) for each in runs for run in _listed(each)] if runs else None
+        run_ids = runs_to_forget(self._database, names, where, before)
+        forget(self._database, run_ids)
+        return run_ids
+
     def sql(self, query: str, parameters: object = None) -> "pl.DataFrame":
         """Any query over the views. `parameters` fill its `?` or `$name` places."""
         with self._database.read() as connection, sql_errors("SQL"):
@@ -73,9 +96,20 @@ class Store:
         *,
         where: str | None = None,
         pass_k: int | None = None,
+        html: StrPath | None = None,
     ) -> "pl.DataFrame":
-        """Pass rates and mean use, grouped by columns of `runs` or by labels."""
-        return self._frame(overview.report, column_names(by), where, pass_k)
+        """Pass rates and mean use, grouped by columns of `runs` or by labels.
+
+        With `html`, it also writes the report to that file, as one page that works offline.
+        """
+        groups = column_names(by)
+        with self._database.read() as connection:
+            frame = _as_frame(overview.report(connection, groups, where, pass_k))
+            if html is not None:
+                from tracekit._rendering.html.file import write_report
+
+                write_report(connection, html, groups, where, pass_k)
+        return frame
 
     def runs(self, *, where: str | None = None) -> "pl.DataFrame":
         """One row a run."""
@@ -147,6 +181,37 @@ def open(path: StrPath | None = None) -> Store:
     Without a path it is the one that TRACEKIT_DB names, else `tracekit.duckdb`.
     """
     return Store(path)
+
+
+def spark(
+    *paths: Paths,
+    out: StrPath,
+    master: str | None = None,
+    shards: int | None = None,
+    labels: Mapping[str, Any] | None = None,
+    grades: Paths = (),
+    tasks: Paths = (),
+    prices: Paths = (),
+    input_format: str | None = None,
+) -> IngestResult:
+    """Derives every view from trace files on Spark, and writes them to `out` as `export` does.
+
+    It runs in the active Spark session if there is one, else in its own on `master`, which is
+    this machine by default. Bad lines go to `rejects` and raise nothing.
+    """
+    from tracekit._spark import run_on_spark
+
+    return run_on_spark(
+        [path for each in paths for path in _listed(each)],
+        out=out,
+        master=master,
+        shards=shards,
+        labels=labels,
+        grades=_listed(grades),
+        tasks=_listed(tasks),
+        prices=_listed(prices),
+        input_format=input_format,
+    )
 
 
 def _as_frame(relation: Relation) -> "pl.DataFrame":

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from tracekit import __version__
-from tracekit._cli import analyse, inspect, run, store
+from tracekit._cli import analyse, export, forget, inspect, run, serve, store
 from tracekit._rendering.terminal import say
 from tracekit.errors import TracekitError
 
@@ -74,6 +74,10 @@ for _command in (
     analyse.audit,
     analyse.sql,
     run.run,
+    export.export,
+    export.spark,
+    serve.serve,
+    forget.forget,
     store.rebuild,
 ):
     app.command()(_with_plain_errors(_command))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import threading
 import time
 from collections import defaultdict
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import duckdb
 
+from tracekit._store import disk
 from tracekit._store import format as store_format
 from tracekit._store.sql import Connection, literal
 from tracekit.errors import StoreBusyError, TracekitError
@@ -40,11 +42,22 @@ def transaction(connection: Connection) -> Iterator[None]:
     connection.begin()
     try:
         yield
+        connection.commit()
     except BaseException:
         with suppress(duckdb.Error):
             connection.rollback()
         raise
-    connection.commit()
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """DuckDB turns Ctrl-C into an ordinary error, which callers would take for a failure."""
+    try:
+        yield
+    except RuntimeError as problem:
+        if str(problem) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
 
 
 class Database:
@@ -68,9 +81,9 @@ class Database:
             with self.write() as connection:
                 yield connection
         elif self.path.is_dir():
-            from tracekit._store.export_layout import open_export
+            from tracekit._store.export_reading import open_export
 
-            with connect() as connection:
+            with _interruptible(), connect() as connection:
                 open_export(connection, self.path)
                 yield connection
         else:
@@ -93,11 +106,42 @@ class Database:
                         store_format.bring_up_to_date(connection, self.name)
                 yield connection
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as problem:
-            raise TracekitError(
-                f"Cannot write {self.name}: {str(problem).splitlines()[0]}\n"
-                "What was committed before is intact. Free some disk space or mend the cause, "
-                "and run the command again."
-            ) from None
+            raise self._cannot_write(problem) from None
+
+    @contextmanager
+    def replacement(self, connection: Connection) -> Iterator[None]:
+        """Attaches an empty file as `replacement`, and afterwards puts it in the store's place.
+
+        `connection` is from `write`, and has no store any more when this returns.
+        """
+        assert self.path
+        draft = disk.replacement(self.path)
+        try:
+            # One of these can be a second name for the old file, and would keep it alive.
+            disk.remove_drafts(self.path)
+            connection.execute(f"attach {literal(str(draft))} as replacement ({STORAGE})")
+            shutil.copymode(self.path, draft)
+            with suppress(PermissionError, AttributeError):
+                os.chown(draft, self.path.stat().st_uid, self.path.stat().st_gid)
+            yield
+            # Neither file may have a write-ahead log when the names change. Both stay locked, so
+            # nobody starts one for the new file before the old one is closed.
+            connection.execute("checkpoint replacement; checkpoint store")
+            draft.replace(self.path)
+            disk.sync_folder(self.path.parent)
+            connection.execute("use memory; detach store")
+        except BaseException as problem:
+            disk.remove_replacement(self.path)
+            if isinstance(problem, OSError):
+                raise self._cannot_write(problem) from None
+            raise
+
+    def _cannot_write(self, problem: Exception) -> TracekitError:
+        return TracekitError(
+            f"Cannot write {self.name}: {str(problem).splitlines()[0]}\n"
+            "What was committed before is intact. Free some disk space or mend the cause, "
+            "and run the command again."
+        )
 
     def require(self) -> None:
         if self.path and not self.path.exists():
@@ -114,7 +158,7 @@ class Database:
     @contextmanager
     def _writable(self) -> Iterator[Connection]:
         if self.path is None:
-            with self._lock:
+            with self._lock, _interruptible():
                 self._in_memory = self._in_memory or connect()
                 yield self._in_memory
             return
@@ -122,9 +166,12 @@ class Database:
             raise TracekitError(
                 f"{self.name} is a folder, which can only be read. Name a file with --db."
             )
-        if not self.path.exists() or self.path.stat().st_size == 0:
+        if not disk.size(self.path):
             _create(self.path)
-        with self._attached(self.path, STORAGE) as connection:
+        with self._attached(self.path, "read_write") as connection:
+            # What a killed writer left. Nobody else can be using it while the lock is ours.
+            disk.remove_replacement(self.path)
+            disk.remove(Path(f"{self.path}.tmp").glob("duckdb_temp_*"))
             yield connection
 
     @contextmanager
@@ -133,7 +180,7 @@ class Database:
         if not self._lock.acquire(timeout=self._wait_s):
             raise self._busy("another thread")
         try:
-            with connect() as connection:
+            with _interruptible(), connect() as connection:
                 connection.execute(f"set temp_directory = {literal(f'{path}.tmp')}")
                 while holder := self._attach(connection, path, options):
                     if time.monotonic() > deadline:
@@ -145,15 +192,17 @@ class Database:
 
     def _attach(self, connection: Connection, path: Path, options: str) -> str | None:
         """Returns who holds the file, if someone does."""
+        before = disk.identity(path)
         try:
-            before = path.stat().st_ino
             connection.execute(f"attach {literal(str(path))} as store (type duckdb, {options})")
             # `forget` swaps the file, and a lock on the old one guards nothing.
-            if path.stat().st_ino != before:
+            if disk.identity(path) != before:
                 connection.execute("detach store")
                 return "another process"
-        except (duckdb.Error, OSError) as problem:
+        except duckdb.Error as problem:
             message = str(problem)
+            if disk.identity(path) != before:
+                return "another process"
             if "Could not set lock" in message or "used by another process" in message:
                 process = re.search(r"\(PID (\d+)\)", message)
                 return f"process {process[1]}" if process else "another process"
@@ -175,12 +224,12 @@ class Database:
 
 def _create(path: Path) -> None:
     """Makes the file elsewhere first: a crash must not leave half a header under this name."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.{threading.get_ident()}")
+    draft = disk.draft(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with connect() as connection:
+        with _interruptible(), connect() as connection:
             connection.execute(f"attach {literal(str(draft))} as draft ({STORAGE})")
-        if path.exists() and path.stat().st_size == 0:
+        if disk.size(path) == 0:
             path.unlink(missing_ok=True)
         # Unlike a rename, a link cannot replace a store that another process has just made.
         try:
@@ -188,8 +237,9 @@ def _create(path: Path) -> None:
         except OSError:
             if not path.exists():
                 draft.rename(path)
+        disk.remove_drafts(path)
+        disk.sync_folder(path.parent)
     except OSError as problem:
         raise TracekitError(f"Cannot create {path}: {problem.strerror}.") from None
     finally:
-        with suppress(OSError):
-            draft.unlink()
+        disk.remove([draft])

@@ -1,0 +1,66 @@
+"""The one command that takes something out of the store."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from tracekit._cli.options import Db, Where, option
+from tracekit._rendering.figures import plural
+from tracekit._rendering.formats import one_line
+from tracekit._rendering.terminal import say
+from tracekit._store.database import Database
+
+_RUNS_SHOWN = 10
+
+
+def forget(
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            help="Run ids, unique prefixes of them, or trace files.", metavar="[RUN]..."
+        ),
+    ] = None,
+    where: Where = None,
+    before: Annotated[
+        str | None,
+        option("Runs that started before this ISO 8601 date or time (UTC).", metavar="TIME"),
+    ] = None,
+    yes: Annotated[bool, option("Do not ask first.", "--yes", "-y")] = False,
+    db: Db = None,
+) -> None:
+    """Erase runs from the store for good, and return their space.
+
+    A run goes if it meets all that is given. Its grades, labels and rejected lines go with it.
+    Trace files are not touched, and ingesting them again brings the runs back.
+
+    \b
+    Examples:
+      tracekit forget 3f2a91
+      tracekit forget --where "architecture = 'draft'"
+      tracekit forget --before 2026-01-01 --yes
+    """
+    from tracekit._reports.forgetting import runs_to_forget
+    from tracekit._store.forget import forget as erase
+
+    database = Database(db)
+    run_ids = runs_to_forget(database, runs or None, where, before)
+    if not run_ids:
+        say("No run is selected. Nothing was forgotten.")
+        return
+    if not yes and not _confirmed(run_ids, database.name):
+        say("Nothing was forgotten. Answer y, or pass --yes.", stderr=True)
+        raise typer.Exit(2)
+    erase(database, run_ids)
+    say(f"Forgot {plural(len(run_ids), 'run')}.")
+
+
+def _confirmed(run_ids: list[str], store: str) -> bool:
+    """The store is free meanwhile, and only the runs that were shown are erased."""
+    for run_id in run_ids[:_RUNS_SHOWN]:
+        say(f"  {one_line(run_id)}", stderr=True, wrap=False)
+    if run_ids[_RUNS_SHOWN:]:
+        say(f"  and {len(run_ids) - _RUNS_SHOWN:,} more", stderr=True)
+    question = f"Erase {plural(len(run_ids), 'run')} from {one_line(store)} for good? [y/N] "
+    print(question, end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

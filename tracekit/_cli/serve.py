@@ -1,0 +1,63 @@
+"""The command that receives spans and shows the store in a browser."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from tracekit._cli.analyse import By
+from tracekit._cli.options import Db, Labels, Where, parse_labels
+from tracekit._reports.selection import DEFAULT_GROUPS, column_names
+from tracekit._store.database import Database
+from tracekit.errors import missing_extra
+
+_EXTRA = ("starlette", "uvicorn", "opentelemetry", "opentelemetry.proto")
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="Where to listen. Beyond loopback needs a token.", metavar="ADDRESS")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(help="0 takes any free port.", min=0, max=65535, metavar="N")
+    ] = 4318,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            help="The bearer token that every request must carry.",
+            envvar="TRACEKIT_TOKEN",
+            metavar="TEXT",
+        ),
+    ] = None,
+    label: Labels = None,
+    max_backlog: Annotated[
+        int, typer.Option(help="Most MiB that may wait for the store.", min=1, metavar="MIB")
+    ] = 1024,
+    by: By = None,
+    where: Where = None,
+    db: Db = None,
+) -> None:
+    """Receive OpenTelemetry spans over OTLP/HTTP, and show the store in a browser.
+
+    Point an app at it with OTEL_EXPORTER_OTLP_ENDPOINT. What is acknowledged is on disk, and the
+    other commands work beside it. --by and --where shape the pages. Ctrl-C stops it.
+
+    \b
+    Examples:
+      tracekit serve
+      tracekit serve --port 0 --label architecture=swarm
+    """
+    if not all(map(find_spec, _EXTRA)):
+        raise missing_extra("serve", "`tracekit serve`")
+    from tracekit._server.running import serve as run_server
+
+    run_server(
+        Database(db),
+        host=host,
+        port=port,
+        token=(token or "").strip() or None,
+        labels=parse_labels(label),
+        max_backlog=max_backlog * 2**20,
+        by=column_names(DEFAULT_GROUPS if by is None else by),
+        where=where,
+    )

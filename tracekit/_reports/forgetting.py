@@ -1,0 +1,43 @@
+"""Which runs `forget` is asked to erase."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from tracekit._reports.selection import find_run, select
+from tracekit._store.database import Database
+from tracekit._store.forget import store_spooled
+from tracekit.errors import TracekitError
+
+
+def runs_to_forget(
+    database: Database, runs: Sequence[str] | None, where: str | None, before: str | date | None
+) -> list[str]:
+    """The ids of the runs that meet all that is given."""
+    # An unset shell variable must not widen what is erased.
+    if where is not None and not where.strip():
+        raise TracekitError("--where is empty. To forget every run, write --where true.")
+    if runs is None and where is None and before is None:
+        raise TracekitError("Name what to forget: runs, --where or --before.")
+    instant = None if before is None else _instant(before)
+    store_spooled(database)
+    with database.read() as connection:
+        named = [find_run(connection, name) for name in runs or ()]
+        select(connection, where)
+        chosen = connection.execute(
+            """select run_id from _selected
+            where (not $by_name or run_id in (select unnest($named::varchar[])))
+                and ($instant is null or started_at < $instant::timestamptz)
+            order by run_id""",
+            {"by_name": runs is not None, "named": named, "instant": instant},
+        )
+        return [run_id for (run_id,) in chosen.fetchall()]
+
+
+def _instant(before: str | date) -> str:
+    try:
+        return datetime.fromisoformat(str(before).strip()).isoformat()
+    except ValueError:
+        raise TracekitError(
+            f"--before {before!r} is not an ISO 8601 date or time. Write it as 2026-07-06 or "
+            "2026-07-06T09:00:00+02:00; without an offset it is UTC."
+        ) from None

@@ -1,0 +1,1 @@
+"""What `tracekit serve` runs: the OTLP receiver and the pages."""

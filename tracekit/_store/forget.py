@@ -1,0 +1,76 @@
+"""Erases runs. DuckDB keeps deleted text in its file, so all the rest moves to a new one."""
+
+from collections.abc import Collection
+
+import duckdb
+
+from tracekit._store import queries
+from tracekit._store.database import Database, transaction
+from tracekit._store.spool import Spool
+from tracekit._store.sql import Connection, as_rows, identifier, rows_query
+from tracekit.errors import TracekitError
+
+
+def store_spooled(database: Database) -> None:
+    """Empties the spool into the store, so that there is one place to choose and erase from."""
+    if database.path and not database.path.is_dir():
+        spool = Spool(database)
+        spool.remove_drafts()
+        for _ in spool.drain():
+            pass
+
+
+def forget(database: Database, run_ids: Collection[str]) -> None:
+    if not run_ids:
+        return
+    store_spooled(database)
+    with database.write() as connection:
+        connection.execute(
+            f"create or replace temp table _forgotten as {rows_query({'run_id': 'varchar'})}",
+            as_rows({"run_id": run_id} for run_id in run_ids),
+        )
+        connection.execute(queries.text("forget/doomed"))
+        if database.path is None:
+            with transaction(connection):
+                for table, doomed in _doomed_rows().items():
+                    connection.execute(f"delete from {table} where {doomed}")
+        else:
+            with database.replacement(connection):
+                _copy_the_rest(connection)
+
+
+def _doomed_rows() -> dict[str, str]:
+    by_run = ["_log", *(model.table for model in queries.stored_models())]
+    return dict.fromkeys(by_run, "run_id in (from _forgotten)") | {
+        "_notes": "note_id in (from _doomed_notes)",
+        "_rejects": "rowid in (select reject_row from _doomed_rejects)",
+        "_files": "source in (from _doomed_files)",
+    }
+
+
+def _copy_the_rest(connection: Connection) -> None:
+    """Users' own tables, views, macros and indexes come along as they are."""
+    connection.execute("copy from database store to replacement (schema)")
+    # In the order of their making, which puts a table after those that its foreign keys name.
+    tables = connection.execute("""
+        select schema_name, table_name, list(column_name order by column_index)
+        from duckdb_columns()
+        semi join duckdb_tables() using (database_name, schema_name, table_name)
+        where database_name = 'replacement' and not is_generated
+        group by schema_name, table_name, table_oid
+        order by table_oid
+    """).fetchall()
+    doomed_rows = _doomed_rows()
+    for schema, table, columns in tables:
+        name = f"{identifier(schema)}.{identifier(table)}"
+        doomed = doomed_rows.get(table, "false") if schema == "main" else "false"
+        try:
+            connection.execute(
+                f"insert into replacement.{name} select {', '.join(map(identifier, columns))} "
+                f"from store.{name} where ({doomed}) is not true"
+            )
+        except duckdb.ConstraintException as problem:
+            raise TracekitError(
+                f"Cannot copy the table {table} to the new file: {str(problem).splitlines()[0]}\n"
+                "Drop that constraint, and try again. Nothing was forgotten."
+            ) from None
