@@ -5,6 +5,6 @@ from _listed
 order by
     not list_contains($examples::varchar[], run_id),
     gravity,
-    row_number() over (partition by group_key, outcome, cause, audit order by trial, run_id),
+    row_number() over (partition by group_key, outcome, cause, finding, audit order by run_id),
     run_id
 limit $most;

@@ -49,6 +49,7 @@ class Summary:
     lead: Lead
     causes: list[Row]
     failures: list[Row]
+    findings: list[Row]
     agents: list[Row]
     violations: list[Row]
     rejected: int
@@ -75,6 +76,7 @@ def summarise(connection: Connection, scope: Scope) -> Summary | None:
         failures=dicts(overview.failures(connection, scope.where)),
         agents=dicts(overview.ledger(connection, where=scope.where)),
         causes=dicts(connection.sql(queries.text("reports/failure_causes"))),
+        findings=dicts(connection.sql(queries.text("reports/finding_groups"))),
         violations=dicts(connection.sql(queries.text("reports/violation_groups"))),
         simulated=scalar(connection, "select count(*) from _selected where simulated"),
         rejected=scalar(connection, "select count(*) from rejects"),

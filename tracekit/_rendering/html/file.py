@@ -6,20 +6,23 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 from markupsafe import Markup
 
-from tracekit._rendering.html import overview_page, run_page
+from tracekit._rendering.html import assets, overview_page, run_page
 from tracekit._rendering.html.site import Site
 from tracekit._reports import one_run, run_details, run_list
-from tracekit._reports.summary import Scope, architectures, has_runs, summarise
+from tracekit._reports.summary import Scope, Summary, architectures, has_runs, summarise
 from tracekit._store.sql import Connection
 from tracekit.errors import TracekitError
 
-MOST_RUNS = 500
-# With plotly, the overview and the table of runs, this keeps a file under 15 MB.
-_ROOM_FOR_RUNS = 7_000_000
+_MOST_RUNS = 500
+# For plotly and the views. With the frame around them, a file stays under 15 MB.
+_MOST_BYTES = 14_000_000
+# A run that is too large gives way to the next, until this many have.
+_MOST_MISFITS = 5
 _PAYLOAD_CHARS = 6000
 _PAYLOADS_A_RUN = 1000
 _RUNS_AT_ONCE = 125
@@ -59,37 +62,43 @@ def write_report(
 def _document(connection: Connection, scope: Scope) -> str:
     site = Site(scope, served=False, architectures=architectures(connection))
     stored = has_runs(connection)
-    summary = summarise(connection, scope) if stored else None
-    if summary is None:
-        empty = site.render("empty", stored=stored)
-        views = {site.link(): empty, site.link("runs"): empty}
+    if summary := stored and summarise(connection, scope):
+        views, embedded = _views(connection, site, summary)
+        left_out = summary.total["runs"] - embedded
     else:
-        examples = [row["example_run"] for row in (*summary.failures, *summary.violations)]
-        wanted = run_list.sample(connection, scope, examples, MOST_RUNS)
-        embedded, views = _embed(connection, site, wanted)
-        listing = run_list.of_runs(connection, scope, embedded)
-        views[site.link()] = overview_page.render(site, summary)
-        views[site.link("runs")] = site.render("runs", listing=listing)
-    left_out = summary.total["runs"] - len(embedded) if summary else 0
+        empty = site.render("empty", stored=stored)
+        views, left_out = {site.link(): empty, site.link("runs"): empty}, 0
     return site.document(None, views=views, left_out=left_out, written=datetime.now(UTC))
 
 
-def _embed(connection: Connection, site: Site, run_ids: Sequence[str]) -> tuple[list[str], Views]:
-    """The runs that fit, and their views. One that is too large gives way to those after it."""
+def _views(connection: Connection, site: Site, summary: Summary) -> tuple[Views, int]:
+    """All views of the file, and how many runs are among them."""
+
+    def table_of(run_ids: Sequence[str]) -> Views:
+        listing = run_list.of_runs(connection, site.scope, run_ids)
+        return {site.link("runs"): site.render("runs", listing=listing)}
+
+    examples = [
+        row["example_run"] for row in (*summary.failures, *summary.violations, *summary.findings)
+    ]
+    wanted = run_list.sample(connection, site.scope, examples, _MOST_RUNS)
+    views = {site.link(): overview_page.render(site, summary)} | table_of(wanted)
+    room = _MOST_BYTES - len(assets.plotly().encode()) - _size(views)
     embedded: list[str] = []
-    views: Views = {}
-    room = _ROOM_FOR_RUNS
-    for batch in _batches(connection, run_ids):
-        before = len(embedded)
-        for run_id, own in _views_of_runs(connection, site, batch):
-            size = sum(len(view.encode()) for view in own.values())
-            if size <= room:
-                room -= size
-                embedded.append(run_id)
-                views |= own
-        if len(embedded) - before < len(batch) and room < _ROOM_FOR_RUNS / 2:
+    misfits = 0
+    runs = (_views_of_runs(connection, site, batch) for batch in _batches(connection, wanted))
+    for run_id, own in chain.from_iterable(runs):
+        if (size := _size(own)) <= room:
+            room -= size
+            embedded.append(run_id)
+            views |= own
+        elif (misfits := misfits + 1) == _MOST_MISFITS:
             break
-    return embedded, views
+    return views | (table_of(embedded) if misfits else {}), len(embedded)
+
+
+def _size(views: Views) -> int:
+    return sum(len(link) + len(view.encode()) for link, view in views.items())
 
 
 def _batches(connection: Connection, run_ids: Sequence[str]) -> Iterator[list[str]]:

@@ -8,12 +8,13 @@ from markupsafe import Markup
 
 from tracekit._rendering.figures import figure, percent
 from tracekit._rendering.formats import Row
-from tracekit._rendering.html.site import Site, group_name
+from tracekit._rendering.html.site import Site, group_name, squeeze
 from tracekit._reports.lead import MOST_GROUPS
 from tracekit._reports.summary import Summary
 
 _MOST_CELLS = 1000
 _MOST_ARCHITECTURES = 50
+_LABEL_CHARS = 26
 _MEASURES = {"mean_tokens": "Tokens", "mean_cost_usd": "Cost", "mean_llm_calls": "Model calls"}
 
 
@@ -24,12 +25,22 @@ def render(site: Site, summary: Summary) -> Markup:
         key=lambda row: (row["pass_rate"] is None, row["key"] in apart, -(row["pass_rate"] or 0)),
     )[:MOST_GROUPS]
     agents = _grouped(summary.agents, lambda row: row["architecture"])
+    tasks = _task_panels(summary.by_task, ranked) if "task" in site.scope.names else {}
+    if list(tasks) == [None]:
+        tasks = {}
+    # A lone group has nothing to be set beside, so its tasks take the place of other groups.
+    own_tasks = [rows[0] for rows in tasks.values()] if len(ranked) == 1 else []
+    if own_tasks:
+        measures = _measures(site, [*sides, "task"], own_tasks, skip=len(sides))
+    else:
+        measures = _measures(site, sides, ranked)
     return site.render(
         "overview",
         summary=summary,
         groups=ranked,
-        tasks=_task_panels(summary.by_task, ranked) if "task" in site.scope.names else {},
-        measures=_measures(site, sides, [row for row in ranked if row["pass_rate"] is not None]),
+        tasks=tasks,
+        own_tasks=own_tasks,
+        measures=measures,
         agents=list(agents.items())[:_MOST_ARCHITECTURES],
         architectures=len(agents),
         most_groups=MOST_GROUPS,
@@ -64,13 +75,16 @@ def _grouped(rows: list[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]
     return groups
 
 
-def _measures(site: Site, sides: Sequence[str], rows: list[Row]) -> list[Row]:
-    """The chart's points, for each measure of use that some group has."""
+def _measures(site: Site, sides: Sequence[str], rows: list[Row], skip: int = 0) -> list[Row]:
+    """The chart's points, for each measure of use that some row has. A point's name leaves out
+    the first `skip` parts of its key."""
+    rows = [row for row in rows if row["pass_rate"] is not None]
     measures = []
     for column, label in _MEASURES.items():
         points = [
             {
-                "name": group_name(sides, row["key"]),
+                "name": (name := group_name(sides[skip:], row["key"][skip:])),
+                "label": squeeze(name, _LABEL_CHARS),
                 "colour": site.colour_of(sides, row["key"]),
                 "link": site.runs_of(sides, row["key"]),
                 "x": row[column],

@@ -21,8 +21,10 @@ def render(site: Site, run: RunDetails, payloads: str | None = None) -> Markup:
     """A file passes the run's `payloads`, packed; a served page fetches each on a click."""
     story = run.story
     focus = _step_at(run.steps, story["event_id"], story["agent_id"])
+    ends = ((step["start_s"] or 0.0) + (step["duration_s"] or 0.0) for step in run.steps)
     tree = {
         "steps": [_step(step) for step in run.steps],
+        "span": max(ends, default=0.0),
         "focus": focus,
         "payloads": payloads,
         "payloadLink": site.link("payload", id=story["run_id"]),

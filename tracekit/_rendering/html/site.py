@@ -18,7 +18,7 @@ from tracekit._reports.summary import Scope
 
 # The colours `--c0` and up in base.css.
 _COLOURS = 8
-_MOST_NAME_CHARS = 120
+_MOST_NAME_CHARS = 64
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,21 @@ class Site:
 
 
 def group_name(names: Sequence[str], key: Key) -> str:
-    parts = (
-        one_line(value, _MOST_NAME_CHARS) if value else f"(no {name})"
-        for name, value in zip(names, key, strict=True)
-    )
+    parts = (_value_name(name, value) for name, value in zip(names, key, strict=True))
     return " · ".join(parts) or "All runs"
+
+
+def _value_name(name: str, value: str | None) -> str:
+    if not value:
+        return f"(no {name})"
+    # A bare number or truth value does not say what it is.
+    bare = value.replace(".", "").isdigit() or value in ("true", "false")
+    return f"{name} " * bare + one_line(squeeze(value, _MOST_NAME_CHARS))
+
+
+def squeeze(name: str, width: int) -> str:
+    """Leaves out the middle of a long name, since names of one family differ at their ends."""
+    return name if len(name) <= width else f"{name[: width // 2]}…{name[-(width // 2 - 1) :]}"
 
 
 def words(name: str) -> str:
@@ -90,6 +100,7 @@ def _environment() -> jinja2.Environment:
         "plural": figures.plural,
         "p_value": figures.p_value,
         "clip": one_line,
+        "squeeze": squeeze,
         "words": words,
         "mark_field": marks.field,
     }

@@ -10,7 +10,7 @@ function startView() {
   for (const link of findAll(".top nav a")) {
     link.ariaCurrent = link.dataset.section === section ? "page" : null;
   }
-  for (const mark of findAll("#evidence .seen mark:first-of-type")) {
+  for (const mark of findAll(".seen mark:first-of-type")) {
     mark.parentElement.scrollTop = mark.offsetTop - mark.parentElement.clientHeight / 2;
   }
   startRuns();

@@ -2,10 +2,10 @@
 
 const MARGIN = { l: 48, r: 16, t: 24, b: 50 };
 const LABEL_HEIGHT = 16;
-const SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "star"];
+// In a denser cloud, nobody can tell which point a label belongs to.
+const MOST_LABELS = 12;
 
 const asLabel = (text) => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
-const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 let plotlyLoading;
 let redrawChart = () => {};
@@ -73,13 +73,13 @@ function placeLabels(chart, spots) {
   const taken = points.map(({ x, y }) => ({ x: x - 7, y: y - 7, w: 14, h: 14 }));
   const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
   return spots.flatMap((spot, place) => {
-    const text = shorten(spot.name, 26);
+    const text = spot.label;
     const w = pen.measureText(text).width + 6;
     const { x, y } = points[place];
     const box = [0, -12, 12]
       .flatMap((shift) => [x + 8, x - 8 - w].map((left) => ({ x: left, y: y + shift })))
       .map((corner) => ({ x: corner.x, y: corner.y - LABEL_HEIGHT / 2, w, h: LABEL_HEIGHT }))
-      .filter((each) => each.x >= 0 && each.x + w <= width + MARGIN.r)
+      .filter((each) => each.x >= 0 && each.x + w <= width + MARGIN.r && each.y < height - LABEL_HEIGHT / 2)
       .find((each) => !taken.some((other) => overlap(each, other)));
     if (!box) return [];
     taken.push(box);
@@ -107,10 +107,9 @@ async function drawUse(chart, { label, money, points, unknown }) {
   const [left, right] = [log ? scale(least) - pad : 0, scale(most) + pad];
   const [bottom, top] = [-0.05, 1.05];
 
-  const alike = {};
+  const crowded = points.length > MOST_LABELS;
   const traces = points.map((point) => {
     const color = themed(point.colour);
-    alike[point.colour] = (alike[point.colour] ?? -1) + 1;
     return {
       mode: "markers",
       x: [point.x],
@@ -118,24 +117,23 @@ async function drawUse(chart, { label, money, points, unknown }) {
       error_y: {
         array: [point.high - point.y],
         arrayminus: [point.y - point.low],
-        thickness: points.length > 12 ? 0.5 : 1.25,
+        thickness: crowded ? 0.4 : 1.25,
         width: 0,
         color,
       },
       marker: {
         color,
-        size: 12,
-        symbol: SYMBOLS[alike[point.colour] % SYMBOLS.length],
+        size: crowded ? 9 : 12,
         line: { color: themed("card"), width: 1 },
       },
       hoverinfo: "text",
-      hovertext: [`${asLabel(shorten(point.name, 48))}<br>${asLabel(point.note)}`],
+      hovertext: [`${asLabel(point.name)}<br>${asLabel(point.note)}`],
     };
   });
   const annotations = placeLabels(
     chart,
-    points.map((point) => ({
-      name: point.name,
+    (crowded ? [] : points).map((point) => ({
+      label: point.label,
       across: (scale(point.x) - left) / (right - left),
       up: (point.y - bottom) / (top - bottom),
     })),

@@ -41,7 +41,7 @@ function stepRow(step, span, selected) {
     "name",
     element("span", "twisty"),
     step.kind !== "agent" && element("small", "", KIND_WORDS[step.kind] ?? step.kind),
-    step.name && element("span", "", step.name),
+    element("span", "", step.name || (step.kind === "llm" && "call")),
     ...flags.map((flag) => element("span", "flag", flag)),
   );
   name.title = [step.name, ...flags].join("\n");
@@ -101,7 +101,6 @@ function startTree() {
   if (!tree) return;
   const data = embedded("tree-data");
   const steps = data.steps.map(readStep);
-  const span = steps.reduce((end, step) => Math.max(end, step.start + step.duration), 0);
   const payloadsOf = payloadSource(data);
   const rowHeight = () => parseFloat(getComputedStyle(tree).getPropertyValue("--row"));
   let visible = steps;
@@ -116,7 +115,7 @@ function startTree() {
     const first = Math.max(0, drawnAt - ROWS_AROUND);
     const near = visible.slice(first, drawnAt + ROWS_AROUND);
     rows.style.paddingTop = `${first * height}px`;
-    rows.replaceChildren(...near.map((step) => stepRow(step, span, step === selected)));
+    rows.replaceChildren(...near.map((step) => stepRow(step, data.span, step === selected)));
     if (near.includes(selected)) tree.setAttribute("aria-activedescendant", `step-${selected.place}`);
     else tree.removeAttribute("aria-activedescendant");
   }
@@ -198,12 +197,10 @@ function startTree() {
     button.onclick = () => reveal(JSON.parse(button.dataset.events));
   }
 
-  tree.parentElement.classList.toggle("timeless", !span);
-  if (span) find(".axis").append(element("span", "", "0"), element("span", "", `${count(+span.toPrecision(3))} s`));
   // The height of a row changes with the width.
   new ResizeObserver(() => setTimeout(() => tree.isConnected && draw())).observe(tree.parentElement);
-  draw();
+  const focus = steps[data.focus] ?? steps.find((step) => step.findings.length) ?? steps[0];
+  select(focus, { linked: false, centre: true });
   const asked = address().parameters.get("event");
   if (asked) reveal([asked]);
-  else if (data.focus !== null) select(steps[data.focus], { linked: false, centre: true });
 }
