@@ -12,7 +12,7 @@ from tracekit._readers.blocks import Record
 from tracekit._spark.delivery import deliver, is_hidden_from_spark, text_bytes
 from tracekit._spark.executors import Job, Report, Reports, packed
 from tracekit._spark.inputs import JobInputs
-from tracekit._spark.session import Session, as_os_errors
+from tracekit._spark.session import Session, as_job_failure
 from tracekit._spark.storage import load, save_parquet, saved_files
 from tracekit._store import queries
 from tracekit._store.database import MEMORY, Database
@@ -50,7 +50,7 @@ def run_job(
     job = Job(shards, input_format, label, context.accumulator({}, Reports()))
     with (
         drafting(folder, parquet_folders()) as draft,
-        as_os_errors(),
+        as_job_failure(),
         closing(Database(MEMORY)) as database,
         database.write() as connection,
     ):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import unquote
 
 from tracekit.errors import TracekitError, missing_extra
 
@@ -19,6 +20,7 @@ _ON_THIS_MACHINE = {
     "spark.ui.enabled": "false",
 }
 _OUR_ERROR = re.compile(r"^\s*tracekit\.errors\.\w+: (.+)$", re.MULTILINE)
+_FAILED_FILE = re.compile(r"while reading file (\S+?)\.?\s")
 _ANY_ERROR = re.compile(r"^\s*(?:Caused by: |: )?[\w.$]+(?:Error|Exception): (.+)$", re.MULTILINE)
 
 
@@ -78,9 +80,22 @@ def as_os_errors() -> Iterator[None]:
         if ours := _OUR_ERROR.search(text):
             raise TracekitError(ours[1]) from None
         cause = (_ANY_ERROR.findall(text) or text.strip().splitlines()[:1])[-1].rstrip(".")
+        if file := _FAILED_FILE.search(text):
+            cause = f"{unquote(file[1])}: {cause}"
         if cause.startswith("No module named"):
             cause += ". Install tracekit in the executors' Python, which PYSPARK_PYTHON names"
         raise OSError(cause) from problem
+
+
+@contextmanager
+def as_job_failure() -> Iterator[None]:
+    try:
+        with as_os_errors():
+            yield
+    except OSError as problem:
+        raise TracekitError(
+            f"The Spark job failed: {problem}. Mend the cause and run it again."
+        ) from problem
 
 
 @contextmanager

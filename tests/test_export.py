@@ -1,0 +1,406 @@
+import json
+import shutil
+from pathlib import Path
+
+import duckdb
+import jsonschema
+import polars as pl
+import pytest
+from traces import ROOT, SAMPLES, Trace, jsonl, rows, simple_run, snapshot, write_jsonl
+
+import tracekit
+from tracekit import TracekitError
+
+FORMATS = ["parquet", "jsonl"]
+MANIFEST = "tracekit-export.json"
+NOTES = "select kind, source, run_id, subject, body from _notes order by note_id"
+ODD_TEXT = 'quote " comma , tab \t newline \n null \0 separator \u2028 back\\slash 🙂'
+SPEC = """
+[task.t1]
+[[task.t1.expect]]
+tool = "absent"
+"""
+
+
+def everything(store):
+    return snapshot(store, leave_out=()), rows(store, NOTES)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def regrade(store, path, passed):
+    path.write_text(f"run_id,passed\nr1,{passed}\n")
+    store.ingest(grades=path)
+
+
+def outcome(store):
+    return rows(store, "select outcome from runs where run_id = 'r1'")[0][0]
+
+
+@pytest.fixture(scope="module")
+def full(tmp_path_factory):
+    """A store with one of everything that an export must keep, and an export in each format."""
+    home = tmp_path_factory.mktemp("it's [odd] *")
+    traces = home / "traces"
+    write_jsonl(traces / "one.jsonl", simple_run("r1", passed=None))
+    shutil.copy(traces / "one.jsonl", traces / "zcopy.jsonl")
+    odd = simple_run("odd", passed=None, prompt=ODD_TEXT, nothing=None, big=2**70, fraction=0.1)
+    odd[1] |= {"host": {"name": "a", "zone": None}, "timestamp": "2026-01-01T00:00:01.123456Z"}
+    write_jsonl(traces / "odd.jsonl", odd)
+    for name in ("nameless-a", "nameless-b"):
+        # With no run id and no times, only its file and its lines say what each run is.
+        events = simple_run(prompt=name, task="t2")
+        write_jsonl(
+            traces / f"{name}.jsonl",
+            [each | {"metadata": {"host": None}, "timestamp": None} for each in events],
+        )
+    (traces / "bad.jsonl").write_bytes(jsonl(simple_run("r2")).encode() + b"{oops}\n\xff\n")
+    (traces / "tasks.toml").write_text(SPEC)
+    (traces / "grades.csv").write_text("trace_file,score,judge\nzcopy.jsonl,0.5,j1\n")
+    (home / "prices.toml").write_text("[model.m]\ninput = 100_000\noutput = 200_000\n")
+    store = tracekit.open(home / "full.duckdb")
+    store.ingest(traces, labels={"prompt": "v2"}, prices=home / "prices.toml")
+    for passed in (True, False, True):
+        regrade(store, home / "regraded.csv", passed)
+    for file_format in FORMATS:
+        store.export(home / file_format, format=file_format)
+    return home
+
+
+@pytest.fixture(scope="module")
+def expected(full):
+    return everything(tracekit.open(full / "full.duckdb"))
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    home = tmp_path_factory.mktemp("small")
+    store = tracekit.open(home / "small.duckdb")
+    store.ingest(write_jsonl(home / "one.jsonl", simple_run()))
+    return store
+
+
+@pytest.fixture
+def copy_of(full, tmp_path):
+    return lambda name: Path(shutil.copytree(full / name, tmp_path / name))
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_an_export_ingests_back_into_an_equal_store(full, expected, file_format):
+    with tracekit.open(":memory:") as store:
+        result = store.ingest(full / file_format)
+
+        assert (result.new, result.rejected) == (38, 0)
+        assert everything(store) == expected
+        assert rows(
+            store,
+            "select run_id, outcome, score, cost_usd, labels, parse_filename(source) from runs "
+            "where run_id in ('r1', 'odd') order by run_id",
+        ) == [
+            ("odd", "fail", None, 2.0, '{"prompt":"v2"}', "odd.jsonl"),
+            ("r1", "pass", 0.5, 2.0, '{"judge":"j1","prompt":"v2"}', "one.jsonl"),
+        ]
+        assert rows(store, "select line from rejects order by line") == [(9,), (10,)]
+
+        # As a shell would expand DIR/*.
+        again = store.ingest((full / file_format).iterdir())
+
+        assert (again.new, again.already_there, again.rejected) == (0, 38, 0)
+        assert everything(store) == expected
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_an_export_changes_nothing_in_the_store_it_came_from(full, expected, tmp_path, file_format):
+    store = tracekit.open(shutil.copy(full / "full.duckdb", tmp_path))
+
+    store.ingest(full / file_format)
+    assert everything(store) == expected
+
+    regrade(store, full / "regraded.csv", False)
+    store.ingest(full / file_format)
+    assert outcome(store) == "fail"
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_an_export_is_read_in_place(full, expected, file_format):
+    store = tracekit.open(full / file_format)
+    types = "select table_name, column_name, data_type, comment from duckdb_columns() "
+    types += "where comment is not null order by all"
+
+    assert rows(store, types) == rows(tracekit.open(full / "full.duckdb"), types)
+    assert sorted(rows(store, "from runs"), key=repr) == expected[0]["runs"]
+
+
+def test_later_exports_carry_a_verdict_that_changes_back(load, tmp_path):
+    origin, follower = load(simple_run(passed=None)), load(simple_run("other"))
+    seen = []
+    for passed in (True, False, True):
+        regrade(origin, tmp_path / "regraded.csv", passed)
+        origin.export(tmp_path / "out")
+        follower.ingest(tmp_path / "out")
+        seen.append(outcome(follower))
+
+    assert seen == ["pass", "fail", "pass"]
+
+
+def test_an_older_verdict_in_an_export_does_not_outrank_its_last(load, tmp_path):
+    origin, other = load(simple_run(passed=None)), load(simple_run(passed=None))
+    for store, passed in ((origin, True), (origin, False), (other, False)):
+        regrade(store, tmp_path / "regraded.csv", passed)
+    origin.export(tmp_path / "out")
+
+    other.ingest(tmp_path / "out")
+
+    assert outcome(other) == "fail"
+
+
+def test_an_exported_event_that_contradicts_the_store_is_rejected(load, small, tmp_path):
+    small.export(tmp_path / "out")
+    store = load(simple_run(prompt="Another task."))
+
+    result = store.ingest(tmp_path / "out", labels={"from": "backup"})
+
+    assert (result.new, result.already_there, result.rejected) == (0, 7, 1)
+    assert "one.jsonl:1: the line reuses the id of event e0" in result.messages[0]
+    assert rows(store, "select labels from runs") == [('{"from":"backup"}',)]
+
+
+def test_each_view_is_plain_parquet(copy_of, expected):
+    folder = copy_of("parquet")
+    for view, view_rows in expected[0].items():
+        frame = pl.read_parquet(f"{folder}/{view}/*.parquet")
+        counted = duckdb.sql(f"select count(*) from read_parquet('{folder}/{view}/*.parquet')")
+
+        assert counted.fetchall() == [(len(view_rows),)]
+        if view == "events":
+            frame = frame.select(pl.exclude("seq", "extra"), "extra")
+        assert sorted(frame.rows(), key=repr) == view_rows, view
+
+
+def test_the_events_file_is_a_trace_by_itself(full, load):
+    store, origin = load(full / "jsonl" / "events.jsonl"), tracekit.open(full / "full.duckdb")
+    events = "select run_id, event_id, parent_event_id, timestamp, payload, extra from events"
+    runs = "select run_id, events, llm_calls, tool_calls, duration_s from runs"
+
+    for query in (events, runs):
+        assert rows(store, f"{query} order by all") == rows(origin, f"{query} order by all")
+    assert store.runs().height == 5
+
+
+def test_exported_lines_follow_the_event_schema(load, tmp_path):
+    load(*sorted(SAMPLES.glob("*-001-*.jsonl"))).export(tmp_path / "out", format="jsonl")
+    schema = json.loads((ROOT / "schemas" / "event.schema.json").read_text())
+    validator = jsonschema.Draft202012Validator(schema)
+    lines = (tmp_path / "out" / "events.jsonl").read_text().splitlines()
+
+    assert len(lines) > 100
+    for line in lines:
+        validator.validate(json.loads(line))
+
+
+def test_views_from_other_sql_are_derived_again(copy_of, expected):
+    folder = copy_of("parquet")
+    manifest = json.loads((folder / MANIFEST).read_text())
+    # That release had no `runs`.
+    shutil.rmtree(folder / "runs")
+    manifest["files"].remove("runs/part-00000.parquet")
+    del manifest["sizes"]["runs"]
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"derived_from": "an earlier release"}))
+
+    assert sorted(rows(tracekit.open(folder), "from runs"), key=repr) == expected[0]["runs"]
+
+
+def test_an_export_of_format_version_1_still_opens(tmp_path):
+    """Written out by hand. A change of format keeps this passing."""
+    event = {"event_id": "e0", "parent_event_id": None, "event_type": "run_start"}
+    event |= {"timestamp": "2026-01-01T00:00:00.000000Z", "payload": {"task": "t"}}
+    place = {"run_id": "r1", "event_id": "e0", "seq": None, "given_metadata": None, "extra": None}
+    note = {"note_id": 1, "kind": "grade", "source": "g.csv", "run_id": "r1", "subject": None}
+    tables = {
+        "events": event | {"metadata": {"run_id": "r1"}},
+        "_places": place | {"source": "a.jsonl", "line": 7},
+        "_notes": note | {"body": {"passed": True}},
+        "rejects": {"source": "a.jsonl", "line": 8, "reason": "is not valid JSON", "raw": "{"},
+    }
+    for name, record in tables.items():
+        write_jsonl(tmp_path / f"{name}.jsonl", [record])
+    manifest = {"format_version": 1, "file_format": "jsonl", "finished": True, "derived_from": "x"}
+    manifest |= {"files": [f"{name}.jsonl" for name in tables], "rows": dict.fromkeys(tables, 1)}
+    (tmp_path / MANIFEST).write_text(json.dumps(manifest | {"sizes": {}, "json_columns": {}}))
+
+    query = "select runs.task, outcome, source, raw from runs join rejects using (source)"
+    assert rows(tracekit.open(tmp_path), query) == [("t", "pass", "a.jsonl", "{")]
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_an_empty_store_exports(tmp_path, file_format):
+    with tracekit.open(":memory:") as store:
+        store.export(tmp_path / "out", format=file_format)
+
+        assert store.ingest(tmp_path / "out").new == 0
+    assert tracekit.open(tmp_path / "out").runs().height == 0
+
+
+def test_an_earlier_export_is_replaced_and_other_files_stay(copy_of, small):
+    folder = copy_of("parquet")
+    (folder / "README.md").write_text("mine")
+    (folder / "agents" / "mine.txt").write_text("mine too")
+
+    small.export(folder, format="jsonl")
+
+    assert {str(path.relative_to(folder)) for path in folder.rglob("*")} == {
+        *(MANIFEST, "events.jsonl", "_places.jsonl", "_notes.jsonl", "rejects.jsonl"),
+        *("README.md", "agents", "agents/mine.txt"),
+    }
+    assert tracekit.open(folder).runs()["run_id"].to_list() == ["r1"]
+
+
+def test_an_export_can_be_written_over_itself(copy_of, expected):
+    store = tracekit.open(folder := copy_of("jsonl"))
+
+    store.export(folder)
+
+    assert everything(store) == expected
+
+
+@pytest.mark.parametrize(
+    ("earlier", "mine", "file_format", "words"),
+    [
+        (None, "thesis.txt", "parquet", "holds thesis.txt, and is not an earlier export"),
+        (None, "runs/part-00000.parquet", "parquet", "holds runs"),
+        ("parquet", "runs/mine.parquet", "parquet", "runs/mine.parquet .* is in the way"),
+        ("parquet", "events.jsonl", "jsonl", "events.jsonl .* is in the way"),
+        ("jsonl", "runs", "parquet", "runs .* is in the way"),
+        (None, MANIFEST, "parquet", "manifest is not as tracekit wrote it"),
+    ],
+)
+def test_other_files_are_never_touched(copy_of, small, tmp_path, earlier, mine, file_format, words):
+    folder = copy_of(earlier) if earlier else tmp_path / "out"
+    write_jsonl(folder / mine, ["mine"])
+    before = files_in(folder)
+
+    with pytest.raises(TracekitError, match=words):
+        small.export(folder, format=file_format)
+
+    assert files_in(folder) == before
+
+
+def test_a_manifest_cannot_have_files_outside_its_folder_deleted(copy_of, small, tmp_path):
+    folder, outside = copy_of("jsonl"), write_jsonl(tmp_path / "mine.jsonl", ["mine"])
+    manifest = json.loads((folder / MANIFEST).read_text())
+    (folder / MANIFEST).write_text(json.dumps(manifest | {"files": ["../mine.jsonl"]}))
+
+    with pytest.raises(TracekitError, match="damaged"):
+        small.export(folder)
+
+    assert outside.exists()
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_an_interrupted_export_never_passes_for_a_whole_one(copy_of, small, tmp_path, earlier):
+    """The disk fails at each rename in turn."""
+    folder = copy_of("parquet") if earlier else tmp_path / "out"
+    before, replace = files_in(folder), Path.replace
+    for allowed in range(6):
+        renames = iter(range(allowed))
+
+        def failing(path, target, renames=renames):
+            if next(renames, None) is None:
+                raise OSError(28, "No space left on device")
+            return replace(path, target)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Path, "replace", failing)
+            with pytest.raises(TracekitError, match="No space left"):
+                small.export(folder, format="jsonl")
+
+        if allowed == 0:
+            assert files_in(folder) == before
+            continue
+        with pytest.raises(TracekitError, match="not finished"):
+            tracekit.open(folder).runs()
+        with pytest.raises(TracekitError, match="not finished"):
+            small.ingest(folder)
+
+    write_jsonl(folder / ".tracekit-draft-of-a-killed-process" / "events", ["half"])
+    small.export(folder, format="jsonl")
+    assert len(list(folder.rglob("*"))) == 5
+    assert tracekit.open(folder).runs().height == 1
+
+
+def lines_of(change):
+    return lambda data: b"".join(change(data.splitlines(keepends=True)))
+
+
+@pytest.mark.parametrize(
+    ("file_format", "name", "damage", "words"),
+    [
+        ("parquet", "events/part-00000.parquet", None, "is missing"),
+        ("parquet", "runs/part-00000.parquet", lambda data: data[:-9], "not of the size"),
+        ("parquet", "events/part-00000.parquet", lambda data: bytes(len(data)), "damaged"),
+        ("parquet", MANIFEST, lambda data: data[:50], "manifest"),
+        ("parquet", MANIFEST, lambda data: b'{"format_version": 999}', "Upgrade tracekit"),
+        ("jsonl", "events.jsonl", lines_of(lambda lines: lines[:-1]), "has 37 lines, and 38"),
+        ("jsonl", "events.jsonl", lines_of(reversed), "no longer in the order"),
+        ("jsonl", "_notes.jsonl", lambda data: data[:-9], "damaged"),
+    ],
+)
+def test_a_damaged_export_is_refused(copy_of, tmp_path, file_format, name, damage, words):
+    file = (folder := copy_of(file_format)) / name
+    if damage:
+        file.write_bytes(damage(file.read_bytes()))
+    else:
+        file.unlink()
+
+    with pytest.raises(TracekitError, match=words):
+        tracekit.open(folder).runs()
+    with tracekit.open(":memory:") as store, pytest.raises(TracekitError, match=words):
+        store.ingest(folder)
+
+
+def test_converted_line_ends_do_no_harm(copy_of, expected):
+    for file in (folder := copy_of("jsonl")).iterdir():
+        file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
+
+    assert sorted(rows(tracekit.open(folder), "from events"), key=repr) == expected[0]["events"]
+
+
+def test_a_payload_of_many_megabytes_survives(load, tmp_path):
+    trace = Trace(prompt="x" * 20_000_000)
+    load(trace).export(tmp_path / "out", format="jsonl")
+
+    store = load(tmp_path / "out")
+
+    assert rows(store, "select length(payload ->> 'task_prompt') from events") == [(20_000_000,)]
+
+
+def test_the_command(cli, tmp_path):
+    assert "There is no store" in cli("export", "out", status=2).stderr
+    assert not (tmp_path / "out").exists()
+    cli("ingest", write_jsonl(tmp_path / "one.jsonl", simple_run()))
+
+    assert cli("export", "a/b").stdout == "Exported 8 events to a/b.\n"
+    assert cli("report", "--db", "a/b").stdout == cli("report").stdout
+    cli("export", "lines", "--format", "JSONL")
+    assert cli("ingest", "lines").stdout.startswith("0 new events, 8 already there")
+    assert "is a file" in cli("export", "one.jsonl", status=2).stderr
+    assert "Cannot write" in cli("export", "one.jsonl/below", status=2).stderr
+    assert "on this machine" in cli("export", "s3://bucket/out", status=2).stderr
+    assert "can only be read" in cli("ingest", "one.jsonl", "--db", "a/b", status=2).stderr
+
+
+def test_an_unknown_format_is_refused(small, tmp_path):
+    with pytest.raises(TracekitError, match="Use parquet or jsonl"):
+        small.export(tmp_path / "out", format="csv")
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_real_traces_come_back_equal(corpus, tmp_path, file_format):
+    with tracekit.open(":memory:") as origin, tracekit.open(":memory:") as store:
+        origin.ingest(corpus, tasks=corpus / "agent-arena.tasks.toml")
+        origin.export(tmp_path / "out", format=file_format)
+
+        assert store.ingest(tmp_path / "out").new > 5000
+        assert everything(store) == everything(origin)
