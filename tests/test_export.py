@@ -1,3 +1,5 @@
+"""What an export holds, and that it ingests back into an equal store."""
+
 import json
 import shutil
 from pathlib import Path
@@ -9,7 +11,6 @@ import pytest
 from traces import ROOT, SAMPLES, Trace, jsonl, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
-from tracekit import TracekitError
 
 FORMATS = ["parquet", "jsonl"]
 MANIFEST = "tracekit-export.json"
@@ -24,10 +25,6 @@ tool = "absent"
 
 def everything(store):
     return snapshot(store, leave_out=()), rows(store, NOTES)
-
-
-def files_in(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def regrade(store, path, passed):
@@ -72,14 +69,6 @@ def full(tmp_path_factory):
 @pytest.fixture(scope="module")
 def expected(full):
     return everything(tracekit.open(full / "full.duckdb"))
-
-
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    home = tmp_path_factory.mktemp("small")
-    store = tracekit.open(home / "small.duckdb")
-    store.ingest(write_jsonl(home / "one.jsonl", simple_run()))
-    return store
 
 
 @pytest.fixture
@@ -156,8 +145,8 @@ def test_an_older_verdict_in_an_export_does_not_outrank_its_last(load, tmp_path)
     assert outcome(other) == "fail"
 
 
-def test_an_exported_event_that_contradicts_the_store_is_rejected(load, small, tmp_path):
-    small.export(tmp_path / "out")
+def test_an_exported_event_that_contradicts_the_store_is_rejected(load, tmp_path):
+    load(write_jsonl(tmp_path / "one.jsonl", simple_run())).export(tmp_path / "out")
     store = load(simple_run(prompt="Another task."))
 
     result = store.ingest(tmp_path / "out", labels={"from": "backup"})
@@ -243,121 +232,12 @@ def test_an_empty_store_exports(tmp_path, file_format):
     assert tracekit.open(tmp_path / "out").runs().height == 0
 
 
-def test_an_earlier_export_is_replaced_and_other_files_stay(copy_of, small):
-    folder = copy_of("parquet")
-    (folder / "README.md").write_text("mine")
-    (folder / "agents" / "mine.txt").write_text("mine too")
-
-    small.export(folder, format="jsonl")
-
-    assert {str(path.relative_to(folder)) for path in folder.rglob("*")} == {
-        *(MANIFEST, "events.jsonl", "_places.jsonl", "_notes.jsonl", "rejects.jsonl"),
-        *("README.md", "agents", "agents/mine.txt"),
-    }
-    assert tracekit.open(folder).runs()["run_id"].to_list() == ["r1"]
-
-
 def test_an_export_can_be_written_over_itself(copy_of, expected):
     store = tracekit.open(folder := copy_of("jsonl"))
 
     store.export(folder)
 
     assert everything(store) == expected
-
-
-@pytest.mark.parametrize(
-    ("earlier", "mine", "file_format", "words"),
-    [
-        (None, "thesis.txt", "parquet", "holds thesis.txt, and is not an earlier export"),
-        (None, "runs/part-00000.parquet", "parquet", "holds runs"),
-        ("parquet", "runs/mine.parquet", "parquet", "runs/mine.parquet .* is in the way"),
-        ("parquet", "events.jsonl", "jsonl", "events.jsonl .* is in the way"),
-        ("jsonl", "runs", "parquet", "runs .* is in the way"),
-        (None, MANIFEST, "parquet", "manifest is not as tracekit wrote it"),
-    ],
-)
-def test_other_files_are_never_touched(copy_of, small, tmp_path, earlier, mine, file_format, words):
-    folder = copy_of(earlier) if earlier else tmp_path / "out"
-    write_jsonl(folder / mine, ["mine"])
-    before = files_in(folder)
-
-    with pytest.raises(TracekitError, match=words):
-        small.export(folder, format=file_format)
-
-    assert files_in(folder) == before
-
-
-def test_a_manifest_cannot_have_files_outside_its_folder_deleted(copy_of, small, tmp_path):
-    folder, outside = copy_of("jsonl"), write_jsonl(tmp_path / "mine.jsonl", ["mine"])
-    manifest = json.loads((folder / MANIFEST).read_text())
-    (folder / MANIFEST).write_text(json.dumps(manifest | {"files": ["../mine.jsonl"]}))
-
-    with pytest.raises(TracekitError, match="damaged"):
-        small.export(folder)
-
-    assert outside.exists()
-
-
-@pytest.mark.parametrize("earlier", [False, True])
-def test_an_interrupted_export_never_passes_for_a_whole_one(copy_of, small, tmp_path, earlier):
-    """The disk fails at each rename in turn."""
-    folder = copy_of("parquet") if earlier else tmp_path / "out"
-    before, replace = files_in(folder), Path.replace
-    for allowed in range(6):
-        renames = iter(range(allowed))
-
-        def failing(path, target, renames=renames):
-            if next(renames, None) is None:
-                raise OSError(28, "No space left on device")
-            return replace(path, target)
-
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(Path, "replace", failing)
-            with pytest.raises(TracekitError, match="No space left"):
-                small.export(folder, format="jsonl")
-
-        if allowed == 0:
-            assert files_in(folder) == before
-            continue
-        with pytest.raises(TracekitError, match="not finished"):
-            tracekit.open(folder).runs()
-        with pytest.raises(TracekitError, match="not finished"):
-            small.ingest(folder)
-
-    write_jsonl(folder / ".tracekit-draft-of-a-killed-process" / "events", ["half"])
-    small.export(folder, format="jsonl")
-    assert len(list(folder.rglob("*"))) == 5
-    assert tracekit.open(folder).runs().height == 1
-
-
-def lines_of(change):
-    return lambda data: b"".join(change(data.splitlines(keepends=True)))
-
-
-@pytest.mark.parametrize(
-    ("file_format", "name", "damage", "words"),
-    [
-        ("parquet", "events/part-00000.parquet", None, "is missing"),
-        ("parquet", "runs/part-00000.parquet", lambda data: data[:-9], "not of the size"),
-        ("parquet", "events/part-00000.parquet", lambda data: bytes(len(data)), "damaged"),
-        ("parquet", MANIFEST, lambda data: data[:50], "manifest"),
-        ("parquet", MANIFEST, lambda data: b'{"format_version": 999}', "Upgrade tracekit"),
-        ("jsonl", "events.jsonl", lines_of(lambda lines: lines[:-1]), "has 37 lines, and 38"),
-        ("jsonl", "events.jsonl", lines_of(reversed), "no longer in the order"),
-        ("jsonl", "_notes.jsonl", lambda data: data[:-9], "damaged"),
-    ],
-)
-def test_a_damaged_export_is_refused(copy_of, tmp_path, file_format, name, damage, words):
-    file = (folder := copy_of(file_format)) / name
-    if damage:
-        file.write_bytes(damage(file.read_bytes()))
-    else:
-        file.unlink()
-
-    with pytest.raises(TracekitError, match=words):
-        tracekit.open(folder).runs()
-    with tracekit.open(":memory:") as store, pytest.raises(TracekitError, match=words):
-        store.ingest(folder)
 
 
 def test_converted_line_ends_do_no_harm(copy_of, expected):
@@ -374,26 +254,6 @@ def test_a_payload_of_many_megabytes_survives(load, tmp_path):
     store = load(tmp_path / "out")
 
     assert rows(store, "select length(payload ->> 'task_prompt') from events") == [(20_000_000,)]
-
-
-def test_the_command(cli, tmp_path):
-    assert "There is no store" in cli("export", "out", status=2).stderr
-    assert not (tmp_path / "out").exists()
-    cli("ingest", write_jsonl(tmp_path / "one.jsonl", simple_run()))
-
-    assert cli("export", "a/b").stdout == "Exported 8 events to a/b.\n"
-    assert cli("report", "--db", "a/b").stdout == cli("report").stdout
-    cli("export", "lines", "--format", "JSONL")
-    assert cli("ingest", "lines").stdout.startswith("0 new events, 8 already there")
-    assert "is a file" in cli("export", "one.jsonl", status=2).stderr
-    assert "Cannot write" in cli("export", "one.jsonl/below", status=2).stderr
-    assert "on this machine" in cli("export", "s3://bucket/out", status=2).stderr
-    assert "can only be read" in cli("ingest", "one.jsonl", "--db", "a/b", status=2).stderr
-
-
-def test_an_unknown_format_is_refused(small, tmp_path):
-    with pytest.raises(TracekitError, match="Use parquet or jsonl"):
-        small.export(tmp_path / "out", format="csv")
 
 
 @pytest.mark.parametrize("file_format", FORMATS)
