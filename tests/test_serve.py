@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import duckdb
 import pytest
@@ -13,6 +14,9 @@ from processes import PROTOBUF, Server, export_of, shell_on, spans_of, trace_id,
 from traces import ROOT, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
+from tracekit._readers.blocks import Block
+from tracekit._store.database import Database
+from tracekit._store.spool import Spool, SpoolFull
 
 
 @pytest.fixture
@@ -82,6 +86,19 @@ def test_it_accepts_beside_a_shell_up_to_its_backlog_and_then_catches_up(existin
         assert len(server.rows("from runs")) == 1 + 2
         wait_until(lambda: server.post(exports[2]).status == 200)
         assert len(server.rows("from runs")) == 1 + 3
+
+
+def test_a_request_that_is_still_being_written_counts_towards_the_backlog(path, monkeypatch):
+    spool, request = Spool(Database(path)), [Block(b"x" * 600, [1])]
+    spool.create()
+    rename = Path.rename
+    # The drainer counts the files at the worst moment: just before this one gets its name.
+    monkeypatch.setattr(Path, "rename", lambda *names: (spool.pending(), rename(*names)))
+
+    spool.add(request, {}, max_backlog=1000)
+
+    with pytest.raises(SpoolFull):
+        spool.add(request, {}, max_backlog=1000)
 
 
 def test_what_a_stop_could_not_store_keeps_its_labels_for_the_next_receiver(existing):

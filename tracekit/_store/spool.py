@@ -43,6 +43,9 @@ class Spool:
         self._counting = threading.Lock()
         # As of the last listing, and what was added since: a listing a request would be quadratic.
         self._backlog = 0
+        # What a listing may miss: files being written, and those unfinished since it began.
+        self._writing: dict[Path, int] = {}
+        self._unlisted: dict[Path, int] = {}
 
     def add(self, items: Sequence[Item], label: Record, max_backlog: int) -> None:
         """The items are on disk when this returns."""
@@ -50,17 +53,22 @@ class Spool:
         header = json.dumps({"label": label, "rejects": rejects}).encode() + b"\n"
         chunks = [header, *(item.data for item in items if isinstance(item, Block))]
         size = max(sum(map(len, chunks)), _LEAST_BYTES)
+        file = self.folder / f"{time.time_ns():020}-{os.urandom(8).hex()}{_WHOLE}"
         with self._counting:
             # An empty spool takes any request, or one that is too large would be retried for ever.
             if self._backlog and self._backlog + size > max_backlog:
                 raise SpoolFull
             self._backlog += size
+            self._writing[file] = self._unlisted[file] = size
         try:
-            self._write(chunks)
+            self._write(file, chunks)
         except FileNotFoundError:
             # The folder is new, or `remove_drafts` took this file for a dead receiver's.
             self.create()
-            self._write(chunks)
+            self._write(file, chunks)
+        finally:
+            with self._counting:
+                del self._writing[file]
 
     def create(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -68,12 +76,14 @@ class Spool:
 
     def pending(self) -> dict[Path, int]:
         """The requests that wait, oldest first, and their sizes."""
+        with self._counting:
+            self._unlisted = dict(self._writing)
         sizes = {}
         for file in self._files(_WHOLE):
             with suppress(FileNotFoundError):
                 sizes[file] = max(file.stat().st_size, _LEAST_BYTES)
         with self._counting:
-            self._backlog = sum(sizes.values())
+            self._backlog = sum((self._unlisted | sizes).values())
         return sizes
 
     def drain(self) -> Iterator[int]:
@@ -105,14 +115,14 @@ class Spool:
             raise self._unusable(problem) from None
         return [self.folder / name for name in names if name.endswith(suffix) and name[0] != "."]
 
-    def _write(self, chunks: list[bytes]) -> None:
-        draft = self.folder / f"{time.time_ns():020}-{os.urandom(8).hex()}{_DRAFT}"
+    def _write(self, whole: Path, chunks: list[bytes]) -> None:
+        draft = whole.with_suffix(_DRAFT)
         try:
             with draft.open("xb") as file:
                 file.writelines(chunks)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.rename(draft.with_suffix(_WHOLE))
+            draft.rename(whole)
         except OSError:
             draft.unlink(missing_ok=True)
             raise
