@@ -108,6 +108,7 @@ def test_a_doubtful_choice_erases_nothing(store, cli):
         (["r1", "r3"], "No run's id"),
         (["--where", "architectur = 'old'"], "Did you mean architecture"),
         (["r1", "--db", "absent.duckdb"], "There is no store"),
+        (["r1", "--db", "."], "export that over it"),
     ):
         assert cause in cli("forget", "--yes", *arguments, status=2).stderr
     assert run_ids(store) == ["r1", "r10", "r2"]

@@ -13,11 +13,17 @@ from tracekit.errors import TracekitError
 
 def store_spooled(database: Database) -> None:
     """Empties the spool into the store, so that there is one place to choose and erase from."""
-    if database.path and not database.path.is_dir():
-        spool = Spool(database)
-        spool.remove_drafts()
-        for _ in spool.drain():
-            pass
+    if database.path is None:
+        return
+    if database.path.is_dir():
+        raise TracekitError(
+            f"{database.name} is a folder, which can only be read. To take runs out of an export, "
+            "forget them in a store and export that over it."
+        )
+    spool = Spool(database)
+    spool.remove_drafts()
+    for _ in spool.drain():
+        pass
 
 
 def forget(database: Database, run_ids: Collection[str]) -> None:
