@@ -7,7 +7,17 @@ from traces import ROOT
 import tracekit
 
 # Each layer may import those before it.
-ANALYSIS = ["errors", "_events", "_readers", "_store", "_spark", "_reports", "_rendering", "_api", "_server"]
+ANALYSIS = [
+    "errors",
+    "_events",
+    "_readers",
+    "_store",
+    "_spark",
+    "_reports",
+    "_rendering",
+    "_api",
+    "_server",
+]
 PRODUCERS = ["errors", "_events", "supervision", "recorder", "runner"]
 
 

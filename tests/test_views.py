@@ -94,11 +94,26 @@ def test_calls_handoffs_ledger_and_run_of_a_team(load, team):
         (4, "writer", "spent", 50, None),
     ]
     expected = {
-        **{"architecture": "team", "task": "t1", "trial": 2, "model": "m", "outcome": "pass"},
-        **{"labels": '{"prompt":"v2"}', "events": 34, "llm_calls": 5, "tool_calls": 3},
-        **{"tool_errors": 1, "delegations": 3, "input_tokens": 147, "output_tokens": 26},
-        **{"cached_input_tokens": 40, "tokens": 173, "cost_usd": None, "duration_s": 32},
-        **{"final_output": "All done.", "score": 0.5, "simulated": False},
+        "architecture": "team",
+        "task": "t1",
+        "trial": 2,
+        "model": "m",
+        "outcome": "pass",
+        "labels": '{"prompt":"v2"}',
+        "events": 34,
+        "llm_calls": 5,
+        "tool_calls": 3,
+        "tool_errors": 1,
+        "delegations": 3,
+        "input_tokens": 147,
+        "output_tokens": 26,
+        "cached_input_tokens": 40,
+        "tokens": 173,
+        "cost_usd": None,
+        "duration_s": 32,
+        "final_output": "All done.",
+        "score": 0.5,
+        "simulated": False,
     }
     assert store.sql("from runs").select(*expected).to_dicts() == [expected]
 

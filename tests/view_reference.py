@@ -1,0 +1,41 @@
+"""docs/views.md, from the comments in queries/. Run this file to write it again."""
+
+from itertools import groupby
+from pathlib import Path
+
+import tracekit
+
+PAGE = Path(__file__).parent.parent / "docs" / "views.md"
+INTRODUCTION = """# Views
+
+These views work in `tracekit sql`, in `store.sql(...)` and in the stock DuckDB client. Names that
+start with `_` are private and may change. Unknown is null, never zero.
+
+This page is made from the `COMMENT ON` text in `queries/` by `python tests/view_reference.py`.
+"""
+COLUMNS = """
+select view_name, views.comment, column_name, lower(data_type), columns.comment
+from duckdb_views() as views
+join duckdb_columns() as columns on columns.table_oid = views.view_oid
+where not views.internal and not starts_with(view_name, '_')
+order by view_name, column_index
+"""
+
+
+def columns():
+    with tracekit.open(":memory:") as store:
+        return store.sql(COLUMNS).rows()
+
+
+def page():
+    lines = [INTRODUCTION.rstrip()]
+    for (view, comment), own in groupby(columns(), lambda row: row[:2]):
+        lines += ["", f"## {view}", "", comment, "", "| Column | Type | Meaning |", "|---|---|---|"]
+        for *_, name, kind, meaning in own:
+            kind = kind.replace("timestamp with time zone", "timestamptz")
+            lines.append(f"| `{name}` | {kind} | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
