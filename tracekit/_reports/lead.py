@@ -36,7 +36,7 @@ class Duel:
 class Lead:
     kind: Kind
     leaders: list[Key] = field(default_factory=list)
-    # Those that every leader beats beyond chance, and the rest that one of them has met.
+    # Those that every leader beats beyond chance, and the rest that one has met, closest first.
     beaten: list[Key] = field(default_factory=list)
     unsettled: list[Key] = field(default_factory=list)
     # Graded, but on no task of a leader.
@@ -74,8 +74,10 @@ def find_lead(groups: Mapping[Key, Tasks]) -> Lead:
     beaten = [
         key for key in met if all(_beats(graded[leader], graded[key], pairs) for leader in leaders)
     ]
-    unsettled = [key for key in met if key not in beaten]
     first, *level = leaders
+    unsettled = sorted(
+        (key for key in met if key not in beaten), key=lambda key: gaps[first].get(key, 1.0)
+    )
     rival = level[0] if level else min(unsettled or beaten, key=gaps[first].__getitem__)
     duel = _duel(graded[first], graded[rival], rival, pairs)
     return Lead("tie" if level else "leads", leaders, beaten, unsettled, apart, pairs, duel)

@@ -26,7 +26,7 @@ def render(site: Site, summary: Summary) -> Markup:
     )[:MOST_GROUPS]
     agents = _grouped(summary.agents, lambda row: row["architecture"])
     tasks = _task_panels(summary.by_task, ranked) if "task" in site.scope.names else {}
-    if list(tasks) == [None]:
+    if list(tasks) == [None] or len(summary.by_task) == 1:
         tasks = {}
     # A lone group has nothing to be set beside, so its tasks take the place of other groups.
     own_tasks = [rows[0] for rows in tasks.values()] if len(ranked) == 1 else []

@@ -1,5 +1,6 @@
 """What all pages of one report share: its scope, links, colours and templates."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -73,6 +74,11 @@ def squeeze(name: str, width: int) -> str:
     return name if len(name) <= width else f"{name[: width // 2]}…{name[-(width // 2 - 1) :]}"
 
 
+def breakable(name: str) -> Markup:
+    """Lets a long name wrap after an underscore or a slash, rather than inside a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_/])", printable(name)))
+
+
 def words(name: str) -> str:
     """One of tracekit's own names, such as lost_fact, as it is said."""
     return name.replace("_", " ")
@@ -101,6 +107,7 @@ def _environment() -> jinja2.Environment:
         "p_value": figures.p_value,
         "clip": one_line,
         "squeeze": squeeze,
+        "breakable": breakable,
         "words": words,
         "mark_field": marks.field,
     }

@@ -23,7 +23,7 @@ function startFile() {
   const views = new Map(templates.map((view) => [viewKey(address(view.dataset.link)), view]));
   const show = () => {
     const view = views.get(viewKey(address())) ?? find("#left-out");
-    for (const chart of findAll(".chart")) Plotly.purge(chart);
+    for (const chart of findAll(".chart")) window.Plotly?.purge(chart);
     find("main").replaceChildren(document.importNode(view.content, true));
     scrollTo(0, 0);
     find("main").focus({ preventScroll: true });

@@ -10,16 +10,18 @@ const asLabel = (text) => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(
 let plotlyLoading;
 let redrawChart = () => {};
 
-// A served page shows its text first, and fetches the library afterwards.
+// A page shows its text first. The library is run afterwards, and only for a chart.
 function plotlyReady() {
   plotlyLoading ??= new Promise((resolve) => {
-    if (!served) return resolve();
-    const script = Object.assign(document.createElement("script"), {
-      src: document.body.dataset.plotly,
-      onload: resolve,
-    });
-    if (document.readyState === "complete") document.head.append(script);
-    else addEventListener("load", () => setTimeout(() => document.head.append(script)));
+    const script = document.createElement("script");
+    if (served) Object.assign(script, { src: document.body.dataset.plotly, onload: resolve });
+    else script.text = find("#plotly").text;
+    const run = () => {
+      document.head.append(script);
+      if (!served) resolve();
+    };
+    if (document.readyState === "complete") run();
+    else addEventListener("load", () => setTimeout(run));
   });
   return plotlyLoading;
 }
@@ -63,7 +65,8 @@ function plot(chart, traces, { xaxis, yaxis, ...layout }) {
   );
 }
 
-// Puts each label beside its point where it covers nothing. One with no room is left to the hover.
+// Puts each label beside its point where it covers no point or label and, if it can, no interval.
+// One with no room is left to the hover.
 function placeLabels(chart, spots) {
   const pen = document.createElement("canvas").getContext("2d");
   pen.font = `12px ${getComputedStyle(chart).fontFamily}`;
@@ -71,16 +74,23 @@ function placeLabels(chart, spots) {
   const height = chart.clientHeight - MARGIN.t - MARGIN.b;
   const points = spots.map((spot) => ({ x: spot.across * width, y: (1 - spot.up) * height }));
   const taken = points.map(({ x, y }) => ({ x: x - 7, y: y - 7, w: 14, h: 14 }));
+  const intervals = spots.map(({ low, high }, place) => ({
+    x: points[place].x - 1,
+    y: (1 - high) * height,
+    w: 2,
+    h: (high - low) * height,
+  }));
   const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
   return spots.flatMap((spot, place) => {
     const text = spot.label;
     const w = pen.measureText(text).width + 6;
     const { x, y } = points[place];
-    const box = [0, -12, 12]
+    const free = [0, -12, 12]
       .flatMap((shift) => [x + 8, x - 8 - w].map((left) => ({ x: left, y: y + shift })))
       .map((corner) => ({ x: corner.x, y: corner.y - LABEL_HEIGHT / 2, w, h: LABEL_HEIGHT }))
       .filter((each) => each.x >= 0 && each.x + w <= width + MARGIN.r && each.y < height - LABEL_HEIGHT / 2)
-      .find((each) => !taken.some((other) => overlap(each, other)));
+      .filter((each) => !taken.some((other) => overlap(each, other)));
+    const box = free.find((each) => !intervals.some((other) => overlap(each, other))) ?? free[0];
     if (!box) return [];
     taken.push(box);
     return {
@@ -106,6 +116,7 @@ async function drawUse(chart, { label, money, points, unknown }) {
   const pad = log ? (scale(most) - scale(least)) * 0.12 : most * 0.15;
   const [left, right] = [log ? scale(least) - pad : 0, scale(most) + pad];
   const [bottom, top] = [-0.05, 1.05];
+  const height = (rate) => (rate - bottom) / (top - bottom);
 
   const crowded = points.length > MOST_LABELS;
   const traces = points.map((point) => {
@@ -135,7 +146,9 @@ async function drawUse(chart, { label, money, points, unknown }) {
     (crowded ? [] : points).map((point) => ({
       label: point.label,
       across: (scale(point.x) - left) / (right - left),
-      up: (point.y - bottom) / (top - bottom),
+      up: height(point.y),
+      low: height(point.low),
+      high: height(point.high),
     })),
   );
   find("#use-note").textContent = [

@@ -91,7 +91,9 @@ function payloadFigure(eventId, payloads) {
   const [type, text] = payloads.get(eventId);
   const parts = text.replace(/^( +)\1/gm, "$1").split(/(?<=^ *)("(?:[^"\\\n]|\\.)*":)/m);
   const body = element("pre", "");
-  parts.forEach((part, place) => body.append(place % 2 ? element("span", "key", part) : part));
+  // An escaped line break also breaks the line, so that a prompt keeps its shape.
+  const broken = (part) => part.replace(/(?:\\n)+|\\./g, (found) => (found[1] === "n" ? `${found}\n` : found));
+  parts.forEach((part, place) => body.append(place % 2 ? element("span", "key", part) : broken(part)));
   const caption = element("figcaption", "", element("b", "", type), element("code", "", eventId));
   return element("figure", "", caption, body);
 }
