@@ -56,7 +56,9 @@ def test_easy_tasks_do_not_make_a_leader(load, answer):
     # Pooled, b passes 10 of 14 and a 5 of 14. Yet a is ahead on both tasks.
     easy = trials("a", 2, 0, "easy") + trials("b", 10, 2, "easy")
     hard = trials("a", 3, 9, "hard") + trials("b", 0, 2, "hard")
-    assert "a leads, but the trials do not settle it." in answer(load(easy, hard))
+    said = answer(load(easy, hard))
+    assert "a leads, but the trials do not settle it." in said
+    assert "so they differ from the bars" in said
 
 
 def test_a_lead_is_not_claimed_over_a_group_that_ran_other_tasks(load, answer):

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from tracekit._rendering.figures import figure
+from tracekit._rendering.figures import figure, seconds
 from tracekit._rendering.formats import Row, one_line
 from tracekit._rendering.html import marks
 from tracekit._rendering.html.site import Site, words
@@ -80,7 +80,7 @@ def _step(step: Row) -> list[Any]:
         None if step["status"] == "ok" else step["status"],
         step["start_s"],
         step["duration_s"],
-        "" if step["duration_s"] is None else figure("duration_s", step["duration_s"]),
+        "" if step["duration_s"] is None else seconds(step["duration_s"]),
         "" if tokens is None else figure("tokens", tokens),
         figure("tokens", step["subtree_tokens"]) if below else "",
         [_finding(text) for text in step["findings"]],
