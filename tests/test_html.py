@@ -229,4 +229,4 @@ def test_an_architecture_keeps_its_colour_in_light_and_dark(report, face):
         assert team != style(".columns .rate:has-text('solo') .fill", "fill")
         expect(page.locator(".chart .point").last).to_have_css("fill", team)
         page.locator("#failures .example").first.click()
-        assert style("#tree .is-agent .lane i", "backgroundColor") == team
+        expect(page.locator("#tree .is-agent .lane i").first).to_have_css("background-color", team)

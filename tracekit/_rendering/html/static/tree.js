@@ -108,11 +108,13 @@ function startTree() {
   let visible = steps;
   let selected;
   let drawnAt;
+  let drawnHeight;
 
   function draw() {
     const [height, rows] = [rowHeight(), tree.firstElementChild];
     visible = unfolded(steps);
     rows.style.height = `${visible.length * height}px`;
+    drawnHeight = height;
     drawnAt = Math.floor(tree.scrollTop / height);
     const first = Math.max(0, drawnAt - ROWS_AROUND);
     const near = visible.slice(first, drawnAt + ROWS_AROUND);
@@ -200,7 +202,8 @@ function startTree() {
   }
 
   // The height of a row changes with the width.
-  new ResizeObserver(() => setTimeout(() => tree.isConnected && draw())).observe(tree.parentElement);
+  const redraw = () => tree.isConnected && rowHeight() !== drawnHeight && draw();
+  new ResizeObserver(() => setTimeout(redraw)).observe(tree.parentElement);
   const focus = steps[data.focus] ?? steps.find((step) => step.findings.length) ?? steps[0];
   select(focus, { linked: false, centre: true });
   const asked = address().parameters.get("event");
