@@ -160,7 +160,8 @@ def test_trace_text_stays_text(cli, tmp_path):
     _, (cell, number) = csv.reader(io.StringIO(cli(*query, "csv").stdout))
     assert (cell[:5], number) == ("'=1+1", "-1")
     assert cli(*query, "markdown").stdout.splitlines()[2] == (
-        r"| =1+1 \\x1b\[31m\\x9b\[bold\]red\[/bold\] \| &lt;b>\*x\*&lt;/b> \[a\](http\://x) \\u202e | -1 |"
+        r"| =1+1 \\x1b\[31m\\x9b\[bold\]red\[/bold\] \| "
+        r"&lt;b>\*x\*&lt;/b> \[a\](http\://x) \\u202e | -1 |"
     )
 
 

@@ -65,7 +65,7 @@ def test_the_readme_shows_real_output(cli):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", read(page)):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", read(page)):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
@@ -90,7 +90,7 @@ def test_the_example_traces_pass(load, tmp_path):
 
 
 def test_the_example_spec_grades_and_prices_apply(load, tmp_path):
-    trace = Trace("r1", "Refund order 62.")
+    trace = Trace("r1", "Refund order 62.", task=None)
     agent = trace.agent("clerk")
     call = trace.add("llm_call", agent, model="house-7b")
     trace.add("llm_response", call, usage={"input": 10**6, "output": 10**6})

@@ -123,7 +123,8 @@ def test_tokens_reconcile_between_agents_ledger_and_runs(load):
         from runs
         join (select run_id, sum(tokens) as own, sum(subtree_tokens) filter (depth = 0) as top
               from agents group by run_id) using (run_id)
-        join (select run_id, sum(tokens) as ledgered from budget_ledger group by run_id) using (run_id)
+        join (select run_id, sum(tokens) as ledgered from budget_ledger group by run_id)
+            using (run_id)
     """
     totals = rows(load(SAMPLES), query)
     assert len(totals) == len(list(SAMPLES.glob("*.jsonl")))

@@ -92,8 +92,11 @@ def test_trials_needed_is_where_the_power_stays(load):
 
 def test_the_last_row_is_not_misled_by_unequal_trial_counts(load):
     tallies = {
-        **{("a", "easy"): (10, 10), ("a", "hard"): (40, 100), ("a", "alone"): (0, 50)},
-        **{("b", "easy"): (80, 100), ("b", "hard"): (0, 10)},
+        ("a", "easy"): (10, 10),
+        ("a", "hard"): (40, 100),
+        ("a", "alone"): (0, 50),
+        ("b", "easy"): (80, 100),
+        ("b", "hard"): (0, 10),
     }
     alone, *_, overall = load(trials(tallies)).compare("a", "b").to_dicts()
     assert (alone["p_value"], alone["verdict"]) == (None, "inconclusive")

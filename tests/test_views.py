@@ -266,7 +266,8 @@ def test_outcome_follows_the_first_line_that_applies(load):
         run("finished"),
         *(open_handoff, closed, regraded),
     )
-    query = "select run_id, outcome, runs.failure_class, cause from runs left join failures using (run_id)"
+    query = """select run_id, outcome, runs.failure_class, cause
+        from runs left join failures using (run_id)"""
     assert {name: rest for name, *rest in rows(store, query)} == {
         "supplied pass": ["pass", None, None],
         "operator": ["incomplete", "incomplete", "killed"],
