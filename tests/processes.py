@@ -13,15 +13,28 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from traces import START, rows
 
 import tracekit
+from tracekit._store.database import Database
 
 JSON = "application/json"
 PROTOBUF = "application/x-protobuf"
 PATIENCE_S = 120
+# A prelude: however slow the machine, the command does not give up waiting for the store.
+PATIENT = f"""
+from tracekit._store.database import Database
+Database.__init__.__defaults__ = (None, {PATIENCE_S})
+"""
+
+
+def open_patiently(path):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Database.__init__, "__defaults__", (None, PATIENCE_S))
+        return tracekit.open(path)
 
 
 def start(*arguments, prelude="", env=None, **options):
@@ -87,7 +100,7 @@ class Server:
     def __init__(self, path, *arguments, **options):
         self.path = path
         self.spool = Path(f"{path}.spool")
-        self.store = tracekit.open(path)
+        self.store = open_patiently(path)
         self.process = start("serve", "--port", 0, "--db", path, *arguments, **options)
         self.url = self.process.stdout.readline().removeprefix("Listening on ").strip()
         assert self.url.startswith("http://127.0.0.1:"), finish(self.process)

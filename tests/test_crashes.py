@@ -19,6 +19,7 @@ import pytest
 from crashing import assert_sound, contents, strike
 from processes import (
     JSON,
+    PATIENT,
     PROTOBUF,
     Server,
     disk_of,
@@ -38,11 +39,6 @@ KILLS = int(os.environ.get("TRACEKIT_KILLS", 10))
 SECRET = "Zq7-private-Xw4"
 # The line tells the test that the slow imports are over, so that a kill lands in the work.
 READY = "import numpy, pyarrow, genai_prices.data, tracekit._api; print(flush=True)"
-# However slow the machine, it does not give up waiting for its turn.
-PATIENT = """
-from tracekit._store.database import Database
-Database.__init__.__defaults__ = (None, 120)
-"""
 SMALL_BATCHES = """
 from tracekit._readers import json_text
 from tracekit._store import batches

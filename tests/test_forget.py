@@ -282,7 +282,7 @@ def test_it_works_beside_a_running_receiver(store, home):
     with Server(home / "s.duckdb") as server:
         assert server.post(export_of(spans_of(1, SECRET) + spans_of(2))).status == 200
 
-        store.forget(trace_id(1), "r1")
+        server.store.forget(trace_id(1), "r1")
 
         assert files_holding(home, SECRET) == []
         assert server.post(export_of(spans_of(3))).status == 200

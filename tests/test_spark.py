@@ -19,11 +19,6 @@ from tracekit._spark import delivery
 # Hadoop's view of a local folder: to the job it is as foreign as HDFS, and it needs no server.
 REMOTE = "viewfs://cluster"
 NOTES = "select kind, source, run_id, subject, body from _notes order by all"
-SPEC = """
-[task.t1]
-[[task.t1.expect]]
-tool = "absent"
-"""
 
 
 @pytest.fixture
@@ -32,7 +27,7 @@ def session(tmp_path, monkeypatch):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Spark needs Java 17 or later")
     from tracekit._spark.session import spark_session
 
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.delenv("SPARK_LOCAL_IP", raising=False)
     with spark_session("local[2]") as session:
         session.conf.set(f"fs.viewfs.mounttable.cluster.link.{tmp_path}", tmp_path.as_uri())
         yield session
@@ -74,7 +69,7 @@ def write_traces(folder):
         "b/two.jsonl": jsonl(simple_run("r2", passed=None)),
         "b/twin.jsonl": jsonl(simple_run("r5")),
         "c/summary.json": json.dumps({"runs": [{"run_id": "r5", "grade": {"passed": False}}]}),
-        "c/tasks.toml": SPEC,
+        "c/tasks.toml": '[[task.t1.expect]]\ntool = "absent"\n',
         "nameless-1.jsonl": jsonl(nameless("One") + simple_run("r6", prompt="x" * 5000)),
         "nameless-2.json": json.dumps(nameless("Two" * 2000), indent=2),
         "chat.jsonl": jsonl([chat, chat]),
@@ -118,6 +113,11 @@ def test_spark_gives_what_one_machine_gives(session, cli, tmp_path, monkeypatch,
     ingested = one_machine.ingest(traces, labels={"prompt": "v2"}, grades=grades, prices=prices)
     one_machine.export("exported")
     expected = everything(one_machine)
+
+    with subtests.test("Spark is on loopback"):
+        spark = session.sparkContext._jvm.org.apache.spark
+        assert spark.SparkEnv.get().blockManager().blockManagerId().host() == "127.0.0.1"
+        assert spark.util.Utils.localHostName() == "127.0.0.1"
 
     with subtests.test("local files, through the command"):
         options = ("--label", "prompt=v2", "--grades", grades, "--prices", prices, "--shards", 3)

@@ -14,9 +14,10 @@ from tracekit.errors import TracekitError, missing_extra
 Session = Any
 Rdd = Any
 
+_LOOPBACK = "127.0.0.1"
 _ON_THIS_MACHINE = {
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": _LOOPBACK,
+    "spark.driver.host": _LOOPBACK,
     "spark.ui.enabled": "false",
 }
 _OUR_ERROR = re.compile(r"^\s*tracekit\.errors\.\w+: (.+)$", re.MULTILINE)
@@ -61,10 +62,24 @@ def _start(builder: Any, master: str) -> Session:
     if not master.startswith("local"):
         return builder.getOrCreate()
     # A failure is reported once, by `as_os_errors`, and not in a stack trace for each task.
-    session = builder.config(map=_ON_THIS_MACHINE | {"spark.log.level": "FATAL"}).getOrCreate()
+    builder = builder.config(map=_ON_THIS_MACHINE | {"spark.log.level": "FATAL"})
+    # Without this, Java looks up the machine's name and takes its outward address for its own.
+    with _default_variable("SPARK_LOCAL_IP", _LOOPBACK):
+        session = builder.getOrCreate()
     # The `python3` on PATH may not be the one that has tracekit.
     session.sparkContext.pythonExec = os.environ.get("PYSPARK_PYTHON", sys.executable)
     return session
+
+
+@contextmanager
+def _default_variable(name: str, value: str) -> Iterator[None]:
+    given = name in os.environ
+    os.environ.setdefault(name, value)
+    try:
+        yield
+    finally:
+        if not given:
+            del os.environ[name]
 
 
 @contextmanager
