@@ -1,0 +1,30 @@
+"""The recorder's time an event, beside `json.dumps` and a flushed write of the same events."""
+
+import json
+import time
+from pathlib import Path
+
+from tracekit.recorder import Recorder
+
+_MESSAGES = [{"role": "user", "content": "Where is the parcel of order 4471? " * 10}]
+
+
+def measure(folder: Path) -> tuple[float, float]:
+    path = folder / "recorded.jsonl"
+    recorder = Recorder(path)
+    started = time.perf_counter()
+    with recorder.run("single_agent", "Find it."), recorder.agent("finder", "Find it."):
+        for number in range(10_000):
+            with recorder.llm_call(_MESSAGES, model="m") as call:
+                call.respond("I will look it up.", input_tokens=90, output_tokens=6)
+            with recorder.tool_call("get_order", {"id": number}) as tool:
+                tool.output = {"id": number, "status": "shipped"}
+    recorded = time.perf_counter() - started
+
+    events = [json.loads(line) for line in path.read_bytes().splitlines()]
+    started = time.perf_counter()
+    with (folder / "dumped.jsonl").open("w", encoding="utf-8") as file:
+        for event in events:
+            file.write(json.dumps(event) + "\n")
+            file.flush()
+    return recorded / len(events), (time.perf_counter() - started) / len(events)
