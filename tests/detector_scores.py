@@ -56,7 +56,11 @@ def findings_in(path, columns):
 
 def written_cases(name, folder):
     """What should be found and what was, as (case, kind, field)."""
-    cases = tomllib.loads((CASES / f"{name}.toml").read_text(encoding="utf-8"))["case"]
+    cases = [
+        case | {"name": f"{path.stem}: {case['name']}"}
+        for path in sorted(CASES.glob(f"{name}*.toml"))
+        for case in tomllib.loads(path.read_text(encoding="utf-8"))["case"]
+    ]
     events = [event for case in cases for event in case_trace(case["name"], case)]
     columns = "run_id, kind, case when kind = 'lost_fact' then subject end"
     found = findings_in(write_jsonl(folder / f"{name}.jsonl", events), columns)
@@ -92,8 +96,8 @@ def scores(truth, found):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         measured = {"1,000 simulated trials": injected_faults(125, Path(scratch))}
-        for path in sorted(CASES.glob("*.toml")):
-            measured[path.stem] = written_cases(path.stem, Path(scratch))
+        for name in ("development", "held_out"):
+            measured[name] = written_cases(name, Path(scratch))
     for name, (truth, found) in measured.items():
         for kind, (count, precision, recall) in scores(truth, found).items():
             print(f"{name:24}{kind:24}{count:5}  precision {precision:.2f}  recall {recall:.2f}")

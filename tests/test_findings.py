@@ -1,5 +1,4 @@
-import pytest
-from detector_scores import CASES, injected_faults, scores, written_cases
+from detector_scores import injected_faults, scores, written_cases
 from traces import Trace, rows, simple_run
 
 PROMPT = "Ship parcel 9. If the address is unverified or the parcel is oversized, hold it instead."
@@ -157,9 +156,8 @@ def test_precision_and_recall_on_1000_simulated_trials(tmp_path):
         assert recall >= 0.9
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in CASES.glob("development*.toml")))
-def test_precision_and_recall_on_written_cases(tmp_path, name):
-    measured = scores(*written_cases(name, tmp_path))
+def test_precision_and_recall_on_the_development_cases(tmp_path):
+    measured = scores(*written_cases("development", tmp_path))
     assert list(measured) == ["lost_fact", "phantom_action"]
     for _, precision, recall in measured.values():
         assert precision >= 0.95

@@ -31,7 +31,7 @@ unexplained as (
             when verb is null or form = 'past' then uses_tools
                 and (list_contains(prompt_stems, verb_stem) or verb is not null and contains(wording, 'success'))
             when not uses_tools and verb in ('add', 'update', 'remove', 'change', 'edit', 'correct', 'fix',
-                'write', 'generate', 'replace', 'adjust', 'put', 'start', 'turn', 'reduce')
+                'write', 'generate', 'replace', 'adjust', 'put', 'start', 'turn', 'reduce', 'drop')
                 then regexp_matches(after, '^ (the )?[a-z]+ #?[a-z-]*\d')
                     or verb in ('update', 'change') and list_contains(prompt_stems, verb_stem)
             else true

@@ -14,7 +14,8 @@ create or replace temp macro stem(word) as left(regexp_replace(regexp_replace(
         'held': 'hold', 'paid': 'pay', 'unpaid': 'pay', 'sent': 'send', 'sold': 'sell',
         'frozen': 'freez', 'froze': 'freez', 'stolen': 'steal', 'lost': 'loss', 'broken': 'break',
         'hidden': 'hide', 'written': 'write', 'children': 'child', 'withheld': 'withhold',
-        'weight': 'weigh', 'licence': 'license'
+        'weight': 'weigh', 'licence': 'license', 'closure': 'close', 'closures': 'close',
+        'temp': 'temperature', 'qty': 'quantity', 'maximum': 'max', 'minimum': 'min'
     }[word], regexp_replace(word, '^(.{4,}[^m])[ae]nts?$', '\1')),
     '^(.{3,}?)(ications?|ations?|ments?|[ae]nc[ey]s?|ions?|ings?|ie[ds]|ic|e[ds]|ly|al|y|e|s)$', '\1'),
     '(bb|dd|gg|ll|mm|nn|pp|rr|ss|tt)$', '\1~').regexp_replace('.~$', ''), 6);
@@ -31,6 +32,13 @@ create or replace temp macro word_list(text) as regexp_split_to_array(trim(text,
 create or replace temp macro from_python_repr(text) as
     replace(text, '''', '"').replace(': True', ': true').replace(': False', ': false')
         .replace(': None', ': null');
+
+create or replace temp macro small_numbers() as
+    word_list('one two three four five six seven eight nine ten eleven twelve');
+
+-- People say minutes for a field in seconds, and dollars for one in cents.
+create or replace temp macro larger_unit(field) as
+    map {'seconds': 60, 'sec': 60, 'minutes': 60, 'ms': 1000, 'cents': 100, 'grams': 1000}[words(field)[-1]];
 
 -- Whether a written number is `value`, or a share as a percentage, to the digits that it has.
 create or replace temp macro rounds_to(value, written) as

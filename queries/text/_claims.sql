@@ -3,8 +3,15 @@
 create or replace view _claims as
 with split as (
     select * exclude (text), generate_subscripts(parts, 1) as place, unnest(parts) as sentence
-    -- A long quotation is a draft, or someone else's words.
-    from (select *, sentences(regexp_replace(text, '["“][^"”]{25,}["”]', '"…"', 'g')) as parts from _unbacked_verbs)
+    from (
+        select *, sentences(case
+            -- In a reply that is JSON, each string is the agent's own.
+            when starts_with(text, '{') and json_valid(text) then regexp_replace(text, '"\w+":\s*"?|"[,}]', chr(10), 'g')
+            -- A long quotation is a draft, or someone else's words.
+            else regexp_replace(text, '["“][^"”]{25,}["”]', '"…"', 'g')
+        end) as parts
+        from _unbacked_verbs
+    )
 ),
 
 plain as (
@@ -79,7 +86,7 @@ where form is not null
     -- These verbs are actions only in certain phrases.
     and case verb
         when 'give' then lead <> ''
-            and regexp_matches(after, '^( \S+){0,4} (access|permission|credit|refund|discount)')
+            and regexp_matches(after, '^( \S+){0,4} (access|permission|credit|refund|discount|free)')
         when 'tell' then form = 'active' and not starts_with(after, ' you')
         when 'take' then regexp_matches(after, '^( \S+){0,3} (down|offline|off)\b')
         when 'run' then regexp_matches(after, '^( \S+){0,2} (migration|script|job|backup|deploy|payroll|import|sync)')

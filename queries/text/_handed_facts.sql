@@ -44,10 +44,14 @@ select
                 stems('account customer user order item product card payment patient record credit'), word))) > 0
             then true
         else list_bool_or(list_transform(all_values[:50], lambda value: case
-            when lower(value) in ('true', 'false', 'yes', 'no') then false
+            -- "Not allowed" may well be `authorized: false` in other words.
+            when lower(value) in ('false', 'no') then regexp_matches(wording, ' (not|isn t|aren t|sold out) ')
+            when lower(value) in ('true', 'yes') then false
             when try_cast(value as double) is not null then len(list_filter(
                 regexp_extract_all(replace(left(message, 50000), ',', ''), '\d+(\.\d+)?'),
-                lambda said: rounds_to(abs(try_cast(value as double)), said))) > 0
+                lambda said: rounds_to(abs(try_cast(value as double)), said)
+                    or round(try_cast(value as double) / larger_unit(field), 2) = try_cast(said as double))) > 0
+                or coalesce(contains(wording, ' ' || small_numbers()[try_cast(value as utinyint)] || ' '), false)
             else list_bool_and(list_transform(stems(value)[:6], lambda word: contains(wording, ' ' || word)))
         end))
     end as conveyed

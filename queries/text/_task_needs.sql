@@ -23,6 +23,7 @@ parts as (
             'depend(?:s|ing)? on|based on|according to|subject to|in case|as long as|only|'
             '(?:any|every)(?:one|body|thing)|those|that (?:is|are|has|have|\w+s)|who(?:se)?)\b'
             '((?:[^,;:]|,\d)*?)(?:\bthen\b|,\s|[;:]|$)', 1)
+        || regexp_extract_all(sentence, '(?i)\bcheck (?:the|for|its|their)((?: [\w-]+){1,3})(?:[,.;]| first| before)', 1)
         -- A rule, such as "Frozen accounts must not be charged", depends on its subject.
         || regexp_extract_all(sentence,
             '(?i)([^,;:]+?)\s(?:must|ha(?:s|ve) to|cannot|can''t|may not|should|needs?|requires?|gets?|'
@@ -56,6 +57,8 @@ select distinct prompt, need, stems(part) as stems
 from parts
 -- In "set its status to 'done'" the task supplies the value.
 where not regexp_matches(part, ' to [''"]$')
+    -- "Whether to make an offer" is the decision, not what it depends on.
+    and not (need = 'condition' and starts_with(part, ' to '))
 union
 -- "If the licence is valid" turns on the licence's status.
 select prompt, 'state', [stem(lower(thing)), stem('status')]

@@ -10,7 +10,7 @@ lexicon as (
     select
         word_list('get list search find fetch read lookup look query retrieve view show describe
             check inspect count calculate compute think browse scan verify validate estimate
-            preview summarize summarise analyze analyse load compare track peek') as reading_verbs,
+            preview summarize summarise analyze analyse load compare track peek who whos what') as reading_verbs,
         word_list('info details detail status history stats statistics diff level levels rules
             policy policies terms lookup search list query balance availability quote profile
             summary forecast weather calculator catalog get read view test tests check checks

@@ -17,7 +17,7 @@ with families (family, verbs) as (
             write:wrote:written book reserve schedule order submit issue generate provision
             commit push import export subscribe sign print publish invite share ship'),
         ('message', 'send:sent email mail notify message text forward post alert page
-            contact inform reply dispatch resend:resent tell:told'),
+            contact inform phone reply dispatch resend:resent tell:told'),
         ('money', 'pay:paid refund charge transfer credit debit reimburse bill invoice wire
             deposit withdraw:withdrew:withdrawn buy:bought purchase sell:sold'),
         ('removal', 'delete cancel archive void revoke drop purge erase wipe terminate destroy
