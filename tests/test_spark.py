@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
@@ -115,9 +116,8 @@ def test_spark_gives_what_one_machine_gives(session, cli, tmp_path, monkeypatch,
     expected = everything(one_machine)
 
     with subtests.test("Spark is on loopback"):
-        spark = session.sparkContext._jvm.org.apache.spark
-        assert spark.SparkEnv.get().blockManager().blockManagerId().host() == "127.0.0.1"
-        assert spark.util.Utils.localHostName() == "127.0.0.1"
+        executors = session.sparkContext._jsc.statusTracker().getExecutorInfos()
+        assert [executor.host() for executor in executors] == ["127.0.0.1"]
 
     with subtests.test("local files, through the command"):
         options = ("--label", "prompt=v2", "--grades", grades, "--prices", prices, "--shards", 3)
@@ -193,6 +193,10 @@ def test_spark_gives_what_one_machine_gives(session, cli, tmp_path, monkeypatch,
     ):
         with subtests.test(words), pytest.raises(TracekitError, match=words):
             tracekit.spark(paths, **{"out": "unused"} | options)
+
+    with subtests.test("another thread finds the session"), ThreadPoolExecutor() as pool:
+        job = pool.submit(tracekit.spark, traces, out="unused", master="local[9]")
+        assert "already running" in str(job.exception())
 
     with subtests.test("a job that fails leaves the earlier export"):
         cut = tmp_path / "cut.jsonl.gz"

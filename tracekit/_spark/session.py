@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -29,11 +29,15 @@ _ANY_ERROR = re.compile(r"^\s*(?:Caused by: |: )?[\w.$]+(?:Error|Exception): (.+
 def spark_session(master: str | None) -> Iterator[Session]:
     """The caller's active session, which is left running, or else one for this job."""
     try:
+        from pyspark.errors import PySparkRuntimeError
         from pyspark.sql import SparkSession
     except ImportError:
         raise missing_extra("spark", "Running on Spark") from None
 
-    active = SparkSession.getActiveSession()
+    active = None
+    # Unlike getActiveSession, this also finds a session that another thread started.
+    with suppress(PySparkRuntimeError):
+        active = SparkSession.active()
     if active and not hasattr(active, "sparkContext"):
         raise TracekitError("The job needs a classic Spark session, not one of Spark Connect.")
     if active and master not in (None, active.sparkContext.master):
