@@ -9,9 +9,15 @@ with messages as materialized (
 ),
 
 -- Repeating the task's "if it is frozen" tells nobody whether it is.
-wordings as (
-    select message, spaced(regexp_replace(left(message, 50000),
-        '(?i)\b(if|unless|whether)\b[^,.;\n]*', '', 'g')) as wording
+wordings as materialized (
+    select
+        message,
+        spaced(regexp_replace(left(message, 50000),
+            '(?i)\b(if|unless|whether)\b[^,.;\n]*', '', 'g')) as wording,
+        list_distinct(regexp_extract_all(replace(left(message, 50000), ',', ''), '\d+(\.\d+)?')) as numbers,
+        -- Irregular forms, which do not start with their stem.
+        stems(regexp_extract_all(wording, '\b(held|(un)?paid|frozen?|stolen|sold)\b').array_to_string(' '))
+            as irregular_stems
     from (select distinct message from messages)
 ),
 
@@ -23,12 +29,12 @@ neighbours as (
     group by all
 ),
 
-pairs as (
+pairs as materialized (
     select
-        fact.*, messages.* exclude (run_id), wording,
+        fact.*, messages.* exclude (run_id), wording, numbers, larger_unit(field) as unit,
         list_filter(field_stems, lambda word: contains(wording, ' ' || word)
             or contains(wording, ' un' || word)
-            or (word in ('hold', 'pay', 'freez', 'steal', 'sell') and list_contains(stems(wording), word))
+            or list_contains(irregular_stems, word)
         ) as matched
     from _needed_facts as fact
     join messages on messages.from_n = fact.agent_n and messages.n >= fact.call_n
@@ -36,7 +42,7 @@ pairs as (
 )
 
 select
-    pairs.* exclude (wording, matched, all_values),
+    pairs.* exclude (wording, numbers, unit, matched, all_values),
     case
         when len(matched) = len(field_stems) then true
         when len(matched) > 0 and len(list_filter(matched, lambda word:
@@ -47,10 +53,9 @@ select
             -- "Not allowed" may well be `authorized: false` in other words.
             when lower(value) in ('false', 'no') then regexp_matches(wording, ' (not|isn t|aren t|sold out) ')
             when lower(value) in ('true', 'yes') then false
-            when try_cast(value as double) is not null then len(list_filter(
-                regexp_extract_all(replace(left(message, 50000), ',', ''), '\d+(\.\d+)?'),
+            when try_cast(value as double) is not null then len(list_filter(numbers,
                 lambda said: rounds_to(abs(try_cast(value as double)), said)
-                    or round(try_cast(value as double) / larger_unit(field), 2) = try_cast(said as double))) > 0
+                    or round(try_cast(value as double) / unit, 2) = try_cast(said as double))) > 0
                 or coalesce(contains(wording, ' ' || small_numbers()[try_cast(value as utinyint)] || ' '), false)
             else list_bool_and(list_transform(stems(value)[:6], lambda word: contains(wording, ' ' || word)))
         end))

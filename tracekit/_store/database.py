@@ -22,6 +22,8 @@ MEMORY = ":memory:"
 WAIT_S = 10.0
 # A store in the default format of DuckDB 2.0 does not open in the 1.4 client.
 STORAGE = "storage_version 'v1.4.0'"
+# Row groups are compressed in parallel, and each commit writes a table's last one again.
+_WRITING = "read_write, row_group_size 16384"
 
 # The operating system's file locks do not keep one process's threads apart.
 _THREAD_LOCKS: defaultdict[object, threading.RLock] = defaultdict(threading.RLock)
@@ -168,7 +170,7 @@ class Database:
             )
         if not disk.size(self.path):
             _create(self.path)
-        with self._attached(self.path, "read_write") as connection:
+        with self._attached(self.path, _WRITING) as connection:
             # What a killed writer left. Nobody else can be using it while the lock is ours.
             disk.remove_replacement(self.path)
             disk.remove(Path(f"{self.path}.tmp").glob("duckdb_temp_*"))
