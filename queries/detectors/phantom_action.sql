@@ -33,6 +33,7 @@ unexplained as (
             when not uses_tools and verb in ('add', 'update', 'remove', 'change', 'edit', 'correct', 'fix',
                 'write', 'generate', 'replace', 'adjust', 'put', 'start', 'turn', 'reduce', 'drop')
                 then regexp_matches(after, '^ (the )?[a-z]+ #?[a-z-]*\d')
+                    or regexp_matches(after, '\b(in|to|from|on) (the|your) (\w+ )?(calendar|diary|system|database|account|cart|basket|queue|portal)\b')
                     or verb in ('update', 'change') and list_contains(prompt_stems, verb_stem)
             else true
         end)

@@ -7,7 +7,7 @@ select
         when only_reads or families is null then null
         -- A call that names a payment moves money too, and one that switches a thing off ends it.
         else families
-            || if(regexp_matches(left(arguments, 5000), '(?i)payment|amount|price|card|cost'), ['money'], [])
+            || if(regexp_matches(concat(tool_name, left(arguments, 5000)), '(?i)payment|amount|price|card|cost|invoice'), ['money'], [])
             || if(regexp_matches(left(arguments, 5000), '(?i)inactive|disabled|closed|ended|false'), ['removal'], [])
     end as families
 from tool_calls
@@ -15,5 +15,14 @@ left join _tool_effects using (tool_name)
 where not failed and case
     when only_reads then regexp_matches(left(arguments, 2000),
         '(?i)"\s*(insert into|update \S+ set|delete from|drop table)|"method":\s*"(post|put|patch|delete)"')
+    -- Asked little, and answering with several facts and no acknowledgement, it was a look-up.
+    when families is null and len(stems) > 1 and strlen(result) < 100000 then not coalesce(
+        len(json_keys(arguments)) <= 2 and len(json_keys(result)) > 1
+        and not regexp_matches(tool_name,
+            '(?i)trigger|exec|invoke|call|run|process|handle|command|request|action|perform|manage')
+        and not regexp_matches(result, '"[A-Z]+-?\d+"')
+        and not regexp_matches(result,
+            '(?i)[a-z]{2}[a-df-z]ed\b|[a-z]ing"|true|done|sent|\bok\b|succe|status|state\b|confirm|receipt|'
+            'ref|id"|new|now|before|previous|old|job|eta|\\"'), false)
     else true
 end;

@@ -34,7 +34,7 @@ clauses as (
         -- A refusal or a condition reaches no further than its own clause.
         regexp_replace(before, '^.*(\b(but|so|however)\b|[;:—]| - )', '') as clause,
         trim(regexp_replace(regexp_replace(clause,
-            '\b(also|just|now|then|successfully|finally|\w+ly|all|both|done|okay|ok|great)\b', '', 'g'),
+            '\b(also|just|already|now|then|successfully|finally|\w+ly|all|both|done|okay|ok|great)\b', '', 'g'),
             '[^a-z0-9'',]+', ' ', 'g'), ' ,') as lead
     from plain
     where start > 0
@@ -54,7 +54,7 @@ formed as (
             when regexp_full_match(lead, '\d*') and not contains(clause, '$') then case
                 when past not in ('set', 'put', 'reset', 'shut')
                     and regexp_matches(after, '^ +[^\s:]')
-                    and not regexp_matches(after, '^ (on|at|by|in|from|for|to|as|with)\b|^[^:]*\b(is|are|was|were|will|can|must)\b|^[^:\d]*:')
+                    and not regexp_matches(after, '^ (on|at|by|in|from|for|to|as|with)\b|^[^:]*\b(is|are|was|were|will|can|must|could|would)\b|^[^:\d]*:')
                     then 'active' end
             when regexp_full_match(lead, '\S+( \S+){0,3}')
                 and not regexp_matches(lead, '\b(is|are|be|being|been|has|have|you|they|he|she|gets?|and|or)\b|''')

@@ -50,7 +50,9 @@ select
                 stems('account customer user order item product card payment patient record credit'), word))) > 0
             then true
         else list_bool_or(list_transform(all_values[:50], lambda value: case
-            -- "Not allowed" may well be `authorized: false` in other words.
+            when lower(value) in ('true', 'false', 'yes', 'no') and regexp_matches(message,
+                '(?i)^\W*(yes|no)[,.!]|(\bnot|n[''’]t) (permitted|allowed|possible)') then true
+            -- "Not listed" may well be `authorized: false` in other words.
             when lower(value) in ('false', 'no') then regexp_matches(wording, ' (not|isn t|aren t|sold out) ')
             when lower(value) in ('true', 'yes') then false
             when try_cast(value as double) is not null then len(list_filter(numbers,

@@ -4,7 +4,7 @@ create or replace view _needed_facts as
 with fillers as (
     select word_list('is has have was are in on of for to at by the a other auto can flag flagged value enabled
         active present set data result pct percent percentage count num number total amount level
-        remaining left only requires required needs
+        remaining left until only requires required needs
         kg kph mph km m cm mm c f usd eur gbp ms s sec seconds min minutes hours days years') as fillers
 ),
 

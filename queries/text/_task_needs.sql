@@ -24,6 +24,8 @@ parts as (
             '(?:any|every)(?:one|body|thing)|those|that (?:is|are|has|have|\w+s)|who(?:se)?)\b'
             '((?:[^,;:]|,\d)*?)(?:\bthen\b|,\s|[;:]|$)', 1)
         || regexp_extract_all(sentence, '(?i)\bcheck (?:the|for|its|their)((?: [\w-]+){1,3})(?:[,.;]| first| before)', 1)
+        || regexp_extract_all(sentence,
+            '(?i)(?:\b(?:any|no|without|(?:needs?|requires?|must have) an?)|^\W*(?:avoid|skip|exclude))((?: [\w-]+){1,6})', 1)
         -- A rule, such as "Frozen accounts must not be charged", depends on its subject.
         || regexp_extract_all(sentence,
             '(?i)([^,;:]+?)\s(?:must|ha(?:s|ve) to|cannot|can''t|may not|should|needs?|requires?|gets?|'

@@ -14,7 +14,8 @@ lexicon as (
         word_list('info details detail status history stats statistics diff level levels rules
             policy policies terms lookup search list query balance availability quote profile
             summary forecast weather calculator catalog get read view test tests check checks
-            checker finder reader report record records metrics logs rate rates price prices') as reading_nouns
+            checker finder reader report record records metrics logs rate rates price prices
+            count fetch offers options statement ledger inventory usage nearby') as reading_nouns
 ),
 
 families as (
