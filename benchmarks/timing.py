@@ -16,6 +16,8 @@ duckdb.connect(sys.argv[2]).execute('''
         event_type: 'varchar', payload: 'json', metadata: 'json'})''', [sys.argv[1] + '/*.jsonl']
 ).close()
 """
+# An installed package has its bytecode cached.
+_ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True, order=True)
@@ -27,7 +29,7 @@ class Cost:
 def python(*arguments: object) -> Cost:
     command = [sys.executable, *map(str, arguments)]
     started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, env=_ENVIRONMENT) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed")

@@ -77,6 +77,17 @@ def test_checks_say_what_was_expected_and_what_happened(load, spec):
     assert rows(store, query) == [("unexplained", results["wrong"][2], "e2")]
 
 
+def test_each_folder_may_bring_its_own_copy_of_a_spec(load, tmp_path):
+    store = load(attempt("r1", ("refund", GOOD)))
+    strict = SPEC.replace("max_tool_calls = 2", "max_tool_calls = 0")
+    outcomes = []
+    for number, text in enumerate((SPEC, SPEC, strict, strict, SPEC)):
+        (copy := tmp_path / f"{number}.toml").write_text(text)
+        store.ingest(tasks=copy)
+        outcomes += store.runs()["outcome"]
+    assert outcomes == ["pass", "pass", "fail", "fail", "pass"]
+
+
 def test_a_spec_covers_earlier_and_later_runs_and_can_be_replaced(load, spec, tmp_path):
     store = load(attempt("earlier", ("refund", GOOD)))
     store.ingest(spec)

@@ -8,6 +8,18 @@ with files as (
 
 file_keys as (
     select run_id, unnest(trace_file_keys(source)) as subject from files
+),
+
+-- Each sweep's folder may bring its own copy of the spec or prices in force.
+changed as (
+    select kind, subject, body::json as body
+    from (
+        select *, lag(body::varchar) over (
+            partition by kind, if(kind = 'price', lower(subject), subject) order by note_id) as former
+        from _notes
+        where kind in ('task', 'price')
+    )
+    where note_id in (select note_id from _fresh) and body::varchar is distinct from former
 )
 
 select run_id from _fresh where kind in ('grade', 'label') and run_id is not null
@@ -20,9 +32,9 @@ where subject in (select subject from _notes where kind = 'grade')
 union
 select run.run_id
 from _cached_runs as run
-join _fresh as spec
+join changed as spec
     on spec.kind = 'task'
-        and (spec.subject = run.task or contains(run.prompt, spec.body::json ->> 'prompt_contains'))
+        and (spec.subject = run.task or contains(run.prompt, spec.body ->> 'prompt_contains'))
 union
 select run_id from _cached_llm_calls
-where lower(model) in (select lower(subject) from _fresh where kind = 'price');
+where lower(model) in (select lower(subject) from changed where kind = 'price');

@@ -23,12 +23,16 @@ def refresh(connection: Connection, runs_query: str) -> None:
         create or replace temp table _parts as
         select
             run_id,
+            min(_log.rowid) as first_row,
             (sum(count(*)) over (order by run_id) - count(*)) // {_EVENTS_AT_ONCE} as part
         from _log semi join _stale using (run_id)
         group by run_id
     """)
-    for (part,) in connection.execute("select distinct part from _parts").fetchall():
-        with _derived(connection, f"run_id in (select run_id from _parts where part = {part})"):
+    parts = connection.execute("select part, min(first_row) from _parts group by part").fetchall()
+    for part, first_row in parts:
+        runs = f"select run_id from _parts where part = {part}"
+        # The bound keeps DuckDB from reading the payloads of all earlier runs.
+        with _derived(connection, f"rowid >= {first_row} and run_id in ({runs})"):
             for model in queries.stored_models():
                 connection.execute(
                     f"insert into {model.table} select {_STORED_COLUMNS} from temp.{model.name}"

@@ -46,11 +46,10 @@ def open_export(connection: Connection, folder: Path) -> None:
                 attach_parquet(connection, table, folder, manifest, name)
             derive.create_views(connection)
             return
-        if manifest.file_format == "jsonl":
-            # Parsed once, not by every query.
-            connection.execute(
-                "create table _kept as from _log; drop view _log; alter table _kept rename to _log"
-            )
+        # Read once, not by every query.
+        connection.execute(
+            "create table _kept as from _log; drop view _log; alter table _kept rename to _log"
+        )
         derive.rebuild(connection)
 
 
