@@ -84,7 +84,7 @@ def test_each_folder_may_bring_its_own_copy_of_a_spec(load, tmp_path):
     for number, text in enumerate((SPEC, SPEC, strict, strict, SPEC)):
         (copy := tmp_path / f"{number}.toml").write_text(text)
         store.ingest(tasks=copy)
-        outcomes += store.runs()["outcome"]
+        outcomes.append(store.runs()["outcome"].item())
     assert outcomes == ["pass", "pass", "fail", "fail", "pass"]
 
 
