@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from processes import start
 from traces import rows, simple_run, write_jsonl
 
 from tracekit import TracekitError
@@ -105,3 +106,12 @@ def test_bad_rows_are_rejected_and_the_rest_applies(load, tmp_path):
     assert [outcome for _, outcome, _ in rows(store, VERDICTS)] == ["ungraded", "fail"]
     with pytest.raises(TracekitError, match="no `run_id` or `trace_file` column"):
         store.ingest(grades=write(tmp_path / "h.csv", "name,passed\nr1,true\n"))
+
+
+def test_a_name_outside_the_locale_is_reported(tmp_path):
+    grades = write(tmp_path / "g.csv", "run_id,passed\nZoë,true\n")
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    process = start("ingest", "--grades", grades, "--db", tmp_path / "s.duckdb", env=locale)
+    _, warnings = process.communicate()
+    assert process.returncode == 0
+    assert "The grade for Zo? matches no run" in warnings

@@ -57,7 +57,7 @@ def is_note_file(name: str) -> bool:
 
 def source_name(path: str | os.PathLike[str]) -> str:
     """A path as the store records it. File names need not be valid Unicode, but its text must."""
-    return os.fsencode(path).decode(errors="backslashreplace")
+    return os.fspath(path).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _files_of(given: str) -> Iterator[TraceFile]:
