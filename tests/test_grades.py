@@ -1,7 +1,8 @@
 import json
+import subprocess
 
 import pytest
-from processes import start
+from processes import finish, start
 from traces import rows, simple_run, write_jsonl
 
 from tracekit import TracekitError
@@ -111,7 +112,7 @@ def test_bad_rows_are_rejected_and_the_rest_applies(load, tmp_path):
 def test_a_name_outside_the_locale_is_reported(tmp_path):
     grades = write(tmp_path / "g.csv", "run_id,passed\nZoë,true\n")
     locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    process = start("ingest", "--grades", grades, "--db", tmp_path / "s.duckdb", env=locale)
-    _, warnings = process.communicate()
-    assert process.returncode == 0
+    command = ("ingest", "--grades", grades, "--db", tmp_path / "s.duckdb")
+    status, warnings = finish(start(*command, env=locale, stdout=subprocess.DEVNULL))
+    assert status == 0
     assert "The grade for Zo? matches no run" in warnings

@@ -46,7 +46,7 @@ def open_export(connection: Connection, folder: Path) -> None:
                 attach_parquet(connection, table, folder, manifest, name)
             derive.create_views(connection)
             return
-        # Read once, not by every query.
+        # Deriving needs a table's row ids, and would otherwise read the files for every query.
         connection.execute(
             "create table _kept as from _log; drop view _log; alter table _kept rename to _log"
         )
