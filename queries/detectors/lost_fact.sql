@@ -73,23 +73,17 @@ known as (
 ),
 
 receiver_calls as (
-    select fact.run_id, fact.field, fact.value, arg_min(call.event_id, call._n) as event_id
-    from dropped as fact
-    join llm_calls as call on call._agent_n = fact.to_n and call._n >= fact.n
+    select fact.run_id, fact.field, fact.value, min(call._n) as n
+    from llm_calls as call
+    join dropped as fact on call._agent_n = fact.to_n and call._n >= fact.n
     group by all
-),
-
-prompts as materialized (
-    select run_id, event_id, payload
-    from _batch
-    where ((run_id, event_id) in (select (run_id, event_id) from receiver_calls)) is true
 ),
 
 -- The receiver's prompt held the tool result itself, as it does with a shared history.
 shown as (
-    select run_id, field
-    from receiver_calls
-    join prompts using (run_id, event_id)
+    select call.run_id, field
+    from _batch
+    join (from _order join receiver_calls using (n)) as call using (batch_row)
     where case when contains(payload, field) then contains(
         lower(regexp_replace(payload, '[\\"'' ]+', '', 'g')), lower(replace(field || ':' || value, ' ', '')))
     end

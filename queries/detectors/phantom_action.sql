@@ -57,7 +57,7 @@ unexplained as (
                         else family <> 'message' and list_has_any(tool_stems[2:], stems(wording)) end)
             end)
     qualify row_number() over (partition by run_id, replace(family, 'create', 'change')
-        order by n, place, start) = 1
+        order by n, place, start, event_id desc) = 1
 ),
 
 declared_tools as (

@@ -5,6 +5,19 @@
 create or replace temp macro token_count(value) as
     case when value between 0 and 1e12 then value::bigint end;
 
+create or replace temp macro cost_amount(value) as case when value between 0 and 1e9 then value end;
+
+-- Where a native event states what its step spent, as fields for `from_json`.
+create or replace temp macro spending_fields() as '
+    "tokens": "double", "cost_usd": "double",
+    "usage": {"input": "double", "output": "double", "cached_input": "double",
+        "cache_write": "double", "reasoning": "double", "cache_write_1h": "double",
+        "audio_input": "double", "cached_audio": "double", "audio_output": "double",
+        "web_searches": "double"}';
+
+-- A total of the parts that are known.
+create or replace temp macro known_sum(one, other) as coalesce(one + other, one, other);
+
 -- A total that is unknown as soon as one of its parts is.
 create or replace temp macro strict_sum(value) as
     case when count(value) = count(*) then sum(value) end;

@@ -12,8 +12,6 @@ with sent as (
 ),
 
 replies as (
-    select n, reasoning, tool_calls from _native_replies
-    union all by name
     select n, text, reasoning, tool_calls, speaker
     from _span_said
     where is_reply
@@ -65,8 +63,9 @@ where text is not null
 union all by name
 select
     run_id, agent_n, event_id, 'assistant' as role, coalesce(replies.text, output) as text, speaker,
-    reasoning, tool_calls, coalesce(end_n, n) as at_n, 2 as part, n as place
-from _steps
+    coalesce(replies.reasoning, call.reasoning) as reasoning, coalesce(tool_calls, requests) as tool_calls,
+    coalesce(end_n, n) as at_n, 2 as part, n as place
+from _steps as call
 left join replies using (n)
 where kind = 'llm' and status = 'ok'
 

@@ -21,15 +21,24 @@ candidates as (
     from ends
 ),
 
-worded as (
-    select *, hash(trim(text, e' \n')) as words, row_number() over () as id
-    from candidates
-    where trim(text, e' \n') <> ''
+-- Most are the very words of one of the agent's messages, which a hash tells. Trimming is slow, so
+-- it is kept for the rest.
+worded as materialized (
+    select *, hash(trimmed) as words, row_number() over () as id
+    from (
+        select *, trim(text, e' \n') as trimmed
+        from (select *, hash(text) as exact from candidates where text <> '') as candidate
+        anti join (select run_id, agent_n, hash(text) as exact from _said where text <> '') as heard
+            on heard.run_id = candidate.run_id and heard.exact = candidate.exact
+                and (heard.agent_n = candidate.agent_n or not (is_prompt and is_worker))
+    )
 ),
 
--- Most are the very words of one of the agent's messages, which a hash tells.
 heard as (
-    select run_id, agent_n, role, hash(trim(text, e' \n')) as words from _said where text <> ''
+    select run_id, agent_n, role, hash(trim(text, e' \n')) as words
+    from _said
+    semi join worded using (run_id)
+    where text <> ''
 ),
 
 unmatched as (
@@ -38,12 +47,13 @@ unmatched as (
     anti join heard
         on heard.run_id = worded.run_id and heard.words = worded.words
             and (heard.agent_n = worded.agent_n or not (is_prompt and is_worker))
+    where trimmed <> ''
 ),
 
 held as (
     select id
-    from unmatched
-    join _said as said using (run_id, agent_n)
+    from _said as said
+    join unmatched using (run_id, agent_n)
     where is_prompt = (said.role in ('system', 'user'))
         -- A span's input and output are often its framework's wrapping of the same words.
         and (contains(said.text, unmatched.text)

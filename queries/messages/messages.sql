@@ -1,8 +1,21 @@
 -- Grain: one row per thing said.
 create or replace view messages as
+with said as not materialized (
+    select rowid as id, * from _said
+    union all by name
+    select -1 - rowid as id, * from _unheard where reply_n is null
+),
+
+-- Apart from the texts, which would be copied to be sorted.
+numbered as (
+    select id, row_number() over (partition by first_n order by at_n, part, place) as seq
+    from said
+    join _run_extents using (run_id)
+)
+
 select
     said.run_id,
-    row_number() over (partition by said.run_id order by at_n, part, place) as seq,
+    seq,
     agent.agent_id,
     said.role,
     coalesce(answer.text, said.text) as text,
@@ -14,7 +27,8 @@ select
     failed,
     at_n as _n,
     agent_n as _agent_n
-from (from _said union all by name from _unheard where reply_n is null) as said
+from said
+join numbered using (id)
 left join (select reply_n as call_n, text from _unheard where reply_n is not null) as answer
     on call_n = case when said.role = 'assistant' then place end
 left join _agents as agent on agent.n = agent_n;

@@ -5,7 +5,8 @@ create or replace view _first_mentions as
 with sought as materialized (
     select id, run_id, n, is_expected, plain_value(value ->> '$') as text,
         trim(regexp_extract(path, '([^.\[\]]+)[\[\]\d]*$', 1), '"') as field,
-        length(text) < 3 and not regexp_matches(text, '\pL\d|\d\pL') or text in ('true', 'false', 'yes') as is_common
+        length(text) < 3 and not regexp_matches(text, '\pL\d|\d\pL') or text in ('true', 'false', 'yes') as is_common,
+        tokens(text) as text_tokens
     from (
         select id, run_id, n, path, unnest([true, false]) as is_expected, unnest([expected, actual]) as value
         from _differences
@@ -39,14 +40,14 @@ passages as (
 
 found as (
     select id, is_expected, unnest(arg_min({event_id: event_id, source: source}, passages.n))
-    from sought
-    join passages on passages.run_id = sought.run_id and passages.n < sought.n
+    from (select *, lower(passage) as lowered from passages) as passages
+    join sought on passages.run_id = sought.run_id and passages.n < sought.n
     where case
-        when not contains(lower(passage), lower(text)) then false
+        when not contains(lowered, lower(text)) then false
         -- A small number or a yes turns up in any long text, so there it needs its own name beside it.
         when is_common and not (try_cast(text as double) is not null and (is_request or length(passage) < 200))
             then contains(passage, field) and contains(tokens(passage), tokens(field || ' ' || text))
-        else contains(tokens(passage), tokens(text))
+        else contains(tokens(passage), text_tokens)
     end
     group by id, is_expected
 )

@@ -44,12 +44,14 @@ receptions as (
     join markers on markers.n = agent_steps.parent_n and markers.n <> agent_steps.n
 ),
 
+unreceived as materialized (
+    select * from markers where kind = 'handoff' and n not in (select marker_n from receptions)
+),
+
 late_receptions as (
     select sibling.n, max(handoff.n) as marker_n
-    from (
-        select * from markers where kind = 'handoff' and n not in (select marker_n from receptions)
-    ) as handoff
-    asof join agent_steps as sibling
+    from unreceived as handoff
+    asof join (from agent_steps semi join unreceived using (run_id)) as sibling
         on sibling.run_id = handoff.run_id and sibling.n > handoff.n
             and coalesce(sibling.parent_agent_n, 0) = coalesce(handoff.parent_agent_n, 0)
     where sibling.n not in (select n from receptions)

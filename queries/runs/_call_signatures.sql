@@ -3,13 +3,17 @@
 -- Grain: one row per run.
 -- Kept: in the store
 create or replace view _call_signatures as
-with signed as (
+with tools as (
+    select tool_name, md5_number_lower(coalesce(tool_name, '')) as tool from tool_calls group by tool_name
+),
+
+signed as (
     select
-        run_id, seq,
-        md5_number_lower(coalesce(tool_name, '')) as tool,
-        md5_number_lower(concat_ws(' ', tool_name, failed,
+        run_id, seq, tool,
+        md5_number_lower(concat_ws(' ', tool_calls.tool_name, failed,
             regexp_replace(json_normalize(arguments), '(\d)\.0([,}\]])', '\1\2', 'g'))) as call
     from tool_calls
+    join tools on tools.tool_name is not distinct from tool_calls.tool_name
 ),
 
 listed as (

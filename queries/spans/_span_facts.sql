@@ -1,7 +1,7 @@
 -- What each span says by itself, read against the table in tracekit/_derive/spans/conventions.py.
 -- Log records join their span, whichever came first.
 -- Grain: one row per span, and one per log record whose span is not there.
--- Needs: _events where event_type in ('span', 'log')
+-- Needs: _links where event_type in ('span', 'log')
 -- Then: spans.facts.read
 create or replace view _span_facts as
 select
@@ -10,7 +10,7 @@ select
     event_type = 'span' as is_span,
     parent_n is null as is_top,
     batch_row
-from _events
-join _links using (n)
+from _links
+join (select n, run_id from _events) using (n)
 where event_type in ('span', 'log')
 order by owner_n, is_span desc, n;

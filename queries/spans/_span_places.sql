@@ -19,8 +19,8 @@ with recursive spans as materialized (
         case when kind = 'llm' then len(sent) end as messages_sent,
         reply is not null as has_reply
     from _span_facts
-    join _events using (n)
-    join _links using (n)
+    join (select n, run_id, event_id, timestamp from _events) using (n)
+    join (select n, parent_n, link from _links) using (n)
     where kind <> 'log'
 ),
 

@@ -4,14 +4,13 @@
 create or replace view _links as
 with recursive edges as materialized (
     select
-        child.n,
-        child.run_id,
+        child.n, child.run_row, child.batch_row, child.event_type,
         child.parent_event_id is not null as has_parent,
         parent.n as parent_n,
         parent.event_type as parent_type
     from _events as child
     left join _events as parent
-        on parent.run_id = child.run_id and parent.event_id = child.parent_event_id
+        on parent.run_row = child.run_row and parent.event_id = child.parent_event_id
 ),
 
 -- A cycle needs an event that comes before its parent, which few runs have. Each round doubles
@@ -19,7 +18,7 @@ with recursive edges as materialized (
 jumps as (
     select 0 as round, n, parent_n as target
     from edges
-    where parent_n is not null and run_id in (select run_id from edges where parent_n >= n)
+    where parent_n is not null and run_row in (select run_row from edges where parent_n >= n)
     union all
     select here.round + 1, here.n, there.target
     from jumps as here
@@ -32,7 +31,7 @@ cycles as (
 )
 
 select
-    n,
+    n, batch_row, event_type,
     case when on_cycle is null then parent_n end as parent_n,
     case when on_cycle is null then parent_type end as parent_type,
     case

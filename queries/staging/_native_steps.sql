@@ -1,131 +1,111 @@
 -- Native events as steps: each start joined to its end. The columns are those of _steps.
 -- Grain: one row per step.
--- Needs: _events where event_type not in ('span', 'log')
+-- Kept: never
+-- Needs: _openings
 create or replace view _native_steps as
-with endings as (
+with ends as (
     select
-        opener_n as n,
-        -- A result outranks an error beside it: the step was tried again, or was paid for.
-        coalesce(max(n) filter (event_type <> 'error'), max(n)) as end_n,
-        sum(token_count(usage.input))::bigint as input_tokens,
-        sum(token_count(usage.output))::bigint as output_tokens,
-        sum(token_count(usage.cached_input))::bigint as cached_input_tokens,
-        sum(token_count(usage.cache_write))::bigint as cache_write_tokens,
-        sum(token_count(usage.reasoning))::bigint as reasoning_tokens,
-        sum(token_count(usage.cache_write_1h))::bigint as cache_write_1h_tokens,
-        sum(token_count(usage.audio_input))::bigint as audio_input_tokens,
-        sum(token_count(usage.cached_audio))::bigint as cached_audio_tokens,
-        sum(token_count(usage.audio_output))::bigint as audio_output_tokens,
-        sum(token_count(usage.web_searches))::bigint as web_searches,
-        sum(cost_usd) as stated_cost_usd,
-        sum(token_count(tokens))::bigint as settled_tokens
-    from _closings
-    group by opener_n
+        batch_row as end_row, event_id as end_event_id, event_type = 'error' as ends_in_error,
+        timestamp as ended_at, payload as end_payload
+    from _batch
+    semi join (select end_row as batch_row from _openings) using (batch_row)
 ),
 
-starts as materialized (
-    select n, run_id, event_id, timestamp, parent_n, parent_type, batch_row
-    from _events
-    join _links using (n)
-    anti join (select n from _closings where opener_n <> n and event_type <> 'run_finish') using (n)
+inner_agents as (
+    select batch_row as inner_row, payload as inner_payload
+    from _batch
+    semi join (select inner_row as batch_row from _openings where inner_row is not null) using (batch_row)
 ),
 
-parsed as materialized (
+-- A step that was ended several times has spent what all of those ends state.
+spent_earlier as (
     select
-        batch_row, event_type,
-        case
-            when event_type in ('llm_call', 'llm_response') then 'llm'
-            when event_type in ('tool_call', 'tool_result') then 'tool'
-            when event_type in ('agent_start', 'supervisor_start', 'worker_start') then 'agent'
-            when event_type in ('budget_reserve', 'budget_settle') then 'reservation'
-            when event_type = 'run_start' then 'run'
-            when event_type = 'peer_handoff' then 'handoff'
-            when event_type = 'critic_review' then 'critique'
-            when event_type = 'revision_start' then 'revision'
-            when event_type = 'side_llm_call' then 'side_llm'
-            when event_type = 'side_tool_call' then 'side_tool'
-            when event_type = 'messages' then 'said'
-            when event_type in ('run_finish', 'routing_table', 'budget_refused', 'depth_refused',
-                'kill', 'grade', 'reference', 'totals', 'ending', 'warning') then event_type
-        end as kind,
-        case when kind not in ('llm', 'tool', 'side_llm', 'side_tool', 'said') then payload::json end as detail,
-        unnest(from_json(payload, '{
+        n,
+        sum(token_count(columns(* exclude (n, cost_usd))))::bigint,
+        sum(cost_amount(cost_usd)) as cost_usd
+    from (
+        select opener_n as n, unnest(from_json(payload, '{' || spending_fields() || '}'), recursive := true)
+        from _batch
+        join (from _closings anti join (select end_n as n from _openings) using (n)) using (batch_row)
+    )
+    group by n
+),
+
+parsed as (
+    select
+        *,
+        from_json(payload, '{
             "name": "varchar", "worker": "varchar", "worker_name": "varchar",
             "tool_name": "varchar", "role": "varchar", "model": "varchar", "provider": "varchar",
             "arguments": "varchar", "prompt": "varchar", "instruction": "varchar",
             "task_prompt": "varchar", "handoff_message": "varchar", "critique": "varchar",
             "tools": ["varchar"], "tool_call_id": "varchar", "party": "varchar"
-        }'))
+        }') as opening,
+        from_json(inner_payload, '{
+            "name": "varchar", "prompt": "varchar", "model": "varchar", "provider": "varchar",
+            "tools": ["varchar"]
+        }') as inside,
+        from_json(end_payload, '{
+            "text": "varchar", "result": "varchar", "final_output": "varchar",
+            "error": "varchar", "error_type": "varchar", "message": "varchar",
+            "tool_name": "varchar", "model": "varchar", "stop_reason": "varchar",
+            "service_tier": "varchar", "reasoning": "varchar", "tool_calls": "json",
+        ' || spending_fields() || '}') as closing
     from _batch
-    where kind is not null and (batch_row in (select batch_row from starts)) is true
-),
-
-started as not materialized (
-    select
-        n, run_id, event_id, timestamp, parent_n,
-        parsed.* replace (
-            if(event_type = 'agent_start' and parent_type = 'worker_start', 'inner_agent', kind) as kind)
-    from parsed
-    join starts using (batch_row)
-),
-
--- A worker_start and the agent_start directly under it are one agent.
-inner_agents as (
-    select parent_n as n, min(n) as inner_n
-    from started
-    where kind = 'inner_agent'
-    group by parent_n
-),
-
-delegating_calls as (
-    select distinct parent_n as n, true as delegates from started where event_type = 'worker_start'
+    join _openings using (batch_row)
+    left join ends using (end_row)
+    left join inner_agents using (inner_row)
 )
 
 select
-    started.n,
-    endings.end_n,
-    started.run_id,
-    started.event_id,
-    closing.event_id as end_event_id,
+    n, end_n, run_id, event_id, end_event_id,
     case
-        when started.kind = 'tool' and (delegates or started.role = 'supervisor_delegation')
-            then 'delegation'
-        else started.kind
+        when kind = 'tool' and (delegates or opening.role = 'supervisor_delegation') then 'delegation'
+        else kind
     end as kind,
-    nullif(coalesce(started.tool_name, started.worker, started.worker_name, started.name,
+    nullif(coalesce(opening.tool_name, opening.worker, opening.worker_name, opening.name,
         inside.name, closing.tool_name), '') as name,
-    case started.event_type
+    case event_type
         when 'supervisor_start' then 'supervisor'
         when 'worker_start' then 'worker'
-        when 'agent_start' then started.role
-        else started.party
+        when 'agent_start' then opening.role
+        else opening.party
     end as role,
-    case when started.n is distinct from endings.end_n or started.party is not null
-        then started.timestamp end as started_at,
-    closing.timestamp as ended_at,
+    case when n is distinct from end_n or opening.party is not null then timestamp end as started_at,
+    ended_at,
     case
-        when closing.n is null then 'open'
-        when closing.error is not null then 'failed'
-        else 'ok'
-    end as status,
-    coalesce(started.arguments, started.instruction, started.prompt, inside.prompt,
-        started.task_prompt, started.handoff_message, started.critique) as input,
-    case when closing.event_type <> 'error' then closing.output end as output,
-    closing.error,
-    coalesce(started.model, inside.model, closing.model) as model,
-    coalesce(started.provider, inside.provider) as provider,
-    coalesce(started.tools, inside.tools) as tools,
+        when ends_in_error
+            then coalesce(nullif(concat_ws(': ', closing.error_type, closing.message), ''), 'error')
+        when lower(closing.error) in ('true', '1') then coalesce(closing.result, closing.text, 'error')
+        when lower(closing.error) not in ('false', '0', '', '{}') then closing.error
+    end as error,
+    case when end_n is null then 'open' when error is not null then 'failed' else 'ok' end as status,
+    coalesce(opening.arguments, opening.instruction, opening.prompt, inside.prompt,
+        opening.task_prompt, opening.handoff_message, opening.critique) as input,
+    case when not ends_in_error then coalesce(closing.final_output, closing.result, closing.text) end as output,
+    coalesce(opening.model, inside.model, closing.model) as model,
+    coalesce(opening.provider, inside.provider) as provider,
+    coalesce(opening.tools, inside.tools) as tools,
     closing.stop_reason,
     closing.service_tier,
-    started.tool_call_id as call_id,
+    closing.reasoning,
+    case when closing.tool_calls not in ('[]', 'null') then closing.tool_calls end as requests,
+    opening.tool_call_id as call_id,
+    case when event_type in ('llm_call', 'messages') then batch_row end as request_row,
     null::bigint as event_n,
     null::bigint as asked_n,
-    endings.* exclude (n, end_n),
-    started.detail
-from started
-left join endings on endings.n = started.n
-left join _closings as closing on closing.n = endings.end_n
-left join inner_agents on inner_agents.n = started.n
-left join (select * from started where kind = 'inner_agent') as inside on inside.n = inner_n
-left join delegating_calls on delegating_calls.n = started.n
-where started.kind <> 'inner_agent';
+    known_sum(token_count(closing.usage.input), earlier.input) as input_tokens,
+    known_sum(token_count(closing.usage.output), earlier.output) as output_tokens,
+    known_sum(token_count(closing.usage.cached_input), earlier.cached_input) as cached_input_tokens,
+    known_sum(token_count(closing.usage.cache_write), earlier.cache_write) as cache_write_tokens,
+    known_sum(token_count(closing.usage.reasoning), earlier.reasoning) as reasoning_tokens,
+    known_sum(token_count(closing.usage.cache_write_1h), earlier.cache_write_1h) as cache_write_1h_tokens,
+    known_sum(token_count(closing.usage.audio_input), earlier.audio_input) as audio_input_tokens,
+    known_sum(token_count(closing.usage.cached_audio), earlier.cached_audio) as cached_audio_tokens,
+    known_sum(token_count(closing.usage.audio_output), earlier.audio_output) as audio_output_tokens,
+    known_sum(token_count(closing.usage.web_searches), earlier.web_searches) as web_searches,
+    known_sum(cost_amount(closing.cost_usd), earlier.cost_usd) as stated_cost_usd,
+    known_sum(token_count(closing.tokens), earlier.tokens) as settled_tokens,
+    case when kind not in ('llm', 'tool', 'side_llm', 'side_tool', 'said') then payload::json end as detail
+from parsed
+left join spent_earlier as earlier using (n);

@@ -1,18 +1,33 @@
 -- Where each run came from, how many events it has and when it ran.
 -- Grain: one row per run.
 create or replace view _run_extents as
-with extents as (
+with by_source as (
+    select
+        run_id, source,
+        min(n) as n,
+        min(place) as place,
+        count(*) as events,
+        count(is_broken) as broken_links,
+        min(timestamp) as started_at,
+        -- A grade can be written long after the run.
+        max(case when event_type not in ('grade', 'log', 'side_llm_call') then timestamp end) as last_at
+    from _events
+    left join (select n, true as is_broken from _links where link <> 'ok' and event_type <> 'log') using (n)
+    group by run_id, source
+),
+
+extents as (
     select
         run_id,
         min(n) as first_n,
-        count(*) as events,
-        count(*) filter (link <> 'ok' and event_type <> 'log') as broken_links,
-        min(timestamp) as started_at,
-        -- A grade can be written long after the run.
-        max(timestamp) filter (event_type not in ('grade', 'log', 'side_llm_call')) as last_at,
-        list(distinct source) as sources
-    from _events
-    join _links using (n)
+        min(place) as first_place,
+        arg_min(source, n) as source,
+        sum(events)::bigint as events,
+        sum(broken_links)::bigint as broken_links,
+        min(started_at) as started_at,
+        max(last_at) as last_at,
+        list(source) as sources
+    from by_source
     group by run_id
 ),
 
@@ -22,10 +37,6 @@ last_ends as (
     group by run_id
 )
 
-select
-    extents.* exclude (last_at),
-    first_event.source,
-    greatest(last_at, ended_at) as ended_at
+select extents.* exclude (last_at), greatest(last_at, ended_at) as ended_at
 from extents
-join _events as first_event on first_event.n = extents.first_n
-left join last_ends on last_ends.run_id = extents.run_id;
+left join last_ends using (run_id);

@@ -12,6 +12,8 @@
 -- tools           what an agent is allowed to call
 -- called_by_tool  whether an agent span is inside a tool span; null for native events
 -- detail          the native payload, for every kind but llm, tool and delegation
+-- reasoning, requests   of a native reply; the second is its tool calls, as JSON
+-- request_row     the row of `_batch` that holds a native call's messages
 -- event_n         the step's event, where several steps come from one
 -- asked_n         the model call that asked for a tool, where the trace says so
 -- agent_n         the agent that the step belongs to; an agent belongs to itself

@@ -6,9 +6,10 @@ select
     _tree.depth,
     agent.event_id as agent_id,
     _tree.link,
-    row_number() over (partition by event.run_id order by event.n) as position
+    event.place - first_place + 1 as position
 from _events as event
 join _tree using (n)
+join _run_extents using (run_id)
 left join (select n, event_id from _steps where kind = 'agent') as agent on agent.n = _tree.agent_n;
 
 comment on view event_tree is 'Each event''s place in its run''s tree. One row per event.';

@@ -12,6 +12,7 @@ with judged_runs as (
 
 statements as materialized (
     select
+        row_number() over () as id,
         run_id,
         left(text, 20000) as text,
         unnest(arg_min({n: n, agent_n: agent_n, event_id: event_id}, (is_turn, n)))
@@ -28,13 +29,21 @@ statements as materialized (
     group by run_id, text
 ),
 
+-- Splitting at spaces is quick, and leaves few distinct pieces to look into.
+pieces as not materialized (
+    select id, unnest(string_split(lower(text), ' ')) as piece from statements
+),
+
+pasts as (
+    select piece, past
+    from (select piece, unnest(regexp_split_to_array(piece, '[^a-z]+')) as past from (select distinct piece from pieces))
+    where (ends_with(past, 'ed') and not ends_with(past, 'eed')) or past in (select past from _verbs)
+),
+
 past_words as materialized (
     select run_id, n, event_id, agent_n, text, past
-    from (
-        select *, unnest(list_distinct(regexp_split_to_array(lower(text), '[^a-z]+'))) as past
-        from statements
-    )
-    where (ends_with(past, 'ed') and not ends_with(past, 'eed')) or past in (select past from _verbs)
+    from statements
+    join (select distinct id, past from pieces join pasts using (piece)) using (id)
 ),
 
 -- Any other verb counts if the task gave it as an order, and it is not done by reading or writing.

@@ -1,14 +1,15 @@
 -- Totals that a log states for a whole run, and that its calls do not add up to.
 -- Grain: one row per run and figure.
--- Needs: _native_steps where kind = 'totals'
+-- Needs: _steps where kind = 'totals' and detail is not null
 create or replace view _run_totals_differ as
 with stated as (
     select
         run_id, input_tokens, output_tokens, stated_cost_usd,
         try_cast(detail ->> 'llm_calls' as bigint) as calls,
         coalesce((detail ->> 'partial') = 'true', false) as is_partial
-    from _native_steps
-    where kind = 'totals'
+    from _steps
+    -- What spans state is compared in _span_totals_differ, and has no detail.
+    where kind = 'totals' and detail is not null
     qualify row_number() over (partition by run_id order by n desc) = 1
 ),
 

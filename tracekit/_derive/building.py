@@ -10,7 +10,14 @@ import duckdb
 
 from tracekit._derive import macros
 from tracekit._derive.batch import Batch
-from tracekit._derive.models import Model, Stage, known_columns, per_run_models, tables_read
+from tracekit._derive.models import (
+    Model,
+    Stage,
+    known_columns,
+    per_run_models,
+    sources_of,
+    tables_read,
+)
 from tracekit._derive.steps import run_step
 from tracekit._sql import Connection, Relation, column_list, copy_table, scalar
 
@@ -64,10 +71,14 @@ class Builder:
         for name in self._skipped.intersection(names):
             columns = column_list(known_columns()[name])
             self._once(("empty", name), partial(self._run, f"create table {name} ({columns})"))
-        if self._batch is not None and "_batch" in names:
+        if self._batch is not None and "_batch" in sources_of(sql):
             self._batch.show_to(self._cursor())
         for macro in macros.called_by(sql):
             self._once(macro, partial(self._run, macro))
+
+    def query(self, sql: str) -> Relation:
+        self.prepare(sql)
+        return self._cursor().sql(sql)
 
     def close(self) -> None:
         for cursor in self._cursors.values():
@@ -106,7 +117,7 @@ class Builder:
         self.prepare(query)
         # DuckDB gathers small chunks into 2,048 rows, however long. That would copy a whole batch
         # of conversations, and without it a deep recursion is quadratic.
-        self._run(f"set enable_caching_operators = {'_batch' not in tables_read(query)}")
+        self._run(f"set enable_caching_operators = {'_batch' not in sources_of(query)}")
         if model.then:
             return run_step(self._cursor(), model.then, query, model.name, self._batch)
         if model.kept == "never":

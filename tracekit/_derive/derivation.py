@@ -15,6 +15,7 @@ from tracekit._sql import (
     Relation,
     cause_of,
     column_list,
+    columns_of,
     connect,
     copied_from,
     identifier,
@@ -78,9 +79,8 @@ def describe() -> dict[str, dict[str, str]]:
     ):
         empty.execute(queries.schema("store.sql"))
         builder.build_all(list(per_run_models()), lanes=1)
-        columns = "select column_name, column_type from (describe {})"
         return {
-            name: dict(connection.execute(columns.format(name)).fetchall())
+            name: columns_of(builder.query(f"from {name}"))
             for name, model in sorted(per_run_models().items())
             if model.needs or model.kept == "in the store"
         }

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from tracekit._derive.steps import Rows, step
-from tracekit.formats import Message, ToolRequest
+from tracekit.formats import Message
 from tracekit.formats._json_text import parse_record
 from tracekit.formats._messages import History
 from tracekit.formats._messages.values import as_text
@@ -20,7 +20,6 @@ _COLUMNS = {
     "text": "varchar",
     "speaker": "varchar",
 }
-_SOME_REQUEST = (ToolRequest(None),)
 
 
 @step(_COLUMNS)
@@ -40,8 +39,7 @@ def first_carried(calls: Rows) -> Iterator[dict[str, Any]]:
                 if needs_results or message.role != "tool":
                     yield _row(n, place, message)
             if answered:
-                requests = _SOME_REQUEST if asks else ()
-                history.replied(agent, Message("assistant", reply, tool_calls=requests))
+                history.replied(agent, reply, asks=asks)
 
 
 def _parsed(payload: str | None) -> dict[str, Any]:

@@ -87,6 +87,14 @@ def tables_read(sql: str) -> list[str]:
 
 
 @cache
+def sources_of(sql: str) -> frozenset[str]:
+    """The tables that a query scans, also through models that are views."""
+    models = [per_run_models().get(name) for name in tables_read(sql)]
+    inner = (sources_of(model.select) for model in models if model and model.kept == "never")
+    return frozenset(tables_read(sql)).union(*inner)
+
+
+@cache
 def known_columns() -> dict[str, dict[str, str]]:
     """The columns of the models that are stored or can be skipped, so that none need be planned."""
     return dict(json.loads(queries.schema("derived.json")))

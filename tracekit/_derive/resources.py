@@ -10,6 +10,15 @@ from tracekit.errors import TracekitError
 _LIMIT = "parse_formatted_bytes(current_setting('memory_limit'))"
 # On a small machine, half of what DuckDB would take, since the store has a connection too.
 _DEFAULT_MEMORY = f"least(4e9, {_LIMIT} / 2)::bigint"
+_UNHELPFUL_OPTIMIZERS = (
+    # DuckDB takes Arrow data for a single row, and would copy payloads into its hash tables.
+    # Without these two, joins run as they are written, and each holds only its right side.
+    "join_order",
+    "build_side_probe_side",
+    # On tables of a batch's size these cost more to plan than they save.
+    "compressed_materialization",
+    "join_filter_pushdown",
+)
 
 
 @dataclass(frozen=True)
@@ -42,9 +51,10 @@ def connect_within(resources: Resources) -> Connection:
             f"The memory limit {limit!r} is {fault}. Write one such as 500MB or 2GB."
         ) from None
     connection.execute(f"set temp_directory = {literal(resources.spill_folder or '')}")
-    # On tables of a batch's size these cost more to plan than they save.
+    connection.execute(f"set global disabled_optimizers = '{','.join(_UNHELPFUL_OPTIMIZERS)}'")
+    # These joins take quadratic time, and are chosen by estimates that are far too low here.
     connection.execute(
-        "set global disabled_optimizers = 'compressed_materialization,join_filter_pushdown'"
+        "set global asof_loop_join_threshold = 0; set global nested_loop_join_threshold = 0"
     )
     if resources.held_bytes:
         allowed = scalar(connection, f"select {_LIMIT}")

@@ -41,7 +41,7 @@ def copied_from(connection: Connection, rows: Any) -> Iterator[str]:
 
 def copy_table(connection: Connection, name: str, rows: Relation) -> int:
     """Makes a table of another database's rows, with their types, which Arrow would not keep."""
-    columns = column_list(dict(zip(rows.columns, map(str, rows.types), strict=True)))
+    columns = column_list(columns_of(rows))
     kind = "temp table" if name.startswith("temp.") else "table"
     connection.execute(f"create or replace {kind} {name} ({columns})")
     with copied_from(connection, rows) as source:
@@ -61,6 +61,10 @@ def cause_of(problem: object) -> str:
     if wrapped := re.search(r'"exception_message":("(?:[^"\\]|\\.)*")', text):
         text = json.loads(wrapped[1])
     return text.partition("\n")[0]
+
+
+def columns_of(rows: Relation) -> dict[str, str]:
+    return dict(zip(rows.columns, map(str, rows.types), strict=True))
 
 
 def column_list(columns: Mapping[str, str]) -> str:

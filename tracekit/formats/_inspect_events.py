@@ -149,7 +149,7 @@ class _Transcript:
         )
         if error:
             return
-        self._history.replied(agent, reply)
+        self._history.replied(agent, reply.text, asks=bool(reply.tool_calls))
         ids = event.get("agent_tool_call_ids") or [request.id for request in reply.tool_calls]
         self._asked |= {id: (agent, each) for id, each in zip(ids, reply.tool_calls, strict=False)}
         for used in map(self._content.resolved, parts_of(choice.get("message") or {}, "tool_use")):

@@ -121,7 +121,9 @@ class _Run:
             if message.role == "tool":
                 self.requests.answered(row, message)
             else:
-                self._history.replied(row.conversation_n, message)
+                self._history.replied(
+                    row.conversation_n, message.text, asks=bool(message.tool_calls)
+                )
                 self.requests.asked(row, message)
                 yield _said(row.n, "reply", 0, message)
 

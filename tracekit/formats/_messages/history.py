@@ -1,9 +1,10 @@
 """Tells what is new in a model call that repeats the conversation so far."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from operator import countOf, itemgetter
+from typing import Any
 
 from tracekit.formats._messages.conversation import normalise
 from tracekit.formats._messages.values import as_text
@@ -15,18 +16,24 @@ _REQUESTS_KEPT = 8
 _PLAIN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id"}
 
 
-class _Said(NamedTuple):
-    message: Message
-    words: int
-    # The place of its raw message in the request.
-    place: int
+# A message, a hash of its words, and the place of its raw message in the request.
+_Said = tuple[Message, int, int]
+_WORDS = itemgetter(1)
+
+
+@dataclass(slots=True)
+class _Request:
+    sent: list[Any]
+    said: list[_Said]
+    # How often it holds each wording, if all of it has been heard that often.
+    times: dict[int, int] | None = None
 
 
 @dataclass(slots=True)
 class _Listener:
     """What one agent has been sent."""
 
-    system: Counter[int] = field(default_factory=Counter)
+    system: dict[int, int] = field(default_factory=dict)
     # What followed a reply when it was last sent: by the reply's words, then by which such reply.
     tails: dict[int | None, dict[Hashable, list[int]]] = field(default_factory=dict)
     # Requests that may yet be tried again, and the latest of them.
@@ -46,10 +53,10 @@ class History:
     def __init__(self, *, results: bool = True) -> None:
         """Without `results`, messages that hold only tools' results are not even read."""
         self._results = results
-        self._heard: Counter[int] = Counter()
+        self._heard: defaultdict[int, int] = defaultdict(int)
         self._repliers: dict[int, Hashable] = {}
         self._listeners: defaultdict[Hashable, _Listener] = defaultdict(_Listener)
-        self._requests: dict[Hashable, tuple[list[Any], list[_Said]]] = {}
+        self._requests: dict[Hashable, _Request] = {}
 
     def new(self, agent: Hashable, sent: Iterable[Any], *, whole: bool = True) -> list[Message]:
         """The messages of `sent` that were not said before, tool results included.
@@ -57,27 +64,31 @@ class History:
         Replies are left out, but for those that the run starts with, which no call of its gave.
         Without `whole`, it is not known whether the producer sends the history or only the news.
         """
-        said = self._normalised(agent, list(sent))
-        listener = self._listeners[agent]
+        request, known = self._normalised(agent, list(sent))
+        said, listener, heard = request.said, self._listeners[agent], self._heard
         cut = self._after_last_reply(agent, said)
+        # Going through the whole history for each call would take quadratic time.
+        times = request.times
+        if times is None or cut < known or not self._repliers:
+            times, known = {}, 0
         fresh = self._fresh_in_tail(listener, said, cut, whole)
-        times: dict[int, int] = {}
-        new = []
-        for place, (message, words, _) in enumerate(said):
-            times[words] = times.get(words, 0) + 1
+        new, is_heard = [], True
+        for place in range(known, len(said)):
+            message, words, _ = said[place]
+            count = times[words] = times.get(words, 0) + 1
             if message.role == "system":
-                is_new = times[words] > listener.system[words]
-                listener.system[words] += is_new
-                is_new = is_new and (not cut or times[words] > self._heard[words])
-            elif place >= cut:
-                is_new = place >= fresh
+                if is_new := count > listener.system.get(words, 0):
+                    listener.system[words] = listener.system.get(words, 0) + 1
+                is_new = is_new and (not cut or count > heard[words])
             elif message.role == "assistant":
-                is_new = not self._repliers and times[words] > self._heard[words]
+                is_new = not self._repliers and count > heard[words]
             else:
-                is_new = times[words] > self._heard[words]
+                is_new = place >= fresh if place >= cut else count > heard[words]
+                is_heard = is_heard and count <= heard[words] + is_new
             if is_new:
-                self._heard[words] += 1
+                heard[words] += 1
                 new.append(message)
+        request.times = times if is_heard else None
         return new
 
     def told(self, agent: Hashable, sent: Iterable[Any]) -> list[Message]:
@@ -88,30 +99,42 @@ class History:
             if message.role != "assistant" or words not in self._repliers:
                 self._heard[words] += 1
                 if message.role == "system":
-                    self._listeners[agent].system[words] += 1
+                    system = self._listeners[agent].system
+                    system[words] = system.get(words, 0) + 1
                 new.append(message)
         return new
 
-    def replied(self, agent: Hashable, reply: Message) -> None:
-        words, listener = _words(reply), self._listeners[agent]
+    def replied(self, agent: Hashable, text: str | None, *, asks: bool) -> None:
+        """`asks` says that the reply asks for a tool."""
+        words, listener = _text_words(text), self._listeners[agent]
         self._heard[words] += 1
         self._repliers[words] = agent
         listener.tails.pop(words, None)
         listener.unanswered.discard(listener.request)
-        listener.awaits_user = bool(reply.text) and not reply.tool_calls
+        listener.awaits_user = bool(text) and not asks
 
-    def _normalised(self, agent: Hashable, sent: list[Any]) -> list[_Said]:
-        """Only what the agent's last request (or failing that, anyone's) did not start with."""
-        latest = next(reversed(self._requests.values()), ([], []))
-        before, said = self._requests.pop(agent, latest)
-        same = _common_start(before, sent)
-        said = list(said) if same == len(before) else [each for each in said if each.place < same]
+    def _normalised(self, agent: Hashable, sent: list[Any]) -> tuple[_Request, int]:
+        """Reads only what the agent's last request (or failing that, anyone's) did not start with.
+
+        Also gives the number of messages that it takes over from the agent's own last request.
+        """
+        requests = self._requests
+        request = requests.pop(agent, None)
+        if request and sent[: (same := len(request.sent))] == request.sent:
+            request.sent, known = sent, len(request.said)
+        else:
+            before = request or next(reversed(requests.values()), None) or _Request([], [])
+            same, known = _common_start(before.sent, sent), 0
+            request = _Request(
+                sent, [each for each in before.said if each[2] < same] if same else []
+            )
         for place in range(same, len(sent)):
-            said += [_Said(each, _words(each), place) for each in self._read(sent[place])]
-        self._requests[agent] = sent, said
-        if len(self._requests) > _REQUESTS_KEPT:
-            del self._requests[next(iter(self._requests))]
-        return said
+            for message in self._read(sent[place]):
+                request.said.append((message, _words(message), place))
+        requests[agent] = request
+        if len(requests) > _REQUESTS_KEPT:
+            del requests[next(iter(requests))]
+        return request, known
 
     def _read(self, raw: Any) -> Iterable[Message]:
         """Most of a trace's messages come through here, so the plain ones take a short cut."""
@@ -135,17 +158,17 @@ class History:
                 message.role == "user"
                 and self._repliers.get(words, agent) != agent
                 and (message.name or len(message.text or "") >= _DISTINCTIVE_CHARS)
-                and any(each.message.role != "system" for each in said[:place])
+                and any(each.role != "system" for each, _, _ in said[:place])
             ):
                 return place + 1
         return 0
 
     def _fresh_in_tail(self, listener: _Listener, said: list[_Said], cut: int, whole: bool) -> int:
         """The place in `said` from which the messages after the last reply are new."""
-        places = [place for place in range(cut, len(said)) if said[place].message.role != "system"]
-        tail = [said[place].words for place in places]
-        reply = said[cut - 1].words if cut else None
-        which = sum(each.words == reply for each in said[:cut])
+        places = [place for place in range(cut, len(said)) if said[place][0].role != "system"]
+        tail = [said[place][1] for place in places]
+        reply = said[cut - 1][1] if cut else None
+        which = countOf(map(_WORDS, said[:cut]), reply)
         tails = listener.tails.setdefault(reply, {})
         before, tails[which] = tails.get(which, []), tail
         listener.request = reply, which, tuple(tail)
@@ -154,8 +177,10 @@ class History:
         listener.unanswered.add(listener.request)
         if not whole and listener.awaits_user and tail == before and len(tail) == len(said):
             return 0  # A history would have had the reply in it.
-        same = _common_start(before, tail)
-        same += _overlap(before[same:], tail[same:])
+        same = 0
+        if before and tail:
+            same = _common_start(before, tail)
+            same += _overlap(before[same:], tail[same:])
         return places[same] if same < len(places) else len(said)
 
 
@@ -168,7 +193,12 @@ def _are_results(content: Any) -> bool:
 def _words(message: Message) -> int:
     if message.role == "tool":
         return hash((message.call_id, as_text(message.text or message.result)))
-    return hash((message.role == "system", (message.text or "").strip()))
+    words = _text_words(message.text)
+    return ~words if message.role == "system" else words
+
+
+def _text_words(text: str | None) -> int:
+    return hash(text.strip()) if text else 0
 
 
 def _common_start(one: Sequence[Any], other: Sequence[Any]) -> int:
