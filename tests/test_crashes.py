@@ -42,7 +42,7 @@ READY = "import numpy, pyarrow, genai_prices.data, tracekit._api; print(flush=Tr
 SMALL_BATCHES = """
 from tracekit.formats import _log
 from tracekit._ingest import batches, log
-log._BATCHES_A_COMMIT = 1
+batches.BATCHES_A_COMMIT = 1
 _log.BLOCK_BYTES, batches.BATCH_LINES = 4096, 120
 """
 

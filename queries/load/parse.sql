@@ -1,46 +1,5 @@
--- Turns `_blocks` (source, lines, text: one JSON event a line) into `_parsed`: the log's columns,
--- and a `problem` for each line that is not an event.
-
--- A data frame writes the id 1 as 1.0, and a missing id as NaN.
-create or replace temp macro _id(id, text, path) as
-    case
-        when id = '' then null
-        when (ends_with(id, '.0') or id = 'NaN') and json_type(text, path) = 'DOUBLE'
-            then nullif(regexp_replace(id, '\.0$', ''), 'NaN')
-        else id
-    end;
-
-create or replace temp macro _is_nested(id, text, path) as
-    case when starts_with(id, '{') or starts_with(id, '[')
-        then json_type(text, path) <> 'VARCHAR' else false end;
-
--- Seconds, milliseconds, microseconds or nanoseconds: between 1973 and 2286 the size tells which.
-create or replace temp macro _from_epoch(value) as
-    case
-        when value < 0 then null
-        when value < 1e10 then make_timestamptz((value * 1000000)::bigint)
-        when value between 1e11 and 1e13 then make_timestamptz((value * 1000)::bigint)
-        when value between 1e14 and 1e16 then make_timestamptz(value::bigint)
-        when value between 1e17 and 1e19 then make_timestamptz((value::hugeint // 1000)::bigint)
-    end;
-
--- Only spellings that cannot be read two ways: the year first, or the month by name.
-create or replace temp macro _instant(text) as
-    case
-        when text[5] in ('-', '/') then coalesce(
-            try_cast(text as timestamptz),
-            try_cast(regexp_replace(replace(upper(text), ',', '.'), ' +([+-]\d\d|Z$)', '\1')
-                as timestamptz))
-        else coalesce(
-            _from_epoch(try_cast(text as decimal(29, 9))),
-            try_cast(regexp_extract(text, '^\s+(\d{4}-.*)', 1) as timestamptz),
-            try_strptime(replace(replace(upper(text), 'GMT', '+00'), 'Z', '+00'), [
-                '%Y%m%dT%H%M%S%z', '%Y%m%dT%H%M%S.%f%z', '%Y%m%dT%H%M%S', '%Y%m%d%H%M%S',
-                '%a, %d %b %Y %H:%M:%S %z', '%d %b %Y %H:%M:%S', '%d %B %Y %H:%M:%S',
-                '%b %d, %Y %H:%M:%S', '%B %d, %Y %H:%M:%S', '%a %b %d %H:%M:%S %Y']))
-    end;
-
-create or replace temp table _parsed as
+-- Turns `_blocks` (source, lines, text: one JSON event a line) into the log's columns, and a
+-- `problem` for each line that is not an event.
 with _lines as (
     select source, unnest(lines::bigint[]) as line, unnest(string_split(text, chr(10))[:-2]) as text
     from _blocks
@@ -54,7 +13,8 @@ fields as (
         try(from_json(text, '{
             "event_id": "varchar", "parent_event_id": "varchar", "event_type": "varchar",
             "timestamp": "varchar", "run_id": "varchar", "payload": "json", "metadata": "json"
-        }')) as event
+        }')) as event,
+        try(json_keys(text)) as keys
     from _lines
 ),
 
@@ -105,14 +65,18 @@ select
     meta.seq as seq,
     coalesce(event.payload, '{}') as payload,
     coalesce(event.metadata, '{}') as metadata,
-    -- Listing keys is far cheaper than subtracting them, and most lines have no others.
-    case when problem is null and not list_has_all(
-        ['event_id', 'parent_event_id', 'event_type', 'timestamp', 'payload', 'metadata'],
-        json_keys(text))
-    then nullif(json_merge_patch(text, '{
-        "event_id": null, "parent_event_id": null, "event_type": null,
-        "timestamp": null, "payload": null, "metadata": null
-    }'), '{}') end as extra,
+    -- Most lines have no other keys, and counting is the cheapest way to tell.
+    case
+        when problem is not null or len(keys) = 2 + (event.parent_event_id is not null)::integer
+            + (event.timestamp is not null)::integer + (event.payload is not null)::integer
+            + (event.metadata is not null)::integer then null
+        when not list_has_all(
+            ['event_id', 'parent_event_id', 'event_type', 'timestamp', 'payload', 'metadata'], keys)
+        then nullif(json_merge_patch(text, '{
+            "event_id": null, "parent_event_id": null, "event_type": null,
+            "timestamp": null, "payload": null, "metadata": null
+        }'), '{}')
+    end as extra,
     source,
     line,
     problem,

@@ -105,6 +105,8 @@ def __getattr__(name: str) -> typer.Typer:
 def main() -> None:
     # Commands make many small objects and few cycles, so the collector need seldom run.
     gc.set_threshold(100_000)
+    # Threads that drive DuckDB need the interpreter often and briefly, beside one that reads.
+    sys.setswitchinterval(0.0002)
     # A terminal that cannot show a character must not end the command.
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

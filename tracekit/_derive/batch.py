@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from arro3.core import Array, DataType, Table
 
-from tracekit._sql import Connection, Relation
+from tracekit._sql import Connection, Relation, as_arrow
 
 _COLUMNS = """
     * exclude (metadata, extra),
@@ -20,7 +20,7 @@ _BYTES_A_PIECE = 4 * 2**20
 
 class Batch:
     def __init__(self, events: Relation) -> None:
-        loaded = Table.from_arrow_pycapsule(events.project(_COLUMNS).__arrow_c_stream__())
+        loaded = as_arrow(events.project(_COLUMNS))
         rows = max(1, len(loaded) * _BYTES_A_PIECE // max(loaded.nbytes, 1))
         loaded = loaded.append_column("batch_row", Array(range(len(loaded)), DataType.int64()))
         pieces = [

@@ -1,10 +1,11 @@
 """Builds a model when it is first asked for, so that what no run needs is never planned."""
 
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 import duckdb
 
@@ -15,11 +16,21 @@ from tracekit._derive.models import (
     Stage,
     known_columns,
     per_run_models,
+    read_by_models,
     sources_of,
+    stored_columns,
     tables_read,
 )
 from tracekit._derive.steps import run_step
-from tracekit._sql import Connection, Relation, column_list, copy_table, scalar
+from tracekit._sql import (
+    Connection,
+    Relation,
+    as_arrow,
+    column_list,
+    copy_table,
+    identifier,
+    scalar,
+)
 
 # Gives the runs' rows of `_log`, of `_notes`, or of an earlier stage's table in the store.
 Inputs = Callable[[str], Relation]
@@ -43,22 +54,28 @@ class Builder:
         self._batch: Batch | None = None
         self._stopped = False
 
-    def build_all(self, names: list[str], lanes: int) -> None:
-        """One small query keeps one core busy, so each lane starts at another end of the list."""
-        with ThreadPoolExecutor(max(lanes - 1, 1)) as pool:
+    def finished(self, names: list[str], lanes: int) -> Generator[tuple[str, Any]]:
+        """Each model that has rows, as soon as it is built, with its stored columns for Arrow.
+
+        One small query keeps one core busy, so several models are built side by side. The caller
+        may use the inputs' connection until it asks for the next model.
+        """
+        with ThreadPoolExecutor(lanes, "lane") as pool:
             try:
-                for lane in range(1, lanes):
-                    start = len(names) * (lane - 1) // (lanes - 1)
-                    pool.submit(self._build_each, (names[start:] + names[:start])[::-1])
-                self._build_each(names)
+                work = {pool.submit(self._result, name): name for name in names}
+                for future in as_completed(work):
+                    name, rows = work.pop(future), future.result()
+                    if rows is not False:
+                        with self._loading:
+                            yield name, self.stored_rows(name) if rows is True else rows
             except BaseException:
                 self._stopped = True
                 for cursor in list(self._cursors.values()):
                     cursor.interrupt()
-                # Ctrl-C can come between claiming a piece of work and starting it.
-                for future in list(self._work.values()):
-                    future.cancel()
                 raise
+
+    def stored_rows(self, name: str) -> Relation:
+        return self.query(f"select {_stored_list(name)} from {name}")
 
     def has_rows(self, name: str) -> bool:
         """Builds the model, unless it is sure to be empty. A view is taken to have rows."""
@@ -85,6 +102,15 @@ class Builder:
             with suppress(duckdb.Error):
                 cursor.close()
 
+    def _result(self, name: str) -> Any:
+        """Whether the model has rows, or the rows themselves if no other model needs them."""
+        model = per_run_models()[name]
+        if name in read_by_models() or not self._is_needed(model):
+            return self.has_rows(name)
+        with self._blaming(name):
+            query = f"select {_stored_list(name)} from ({self._ready(model)})"
+            return as_arrow(self._cursor().sql(query)) or False
+
     def _build_each(self, names: Iterable[str]) -> None:
         """What another lane is building is waited for last."""
         for name in [name for name in names if name in self._work or self.has_rows(name)]:
@@ -104,13 +130,28 @@ class Builder:
             if model.kept != "in the store":
                 raise duckdb.CatalogException(f"The verdicts read {name}, which no store keeps.")
             return self._load(name, model.table)
-        can_skip = self._skip and model.needs and name in known_columns()
-        if can_skip and not any(map(self._holds, model.needs)):
+        if not self._is_needed(model):
             self._skipped.add(name)
             return False
-        return self._create(model)
+        with self._blaming(name):
+            return self._create(model)
+
+    def _is_needed(self, model: Model) -> bool:
+        can_skip = self._skip and model.needs and model.name in known_columns()
+        with self._blaming(model.name):
+            return not can_skip or any(map(self._holds, model.needs))
 
     def _create(self, model: Model) -> bool:
+        query = self._ready(model)
+        if model.then:
+            return run_step(self._cursor(), model.then, query, model.name, self._batch)
+        if model.kept == "never":
+            self._run(f"create view {model.name} as {query}")
+            return query != model.select or not model.members
+        return self._run(f"create table {model.name} as {query}")
+
+    def _ready(self, model: Model) -> str:
+        """The model's query, which this thread can now run."""
         self._build_each(model.members)
         members = [name for name in model.members if not self._skip or self.has_rows(name)]
         query = model.select + "".join(f"\nunion all by name from {name}" for name in members)
@@ -118,12 +159,15 @@ class Builder:
         # DuckDB gathers small chunks into 2,048 rows, however long. That would copy a whole batch
         # of conversations, and without it a deep recursion is quadratic.
         self._run(f"set enable_caching_operators = {'_batch' not in sources_of(query)}")
-        if model.then:
-            return run_step(self._cursor(), model.then, query, model.name, self._batch)
-        if model.kept == "never":
-            self._run(f"create view {model.name} as {query}")
-            return bool(members or not model.members)
-        return self._run(f"create table {model.name} as {query}")
+        return query
+
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.failed_in = self.failed_in or name
+            raise
 
     def _holds(self, need: str) -> bool:
         table, _, condition = need.partition(" ")
@@ -152,8 +196,6 @@ class Builder:
             try:
                 own.set_result(work())
             except BaseException as problem:
-                if self.failed_in is None and key in per_run_models():
-                    self.failed_in = str(key)
                 own.set_exception(problem)
         return future.result()
 
@@ -162,3 +204,7 @@ class Builder:
             with self._lock:
                 self._cursors[thread] = self._root.cursor()
         return self._cursors[thread]
+
+
+def _stored_list(name: str) -> str:
+    return ", ".join(map(identifier, stored_columns(per_run_models()[name])))

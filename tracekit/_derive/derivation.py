@@ -1,14 +1,15 @@
 """Derives some runs' tables. It knows nothing of where their events are or where the rows go."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from typing import Any
 
 import duckdb
 
 from tracekit._derive import detectors
 from tracekit._derive.building import Builder, Inputs
-from tracekit._derive.models import Model, Stage, per_run_models, stored_columns, stored_models
+from tracekit._derive.models import Model, Stage, per_run_models, stored_models
 from tracekit._derive.resources import Resources, connect_within
 from tracekit._sql import (
     Connection,
@@ -18,7 +19,6 @@ from tracekit._sql import (
     columns_of,
     connect,
     copied_from,
-    identifier,
     is_ctrl_c,
     queries,
 )
@@ -39,22 +39,29 @@ class Underivable(Exception):
     """One of the runs cannot be derived. The message continues "the run ..."."""
 
 
-@contextmanager
-def derive(
-    inputs: Inputs, since: Stage, resources: Resources
-) -> Iterator[list[tuple[Model, Relation]]]:
-    """The stored tables of a stage and the later ones, less those without rows.
+def derive(inputs: Inputs, since: Stage, resources: Resources) -> Generator[tuple[Model, Any]]:
+    """The stored tables of a stage and the later ones, for Arrow, less those without rows.
 
+    Each comes as soon as it is ready, so some may have come before `Underivable` is raised.
     The verdicts read the earlier stages' tables from `inputs`. The findings rest on working
     tables that no store keeps, so for them the structure is worked out again, but not returned.
     """
-    wanted = stored_models(since)
+    models = {model.name: model for model in stored_models(since)}
     with ExitStack() as stack:
         try:
             connection = stack.enter_context(connect_within(resources))
             builder = stack.enter_context(closing(Builder(connection, inputs, since)))
-            builder.build_all([model.name for model in wanted], resources.lanes)
-            added_to = _run_saved_detectors(connection, builder, inputs, resources)
+            saved = _saved_detectors(connection, builder)
+            waiting = _FROM_SAVED_DETECTORS if saved else ()
+            names = [name for name in models if name not in waiting]
+            for name, rows in stack.enter_context(
+                closing(builder.finished(names, resources.lanes))
+            ):
+                yield models[name], rows
+            if saved:
+                _run_detectors(saved, connection, builder, inputs, resources)
+            for name in waiting:
+                yield models[name], builder.stored_rows(name)
         except (duckdb.OutOfMemoryException, MemoryError):
             limit = resources.memory_limit or "the default"
             raise Underivable(f"needs more memory than the limit ({limit})") from None
@@ -63,11 +70,6 @@ def derive(
                 raise
             cause = cause_of(problem)[:200] or type(problem).__name__
             raise Underivable(f"failed in {builder.failed_in}: {cause}") from problem
-        yield [
-            (model, _stored_rows(connection, model))
-            for model in wanted
-            if model.name in added_to or builder.has_rows(model.name)
-        ]
 
 
 def describe() -> dict[str, dict[str, str]]:
@@ -78,7 +80,8 @@ def describe() -> dict[str, dict[str, str]]:
         closing(Builder(connection, empty.table, Stage.STRUCTURE, skip=False)) as builder,
     ):
         empty.execute(queries.schema("store.sql"))
-        builder.build_all(list(per_run_models()), lanes=1)
+        for name in per_run_models():
+            builder.has_rows(name)
         return {
             name: columns_of(builder.query(f"from {name}"))
             for name, model in sorted(per_run_models().items())
@@ -86,20 +89,25 @@ def describe() -> dict[str, dict[str, str]]:
         }
 
 
-def _run_saved_detectors(
-    connection: Connection, builder: Builder, inputs: Inputs, resources: Resources
-) -> tuple[str, ...]:
-    """Returns the tables that it adds to. A faulty detector is noted, and holds up nothing."""
+def _saved_detectors(connection: Connection, builder: Builder) -> list[tuple[str, str]]:
+    query = queries.text("own_detectors/saved")
+    return connection.execute(query).fetchall() if builder.has_rows("_notes") else []
+
+
+def _run_detectors(
+    saved: list[tuple[str, str]],
+    connection: Connection,
+    builder: Builder,
+    inputs: Inputs,
+    resources: Resources,
+) -> None:
+    """A faulty detector is noted, and holds up nothing."""
     execute = connection.execute
-    saved = builder.has_rows("_notes") and execute(queries.text("own_detectors/saved")).fetchall()
-    if not saved:
-        return ()
 
     def public_view(name: str) -> Relation:
         if name == "events":
             return inputs("_log").project("* exclude (seq)")
-        builder.prepare(f"from {name}")
-        return _stored_rows(connection, per_run_models()[name])
+        return builder.stored_rows(name)
 
     as_findings = queries.text("own_detectors/as_findings")
     builder.prepare(f"from _detector_faults {as_findings}")
@@ -119,10 +127,3 @@ def _run_saved_detectors(
                 "insert into _detector_faults select run_id, ?, ? from runs", [name, str(problem)]
             )
     execute(f"insert into findings by name {as_findings}")
-    return _FROM_SAVED_DETECTORS
-
-
-def _stored_rows(connection: Connection, model: Model) -> Relation:
-    return connection.sql(
-        f"select {', '.join(map(identifier, stored_columns(model)))} from {model.name}"
-    )

@@ -87,6 +87,15 @@ def tables_read(sql: str) -> list[str]:
 
 
 @cache
+def read_by_models() -> set[str]:
+    return {
+        name
+        for model in per_run_models().values()
+        for name in (*tables_read(model.select), *(need.split()[0] for need in model.needs))
+    }
+
+
+@cache
 def sources_of(sql: str) -> frozenset[str]:
     """The tables that a query scans, also through models that are views."""
     models = [per_run_models().get(name) for name in tables_read(sql)]

@@ -1,4 +1,4 @@
-"""Reads trace files into batches of lines, ready for DuckDB to parse."""
+"""Reads trace files into batches of parsed lines."""
 
 import io
 import queue
@@ -7,22 +7,27 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from tracekit._ingest.discovery import STDIN, TraceFile, source_name
-from tracekit.formats._blocks import BLOCK_BYTES, Block, HalfWritten, Item, Reject, Skipped
+from tracekit.formats._blocks import Block, HalfWritten, Item, Reject, Skipped
 from tracekit.formats._files import FileReader
 from tracekit.formats._reading import Neighbours, stamp
 
+if TYPE_CHECKING:
+    from arro3.core import Table
+
 BATCH_BYTES = 32 * 2**20
 BATCH_LINES = 80_000
+# Parsing holds several copies of a batch, so batches are small; deriving has a cost for each time.
+BATCHES_A_COMMIT = 4
 # A batch that is this slow to read is derived at once, while the next is being read.
 _SLOW_READING_S = 2.0
-_BYTES_A_TASK = 4 * BLOCK_BYTES
 
 
 class Skip(NamedTuple):
@@ -47,6 +52,8 @@ class Finished(NamedTuple):
 @dataclass
 class Batch:
     blocks: list[tuple[str, Block]] = field(default_factory=list)
+    # What has taken the blocks' place, once they are parsed.
+    rows: "Table | None" = None
     rejects: list[tuple[str, Reject]] = field(default_factory=list)
     half_written: list[tuple[str, int]] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
@@ -76,32 +83,6 @@ class Batch:
     def is_full(self) -> bool:
         return self.size >= BATCH_BYTES or self.lines >= BATCH_LINES
 
-    def take_blocks(self) -> Any:
-        """An Arrow table (source, lines, text) that takes the blocks' place."""
-        # pyarrow takes longer to import than a small ingest takes to derive.
-        from arro3.core import Array, DataType, RecordBatch, Table
-
-        tasks: list[list[tuple[str, Block]]] = []
-        size = _BYTES_A_TASK
-        for source, block in self.blocks:
-            if size >= _BYTES_A_TASK:
-                tasks.append([])
-                size = 0
-            tasks[-1].append((source, block))
-            size += len(block.data)
-        self.blocks = []
-        text = DataType.large_string()
-        batches = []
-        while tasks:
-            sources, blocks = zip(*tasks.pop(0), strict=True)
-            columns: dict[str, Any] = {
-                "source": Array(list(sources), text),
-                "lines": Array([str(list(block.lines)) for block in blocks], text),
-                "text": Array([block.data for block in blocks], DataType.large_binary()).cast(text),
-            }
-            batches.append(RecordBatch.from_pydict(columns))
-        return Table.from_batches(batches)
-
 
 class _Stopped(BaseException):
     """Nobody waits for the batches any more."""
@@ -112,13 +93,23 @@ def read_batches(
     reader: FileReader,
     streams: Callable[[str], IO[bytes] | None] = lambda path: None,
 ) -> Iterator[Batch]:
-    """Reads the next batch while DuckDB, which needs no interpreter lock, works on this one."""
-    ready: queue.Queue[Batch | BaseException | None] = queue.Queue()
-    wanted, stopped = threading.Semaphore(0), threading.Event()
+    """One thread reads and another parses, up to a commit ahead of the caller, who derives.
+
+    DuckDB needs no interpreter lock, so all three work at once.
+    """
+    from tracekit._ingest import parsing
+
+    ready: queue.Queue[Future[Batch] | BaseException | None] = queue.Queue()
+    room, stopped = threading.Semaphore(BATCHES_A_COMMIT - 1), threading.Event()
+
+    def parsed(batch: Batch) -> Batch:
+        if batch.blocks:
+            batch.rows = parsing.parse(parser, batch.blocks)
+        return batch
 
     def deliver(batch: Batch) -> None:
-        ready.put(batch)
-        wanted.acquire()
+        ready.put(pool.submit(parsed, batch))
+        room.acquire()
         if stopped.is_set():
             raise _Stopped
 
@@ -129,17 +120,19 @@ def read_batches(
         except BaseException as problem:
             ready.put(problem)
 
-    # A daemon, so that Ctrl-C does not wait for a pipe.
-    threading.Thread(target=produce, name="reader", daemon=True).start()
-    try:
-        while (batch := ready.get()) is not None:
-            if isinstance(batch, BaseException):
-                raise batch
-            wanted.release()
-            yield batch
-    finally:
-        stopped.set()
-        wanted.release()
+    with parsing.parser() as parser, ThreadPoolExecutor(1, "parser") as pool:
+        # A daemon, so that Ctrl-C does not wait for a pipe.
+        threading.Thread(target=produce, name="reader", daemon=True).start()
+        try:
+            while (next_batch := ready.get()) is not None:
+                if isinstance(next_batch, BaseException):
+                    raise next_batch
+                room.release()
+                yield next_batch.result()
+        finally:
+            stopped.set()
+            room.release()
+            pool.shutdown(cancel_futures=True)
 
 
 class _Batcher:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tracekit._export.reading import attach_truth, blaming, read_manifest
 from tracekit._ingest.batches import BATCH_BYTES, BATCH_LINES
-from tracekit._ingest.log import LogWriter, stage_rows
+from tracekit._ingest.log import LogWriter
 from tracekit._sql import Connection, connect, copied_from
 from tracekit.formats._blocks import Record
 
@@ -50,10 +50,10 @@ def load_tables(
         with copied_from(connection, rejects) as name:
             writer.append_rejects_from(f"select source, line, reason, raw, run_id from {name}")
     for rows in _batches(events, guard):
-        stage_rows(connection, rows)
-        counts = connection.execute("select source, count(*) from _parsed group by source")
-        offered.update(dict(counts.fetchall()))
-        writer.append_parsed(label)
+        with copied_from(connection, rows) as name:
+            counts = connection.execute(f"select source, count(*) from {name} group by source")
+            offered.update(dict(counts.fetchall()))
+        writer.append_parsed(rows, label)
         writer.commit_if_due()
     return set(offered - (writer.events_by_source - stored))
 

@@ -10,7 +10,7 @@ from tracekit._ingest import noting
 from tracekit._ingest.batches import Batch, Skip, read_batches
 from tracekit._ingest.discovery import StrPath, TraceFile, discover, source_name
 from tracekit._ingest.known_files import KnownFiles
-from tracekit._ingest.log import LogWriter, parse_lines
+from tracekit._ingest.log import LogWriter
 from tracekit._ingest.redacting import holds_secrets
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._notes.grades import label_body
@@ -168,9 +168,9 @@ class _Ingest:
     def _add_batch(self, batch: Batch, known: KnownFiles) -> None:
         self._sources.update(batch.opened)
         self._writer.clear(batch.opened, "_rejects", "_skipped", "_files")
-        if batch.blocks:
-            parse_lines(self._connection, batch.take_blocks())
-            self._writer.append_parsed(self._label)
+        if batch.rows is not None:
+            self._writer.append_parsed(batch.rows, self._label)
+            batch.rows = None
         self._writer.append_rejects(batch.rejects)
         self._tally.add_batch(batch)
         known.remember(batch.finished)

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from tracekit._derive.models import Stage
+from tracekit._ingest import batches
 from tracekit._ingest.redacting import redact_columns
 from tracekit._notes.note import Note
 from tracekit._secrets import Redactor
@@ -30,32 +31,23 @@ _NOTE = {
     "subject": "varchar",
     "body": "json",
 }
-# Parsing holds several copies of a batch, so batches are small; deriving has a cost for each time.
-_BATCHES_A_COMMIT = 4
 _FEW_EVENTS = 1000
 _MAY_HOLD_READINGS = (
     "select exists (from _parsed where event_type = 'run_start' and event_id = '0')"
 )
 
 
-def parse_lines(connection: Connection, blocks: Any) -> None:
-    """Fills `_parsed` from `Batch.take_blocks`, with a run id on each event."""
-    connection.register("_blocks", blocks.__arrow_c_stream__())
-    connection.execute(queries.text("load/parse"))
-    connection.unregister("_blocks")
-    if scalar(connection, "select bool_or(run_id is null and problem is null) from _parsed"):
-        connection.execute(queries.text("load/name_runs"))
-
-
-def stage_rows(connection: Connection, rows: Any, order: str = "") -> None:
-    """Fills `_parsed` from an Arrow table of rows that were parsed elsewhere."""
+def stage(connection: Connection, rows: Any) -> None:
+    """Copies parsed lines to the table `_parsed`, with a run id on each event."""
     with copied_from(connection, rows) as source:
         connection.execute(f"""
             create or replace temp table _parsed as
             select * replace (
                 payload::json as payload, metadata::json as metadata, extra::json as extra)
-            from {source} {order and f"order by {order}"}
+            from {source}
         """)
+    if scalar(connection, "select bool_or(run_id is null and problem is null) from _parsed"):
+        connection.execute(queries.text("load/name_runs"))
 
 
 class LogWriter:
@@ -77,7 +69,6 @@ class LogWriter:
         self.events_by_source: Counter[str] = Counter()
         self.runs_by_source: defaultdict[str, set[str]] = defaultdict(set)
         self._memory_limit = memory_limit
-        self._just_offered: set[str] = set()
         self._underived = 0
         self._batches = 0
         connection.execute("""
@@ -85,36 +76,39 @@ class LogWriter:
             drop table if exists temp._file_runs
         """)
 
-    def append_parsed(self, label: Record | None = None) -> None:
-        """Stores what is in `_parsed`: new events in the log, bad ones in the rejects."""
-        execute = self.connection.execute
-        if redactor := self.redactor:
-            columns = dict.fromkeys(("payload", "metadata", "extra"), redactor.json)
-            redact_columns(self.connection, redactor, "_parsed", **columns)
-        if has_readings := scalar(self.connection, _MAY_HOLD_READINGS):
-            execute(queries.text("load/lasting_names"))
+    def append_parsed(self, rows: Any, label: Record | None = None) -> None:
+        """Stores an Arrow table of parsed lines: new events in the log, bad ones in the rejects."""
+        connection, execute = self.connection, self.connection.execute
+        connection.register("_parsed", rows)
         execute(queries.text("load/first_held"))
-        held_again = self._settle_readings() if has_readings else 0
-        execute(queries.text("load/repeats"))
-        fresh = "_parsed where problem is null and rowid not in (select parsed_row from _repeats)"
-        inserted = scalar(self.connection, f"insert into _log select {LOG_COLUMNS} from {fresh}")
+        if is_plain := not self.redactor and scalar(connection, queries.text("load/is_plain")):
+            offered, held_again, sieve = set[str](), 0, ""
+        else:
+            connection.unregister("_parsed")
+            stage(connection, rows)
+            offered, held_again = self._settle_parsed()
+            sieve = "and rowid not in (select parsed_row from _repeats)"
+        fresh = f"_parsed where problem is null {sieve}"
+        inserted = scalar(connection, f"insert into _log select {LOG_COLUMNS} from {fresh}")
         execute(f"insert into _touched select distinct run_id, {Stage.STRUCTURE:d} from {fresh}")
-        self.append_rejects_from("""
-            select source, line, problem as reason, raw, run_id from _parsed
-            where problem is not null and not regexp_full_match(raw, '\\s*')
-        """)
-        offered = self._count(
-            "select source, run_id, 1 as events from _parsed where problem is null"
-        )
+        if not is_plain or rows["problem"].null_count < len(rows):
+            self.append_rejects_from("""
+                select source, line, problem as reason, raw, run_id from _parsed
+                where problem is not null and not regexp_full_match(raw, '\\s*')
+            """)
+        valid = "select source, run_id, 1 as events from _parsed where problem is null"
+        events, run_ids = self._count(valid)
         self.new += inserted - held_again
         self._underived += inserted
-        self.already_there += offered - inserted + held_again
-        self._note_copies(
-            "select source, run_id from _repeats where same and source <> held_source"
-        )
-        execute("drop table _parsed")
-        self.append_label(label, self._just_offered)
-        self._just_offered.clear()
+        self.already_there += events - inserted + held_again
+        if is_plain:
+            connection.unregister("_parsed")
+        else:
+            self._note_copies(
+                "select source, run_id from _repeats where same and source <> held_source"
+            )
+            execute("drop table _parsed")
+        self.append_label(label, offered | run_ids)
 
     def append_label(self, label: Record | None, run_ids: Iterable[str]) -> None:
         if label:
@@ -180,7 +174,7 @@ class LogWriter:
         self._batches += 1
         # Few events fill a batch only if they are long. They wait on disk, and not in memory.
         are_long = self._underived < _FEW_EVENTS * self._batches
-        if (early or self._batches >= _BATCHES_A_COMMIT) and self._worth_deriving:
+        if (early or self._batches >= batches.BATCHES_A_COMMIT) and self._worth_deriving:
             self._batches = 0
             self.derive()
             if are_long:
@@ -197,11 +191,28 @@ class LogWriter:
             self.connection.execute("delete from _touched")
         self._underived = 0
 
-    def _settle_readings(self) -> int:
-        """Keeps one reading a run. Returns how many events it takes out to store them again."""
+    def _settle_parsed(self) -> tuple[set[str], int]:
+        """Redacts, and finds the repeats. Returns what `_settle_readings` does."""
+        execute = self.connection.execute
+        if redactor := self.redactor:
+            columns = dict.fromkeys(("payload", "metadata", "extra"), redactor.json)
+            redact_columns(self.connection, redactor, "_parsed", **columns)
+        if has_readings := scalar(self.connection, _MAY_HOLD_READINGS):
+            execute(queries.text("load/lasting_names"))
+        execute(queries.text("load/first_held"))
+        settled = self._settle_readings() if has_readings else (set(), 0)
+        execute(queries.text("load/repeats"))
+        return settled
+
+    def _settle_readings(self) -> tuple[set[str], int]:
+        """Keeps one reading a run.
+
+        Returns the runs whose reading it drops, and how many events it takes out to store again.
+        """
         execute = self.connection.execute
         execute(queries.text("load/readings"))
-        self.already_there += self._count("from _readings where not stays")
+        events, dropped = self._count("from _readings where not stays")
+        self.already_there += events
         replacing = "from _readings where stays and old_source is not null"
         self._note_copies(f"""
             select source, run_id from _readings where source <> kept_source
@@ -214,7 +225,7 @@ class LogWriter:
         query = f"select count(*) filter (by_newer_reader), count(*) {replacing}"
         ((superseded, replaced),) = execute(query).fetchall()
         if not replaced:
-            return 0
+            return dropped, 0
         self.superseded += superseded
         self.updated += replaced - superseded
         old = f"""rowid >= getvariable('_first_held')
@@ -225,17 +236,19 @@ class LogWriter:
             "semi join _parsed using (run_id, event_id, event_type, payload)",
         )
         execute(f"delete from _log where {old}")
-        return int(same)
+        return dropped, int(same)
 
-    def _count(self, offers: str) -> int:
-        """Notes which file offered which runs, and returns the number of events."""
-        query = f"select source, sum(events), list(distinct run_id) from ({offers}) group by source"
+    def _count(self, offers: str) -> tuple[int, set[str]]:
+        """Notes which file offered which runs, and returns the number of events and the runs."""
+        query = f"""
+            select source, sum(events), list(run_id)
+            from (select source, run_id, sum(events) as events from ({offers}) group by all)
+            group by source"""
         rows = self.connection.execute(query).fetchall()
         for source, events, run_ids in rows:
             self.events_by_source[source] += events
             self.runs_by_source[source].update(run_ids)
-            self._just_offered.update(run_ids)
-        return sum(events for _, events, _ in rows)
+        return sum(row[1] for row in rows), {run_id for row in rows for run_id in row[2]}
 
     def _note_copies(self, copies: str) -> None:
         """A grade that names a file must find the run, though its events came from another."""

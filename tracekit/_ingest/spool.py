@@ -16,7 +16,8 @@ from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from tracekit._ingest.batches import BATCH_BYTES, Batch
-from tracekit._ingest.log import LogWriter, parse_lines
+from tracekit._ingest.log import LogWriter
+from tracekit._ingest.parsing import parse, parser
 from tracekit._sql import scalar
 from tracekit._store.disk import sync_folder
 from tracekit._store.file import StoreFile, transaction
@@ -219,12 +220,11 @@ def _append(writer: LogWriter, by_label: dict[str, Batch]) -> Trouble:
     connection = writer.connection
     count = "select count(*) from _rejects"
     underived = "select run_id, reason from _cached_underived_runs"
-    with transaction(connection):
+    with transaction(connection), parser() as parsing:
         before, known = scalar(connection, count), set(connection.execute(underived).fetchall())
         for label, batch in by_label.items():
             if batch.blocks:
-                parse_lines(connection, batch.take_blocks())
-                writer.append_parsed(json.loads(label))
+                writer.append_parsed(parse(parsing, batch.blocks), json.loads(label))
             writer.append_rejects(batch.rejects)
         writer.derive()
         new = set(connection.execute(underived).fetchall()) - known

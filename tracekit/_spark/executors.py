@@ -27,7 +27,7 @@ from tracekit._export.reading import attach_parquet
 from tracekit._export.writing import write_parquet
 from tracekit._ingest.batches import read_batches
 from tracekit._ingest.discovery import TraceFile, source_name
-from tracekit._ingest.log import LogWriter, parse_lines, stage_rows
+from tracekit._ingest.log import LogWriter, stage
 from tracekit._ingest.result import Tally
 from tracekit._spark.delivery import Delivery
 from tracekit._sql import Connection, as_rows, connect, literal, rows_query, scalar
@@ -103,9 +103,10 @@ class Job:
                         (number(source) + (reject.line or 0)) % self.shards,
                         [(source, reject)],
                     )
-                if batch.blocks:
-                    numbers = {source: number(source) for source, _ in batch.blocks}
-                    parse_lines(connection, batch.take_blocks())
+                if batch.rows is not None:
+                    stage(connection, batch.rows)
+                    sources = scalar(connection, "select list(distinct source) from _parsed")
+                    numbers = {source: number(source) for source in sources}
                     yield from self._parcels(connection, numbers, turn)
         report.tally.notices += reader.notices
         self.reports.add({("read", next(iter(seen), None)): report})
@@ -113,7 +114,7 @@ class Job:
     def stored_sources(self, parcels: Iterable[Parcel]) -> list[str]:
         """The files that a shard's events come from, as opposed to those that only repeat them."""
         with self._store() as (connection, _):
-            _append(connection, LogWriter(connection), parcels, {})
+            _append(LogWriter(connection), parcels, {})
             return scalar(connection, "select list(distinct source) from _log") or []
 
     def derive_shard(
@@ -127,7 +128,7 @@ class Job:
             connection.from_arrow(unpacked(given.value["_notes"])).insert_into("_notes")
             last_given = scalar(connection, "select coalesce(max(note_id), 0) from _notes")
             writer = LogWriter(connection, self.memory_limit)
-            _append(connection, writer, parcels, self.label)
+            _append(writer, parcels, self.label)
             connection.execute(
                 "update _notes set note_id = note_id + ? where note_id > ?",
                 [shard * _NOTE_IDS_A_SHARD, last_given],
@@ -226,9 +227,7 @@ def unpacked(data: bytes) -> Any:
     return pa.ipc.open_stream(data).read_all()
 
 
-def _append(
-    connection: Connection, writer: LogWriter, parcels: Iterable[Parcel], label: Record
-) -> None:
+def _append(writer: LogWriter, parcels: Iterable[Parcel], label: Record) -> None:
     tables, rejects = [], []
     for parcel in parcels:
         if isinstance(parcel, bytes):
@@ -238,9 +237,10 @@ def _append(
     writer.append_rejects(rejects)
     if tables:
         # In the order of reading, because the first event with a key is the one that is kept.
-        stage_rows(connection, pa.concat_tables(tables), order="file_number, turn, place")
+        order = [(column, "ascending") for column in ("file_number", "turn", "place")]
+        rows = pa.concat_tables(tables).sort_by(order)
         tables.clear()
-        writer.append_parsed(label)
+        writer.append_parsed(rows, label)
 
 
 def _report(writer: LogWriter, last_given: int) -> Report:

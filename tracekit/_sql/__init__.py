@@ -4,9 +4,12 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
+
+if TYPE_CHECKING:
+    from arro3.core import Table
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
@@ -37,6 +40,14 @@ def copied_from(connection: Connection, rows: Any) -> Iterator[str]:
     finally:
         with suppress(duckdb.Error):
             connection.unregister("_copied")
+
+
+def as_arrow(rows: Relation) -> "Table":
+    """For another database to read. JSON stays marked as such, and so is not checked again."""
+    # pyarrow takes longer to import than a small ingest takes to derive.
+    from arro3.core import Table
+
+    return Table.from_arrow_pycapsule(rows.__arrow_c_stream__())
 
 
 def copy_table(connection: Connection, name: str, rows: Relation) -> int:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import closing
 from dataclasses import replace
 
 from tracekit._derive import models
@@ -22,6 +23,9 @@ from tracekit._sql import (
 _EVENTS_AT_ONCE = 300_000
 _BYTES_AT_ONCE = 128 * 2**20
 _LANES = 2
+_DERIVED_RUNS = (
+    "select run_id from _cached_run_facts union all select run_id from _cached_underived_runs"
+)
 
 
 def refresh(connection: Connection, stale: str, memory_limit: str | None) -> None:
@@ -42,7 +46,8 @@ def refresh(connection: Connection, stale: str, memory_limit: str | None) -> Non
     )
     for (stage,) in connection.execute("select distinct stage from _stale").fetchall():
         runs = f"select run_id from _stale where stage = {stage}"
-        _delete(connection, runs, Stage(stage))
+        if scalar(connection, f"select exists (from ({_DERIVED_RUNS}) where run_id in ({runs}))"):
+            _delete(connection, runs, Stage(stage))
         for first, last in _parts(connection, runs, Stage(stage)):
             _derive_or_halve(connection, first, last, Stage(stage), resources)
 
@@ -125,12 +130,8 @@ def _views() -> list[tuple[str, str, str]]:
 
 
 def _delete(connection: Connection, runs: str, since: Stage) -> None:
-    held = (
-        "select run_id from _cached_run_facts union all select run_id from _cached_underived_runs"
-    )
-    if scalar(connection, f"select exists (from ({held}) where run_id in ({runs}))"):
-        for model in stored_models(since):
-            connection.execute(f"delete from {model.table} where run_id in ({runs})")
+    for model in stored_models(since):
+        connection.execute(f"delete from {model.table} where run_id in ({runs})")
 
 
 def _parts(connection: Connection, runs: str, stage: Stage) -> list[tuple[int, int]]:
@@ -176,19 +177,21 @@ def _derive_or_halve(
         return connection.sql(f"from {table} where {bound} run_id in ({runs})")
 
     try:
-        with derive(inputs, stage, replace(resources, held_bytes=size, lanes=lanes)) as tables:
+        with closing(
+            derive(inputs, stage, replace(resources, held_bytes=size, lanes=lanes))
+        ) as tables:
             for model, rows in tables:
                 with copied_from(connection, rows) as source:
                     connection.execute(f"insert into {model.table} from {source}")
         return
     except Underivable as problem:
         reason = str(problem)
+    _delete(connection, runs, stage if first < last else Stage.STRUCTURE)
     if first < last:
         middle = (first + last) // 2
         _derive_or_halve(connection, first, middle, stage, resources)
         _derive_or_halve(connection, middle + 1, last, stage, resources)
         return
-    _delete(connection, runs, Stage.STRUCTURE)
     connection.execute(
         f"""insert into _cached_underived_runs
         select run_id, arg_min(source, rowid), count(*), ? from _log

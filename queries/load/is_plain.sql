@@ -1,0 +1,10 @@
+-- Whether the events of `_parsed` can go to the log as they are: each names its run, none starts a
+-- reading, and no key can be taken. Two keys that only hash alike just take the longer way.
+select
+    not bool_or(run_id is null or event_type = 'run_start' and event_id = '0')
+    and count(distinct hash(run_id, event_id)) = count(*)
+    and not exists (
+        from _log semi join _parsed using (run_id, event_id)
+        where _log.rowid >= getvariable('_first_held'))
+from _parsed
+where problem is null;
