@@ -1,5 +1,6 @@
--- The calls of `_contrasted_runs`. A tool's effect is what most of its calls in the data set show:
--- `tier` is 1 if it changes things, 2 if that is unknown, and 3 for a look-up or a hand-over.
+-- The calls of those `_contrasted_runs` that have weight. A tool's effect is what most of its calls
+-- in the data set show: `tier` is 1 if it changes things, 2 if that is unknown, and 3 for a look-up
+-- or a hand-over.
 -- Grain: one row per call.
 create or replace view _contrasted_calls as
 with tools as (
@@ -13,16 +14,18 @@ with tools as (
     group by dataset, tool_name
 ),
 
-made as (
-    select run_id, event_id, arguments from tool_calls
-    union all
-    select run_id, event_id, arguments from side_calls where kind = 'tool'
+weighty as materialized (
+    from _contrasted_runs where weight > 0
 )
 
 select
-    run.run_id, task_n, passed, passes, seq, call.event_id, actor, call.tool_name, succeeded, hands_over,
-    coalesce(tier, 2) as tier, arguments
-from _contrasted_runs as run
+    run.run_id, task_n, passed, passes, weight, call.seq, call.event_id, actor, call.tool_name, succeeded,
+    hands_over, coalesce(tier, 2) as tier, coalesce(own.arguments, side.arguments) as arguments
+from weighty as run
 join _call_effects as call using (run_id)
 left join tools on tools.dataset is not distinct from run.dataset and tools.tool_name = call.tool_name
-left join (from made semi join _contrasted_runs using (run_id)) using (run_id, event_id);
+-- Calls that are read from one model span share its id.
+left join (from tool_calls semi join weighty using (run_id)) as own
+    on own.run_id = run.run_id and own.seq = call.tool_seq
+left join (from side_calls semi join weighty using (run_id) where kind = 'tool') as side
+    on side.run_id = run.run_id and side.event_id = call.event_id and actor = 'user';

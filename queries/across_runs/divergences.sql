@@ -9,17 +9,17 @@ with failed_runs as materialized (
 calls as materialized (from _contrasted_calls),
 
 uses as materialized (
-    select run_id, task_n, passed, passes, actor, tool_name, tier, min(seq) as seq,
+    select run_id, task_n, passed, passes, weight, actor, tool_name, tier, min(seq) as seq,
         -- How often a thing is looked up says nothing.
         case when tier = 1 then count(*) else 1 end as times
     from calls
     where succeeded
-    group by run_id, task_n, passed, passes, actor, tool_name, tier
+    group by run_id, task_n, passed, passes, weight, actor, tool_name, tier
 ),
 
 usual_uses as (
-    select task_n, actor, tool_name, tier, avg(seq) as usual_seq, max(times) as most,
-        case when count(*) = passes then min(times) else 0 end as least
+    select task_n, actor, tool_name, tier, sum(seq * weight) / sum(weight) as usual_seq, max(times) as most,
+        case when sum(weight) = passes then min(times) else 0 end as least
     from uses
     where passed
     group by task_n, passes, actor, tool_name, tier
@@ -45,12 +45,12 @@ leaves as (
         regexp_replace(node.value ->> '$', '^(-?\d+)\.0+$', '\1') as text
     from (select distinct hash(arguments) as digest, arguments from calls where strlen(arguments) < 20000),
         json_tree(arguments) as node
-    where node.type not in ('ARRAY', 'OBJECT', 'NULL') and not regexp_matches(text, '\pL{6}[，。！？]')
+    where node.type not in ('ARRAY', 'OBJECT', 'NULL') and not regexp_matches(text, '[A-Za-zÀ-\x{1fff}\x{3040}-\x{d7ff}]{6}[，。！？]')
         and not (regexp_matches(text, '^\s*(\S+\s+){5}\S') and regexp_matches(text, '\s[\p{Ll}\p{Lo}]'))
 ),
 
 given as materialized (
-    select run_id, task_n, passed, passes, seq, event_id, actor, tool_name, place, shape, text, value
+    select run_id, task_n, passed, passes, weight, seq, event_id, actor, tool_name, place, shape, text, value
     from calls
     join leaves on digest = hash(arguments)
     where succeeded and (tier < 3 or not hands_over and run_id not in (from settled))
@@ -58,9 +58,13 @@ given as materialized (
 
 usual_values as materialized (
     select task_n, actor, tool_name, shape, text, min(value) as value, min(place) as place,
-        count(distinct run_id) = passes as in_all
-    from given
-    where passed
+        sum(weight) = passes as in_all
+    from (
+        select run_id, task_n, passes, weight, actor, tool_name, shape, text, min(value) as value, min(place) as place
+        from given
+        where passed
+        group by all
+    )
     group by task_n, passes, actor, tool_name, shape, text
 ),
 
@@ -166,10 +170,15 @@ missing as (
 ),
 
 outputs as materialized (
-    select run_id, task_n, passed, passes, left(final_output, 201) as output,
-        trim(lower(output), ' .' || chr(10)) as wording
-    from _contrasted_runs
-    join runs using (run_id)
+    select *, trim(lower(output), ' .' || chr(10)) as wording
+    from (
+        select
+            case when not passed then run_id end as failed_id, task_n, passed, passes,
+            left(final_output, 201) as output, count(*) as trials
+        from _contrasted_runs
+        join runs using (run_id)
+        group by all
+    )
 ),
 
 -- One passing trial's wording is no rule, unless it is as short as a bare answer.
@@ -178,17 +187,17 @@ answers as (
         run_id, 3 as tier, 'missing_answer' as kind, 'agent' as actor, answer as subject,
         last_reply as event_id, 300000 as place,
         format('did not answer "{}", as every passing trial did.', answer) as words
-    from outputs
+    from (select failed_id as run_id, task_n, wording from outputs where not passed)
     join (
         select task_n, min(output) as answer, min(wording) as usual
         from outputs
         where passed
         group by task_n, passes
-        having count(wording) = passes and min(wording) = max(wording) and usual <> ''
+        having sum(trials) filter (wording is not null) = passes and min(wording) = max(wording) and usual <> ''
             and length(usual) <= case when passes > 1 then 200 else 30 end
     ) using (task_n)
     left join stops using (run_id)
-    where not passed and not contains(wording, usual)
+    where not contains(wording, usual)
 ),
 
 found as (

@@ -38,7 +38,8 @@ select
     case when call._n > coalesce(progress_n, 0) then 30 end as rank,
     'tool_error_unrecovered' as failure_class,
     call._end_event_id as source_event_id,
-    left(call.error, 2000) as seen
+    left(call.error, 2000) as seen,
+    outside_fault(seen) is not null as is_outside_fault
 from unrecovered as call
 left join last_progress as progress
     on progress.run_id = call.run_id and progress.agent_n is not distinct from call._agent_n

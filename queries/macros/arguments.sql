@@ -2,7 +2,7 @@
 
 -- Text that someone composed, which no two runs word alike, as against an id or a choice.
 -- An address or a title has no word in lower case, and some scripts put no spaces between words.
-create or replace temp macro is_prose(text) as regexp_matches(left(text, 400), '\pL{6}[，。！？]')
+create or replace temp macro is_prose(text) as regexp_matches(left(text, 400), '[A-Za-zÀ-\x{1fff}\x{3040}-\x{d7ff}]{6}[，。！？]')
     or regexp_matches(left(text, 400), '^\s*(\S+\s+){5}\S') and regexp_matches(left(text, 400), '\s[\p{Ll}\p{Lo}]');
 
 -- Arguments that are nothing but sentences name no record. A name of three words is no sentence.

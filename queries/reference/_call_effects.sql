@@ -1,6 +1,6 @@
 -- Whether each call, the agents' or a simulated user's, changes something or only looks it up.
 -- What is stated outright decides; then a name that begins with a verb; then how the tool behaves
--- in this run. `changes` is null where none of them tells.
+-- in this run. `changes` is null where none of them tells. `tool_seq` is its `seq` in `tool_calls`.
 -- Grain: one row per call.
 -- Kept: in the store
 -- Needs: _named_calls
@@ -20,7 +20,7 @@ with last_tools as (
 select
     run_id,
     row_number() over (partition by run_id order by n) as seq,
-    event_id, actor, tool_name, succeeded,
+    event_id, actor, tool_name, succeeded, tool_seq,
     -- A message to a tool that is used only at the very end passes the case to someone else.
     takes_message and is_last is true as hands_over,
     case
@@ -30,8 +30,10 @@ select
     end as changes,
     takes_message and stated is null as _takes_message,
     (coalesce(stated, by_name) is null and not behaviour.changes and is_terse) is true as _may_change,
+    arguments as _arguments,
     n as _n,
     agent_n as _agent_n
 from _named_calls
 left join _tool_behaviours as behaviour using (run_id, tool_name)
-left join last_tools using (run_id, tool_name);
+left join last_tools using (run_id, tool_name)
+left join (select _n as n, 'agent' as actor, seq as tool_seq from tool_calls) using (n, actor);

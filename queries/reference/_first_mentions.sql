@@ -5,7 +5,7 @@ create or replace view _first_mentions as
 with sought as materialized (
     select id, run_id, n, is_expected, plain_value(value ->> '$') as text,
         trim(regexp_extract(path, '([^.\[\]]+)[\[\]\d]*$', 1), '"') as field,
-        length(text) < 3 and not regexp_matches(text, '\pL\d|\d\pL') or text in ('true', 'false', 'yes') as is_common,
+        length(text) < 3 and not regexp_matches(text, replace('[L]\d|\d[L]', 'L', letters())) or text in ('true', 'false', 'yes') as is_common,
         tokens(text) as text_tokens
     from (
         select id, run_id, n, path, unnest([true, false]) as is_expected, unnest([expected, actual]) as value

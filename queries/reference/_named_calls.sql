@@ -5,7 +5,7 @@
 create or replace view _named_calls as
 with calls as materialized (
     select
-        call.run_id, n, agent_n, event_id, name as tool_name,
+        call.run_id, n, agent_n, event_id, name as tool_name, hash(input) as arguments,
         if(kind = 'tool', 'agent', 'user') as actor,
         status = 'ok' as succeeded,
         stated.changes as stated,

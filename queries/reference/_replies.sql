@@ -17,12 +17,13 @@ with steps as (
             select run_id from _differences where n is null union all select run_id from _unsaid_answers)
 ),
 
+-- Over a window, `count(*) filter` takes quadratic time.
 placed as (
     select
         *,
-        count(*) filter (is_call) over (partition by run_id order by n) as calls_before,
+        count(nullif(is_call, false)) over (partition by run_id order by n) as calls_before,
         max(n) filter (is_call) over (partition by run_id order by n) as last_call_n,
-        calls_before = count(*) filter (is_call) over (partition by run_id) as is_late,
+        calls_before = count(nullif(is_call, false)) over (partition by run_id) as is_late,
         coalesce(lead(is_call) over turns, false) as asks_for_call,
         case when lead(is_call, 2) over turns then lead(n, 2) over turns end as next_call_n
     from steps

@@ -4,7 +4,7 @@ with lone_tasks as materialized (
     select
         dataset, task,
         count(*) over (partition by dataset) as pool_runs,
-        count(*) filter (any_value(outcome) = 'fail') over (partition by dataset) as pool_failed
+        count(nullif(any_value(outcome), 'pass')) over (partition by dataset) as pool_failed
     from runs
     where outcome in ('pass', 'fail') and task is not null
     group by dataset, task

@@ -26,10 +26,18 @@ cast_list as materialized (
     where run_id in (select unnest($runs::varchar[]))
 ),
 
-links as (
-    select run_id, event_id as agent_id, parent_event_id
+-- With a condition on the type beside that on the run, DuckDB would read every run's payloads.
+logged as materialized (
+    select
+        run_id, event_id, parent_event_id, event_type,
+        case when event_type in ('error', 'kill', 'budget_refused', 'depth_refused', 'ending', 'critic_review')
+            then payload end as payload
     from events
     where run_id in (select unnest($runs::varchar[]))
+),
+
+links as (
+    select run_id, event_id as agent_id, parent_event_id from logged
 ),
 
 said as materialized (
@@ -50,11 +58,7 @@ answers as (
 ),
 
 remarks as (
-    select run_id, event_id, event_type, payload
-    from events
-    where run_id in (select unnest($runs::varchar[]))
-        and event_type in
-            ('error', 'kill', 'budget_refused', 'depth_refused', 'ending', 'critic_review')
+    select run_id, event_id, event_type, payload from logged where payload is not null
 ),
 
 turns as (

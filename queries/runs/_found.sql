@@ -5,7 +5,7 @@
 -- Needs: _detected
 create or replace view _found as
 select
-    found.* exclude (n, agent_n, place, tried_as_expected),
+    found.* exclude (n, agent_n, place, tried_as_expected, is_outside_fault),
     agent.name as agent,
     agent.agent_id,
     row_number() over (partition by found.run_id order by found.n, found.place, found.kind,

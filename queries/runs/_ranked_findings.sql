@@ -29,10 +29,10 @@ select
                 when n > first_wrong_n then null
                 -- The right call was made. Unless the tool was down, the run may have spoilt it earlier.
                 when list_contains(refused_tools, subject) then
-                    case when outside_fault(seen) is not null then 30 when not has_expected_actions then rank end
+                    case when is_outside_fault then 30 when not has_expected_actions then rank end
                 when list_contains(missing_tools, subject) then null
                 -- A look-up that failed can be why the agent gave up.
-                when (n < last_missing_n or is_judged and outside_fault(seen) is not null)
+                when (n < last_missing_n or is_judged and is_outside_fault)
                     and n in (select _n from _call_effects where changes is not true) then rank
             end
             when 'loop' then if(overspent, 38, rank)

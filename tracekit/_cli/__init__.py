@@ -11,6 +11,7 @@ import typer
 
 from tracekit import __version__
 from tracekit._rendering.plain import tell
+from tracekit._sql import connect_ahead
 from tracekit.errors import TracekitError
 
 # Each command and its module, in the order of the help.
@@ -113,6 +114,8 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     # Loading every command would take a good part of a quick one's time.
     asked = [name for name in sys.argv[1:2] if name in _HOMES]
+    if asked:
+        connect_ahead()
     try:
         _application(asked or _HOMES)(prog_name="tracekit")
     finally:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
 from tracekit._export import EXPORT_MANIFEST
@@ -15,6 +16,7 @@ StrPath = str | os.PathLike[str]
 STDIN = "-"
 _GRADES_NAMES = ("summary.json", "grades.csv")
 _TASKS_NAME = "tasks.toml"
+_SPECIAL_NAMES = (*_GRADES_NAMES, _TASKS_NAME, EXPORT_MANIFEST)
 
 
 class TraceFile(NamedTuple):
@@ -34,13 +36,15 @@ class Inputs:
 
 
 def discover(paths: Iterable[str | os.PathLike[str]]) -> Inputs:
-    inputs, seen = Inputs(), set()
-    for file in (file for path in paths for file in _files_of(os.fspath(path))):
-        if file.path in seen:
-            continue
-        seen.add(file.path)
-        name = file.path.rpartition(os.sep)[2].lower()
-        if name in _GRADES_NAMES:
+    inputs = Inputs()
+    files: dict[str, TraceFile] = {}
+    for path in paths:
+        for file in _files_of(os.fspath(path)):
+            files.setdefault(file.path, file)
+    for file in files.values():
+        if not file.path.lower().endswith(_SPECIAL_NAMES):
+            inputs.traces.append(file)
+        elif (name := Path(file.path).name.lower()) in _GRADES_NAMES:
             inputs.grades.append(Path(file.path))
         elif name == _TASKS_NAME:
             inputs.tasks.append(Path(file.path))
@@ -60,7 +64,10 @@ def is_note_file(name: str) -> bool:
 
 def source_name(path: str | os.PathLike[str]) -> str:
     """A path as the store records it. File names need not be valid Unicode, but its text must."""
-    return os.fspath(path).encode(errors="surrogateescape").decode(errors="backslashreplace")
+    name = os.fspath(path)
+    if name.isascii():
+        return name
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _files_of(given: str) -> Iterator[TraceFile]:
@@ -71,7 +78,10 @@ def _files_of(given: str) -> Iterator[TraceFile]:
         elif path.is_dir():
             yield from _walk(str(path.resolve()), set())
         elif path.is_file():
-            yield _described(str(path.parent.resolve() / path.name), path.stat(), named=True)
+            stat = path.stat()
+            yield TraceFile(
+                str(path.parent.resolve() / path.name), stat.st_size, stamp_of(stat), named=True
+            )
         else:
             path.stat()
             yield TraceFile(given, 0, None, named=True)
@@ -85,17 +95,15 @@ def _walk(folder: str, visited: set[str]) -> Iterator[TraceFile]:
     if folder in visited:
         return
     visited.add(folder)
-    with os.scandir(folder) as listing:
-        entries = {entry.name: entry for entry in listing if not entry.name.startswith(".")}
-    if EXPORT_MANIFEST in entries:
-        entries = {EXPORT_MANIFEST: entries[EXPORT_MANIFEST]}
-    for name in sorted(entries):
-        entry = entries[name]
-        if entry.is_file():
-            yield _described(entry.path, entry.stat(), named=False)
-        elif entry.is_dir() and not name.endswith(".spool"):
-            yield from _walk(os.path.realpath(entry.path), visited)
-
-
-def _described(path: str, stat: os.stat_result, *, named: bool) -> TraceFile:
-    return TraceFile(path, stat.st_size, stamp_of(stat), named)
+    names = sorted(name for name in os.listdir(folder) if name[0] != ".")  # noqa: PTH208
+    start = os.path.join(folder, "")  # noqa: PTH118 (pathlib costs more than the system's calls)
+    for name in [EXPORT_MANIFEST] if EXPORT_MANIFEST in names else names:
+        path = start + name
+        try:
+            stat = os.stat(path)  # noqa: PTH116
+        except FileNotFoundError:
+            continue  # A link to nothing.
+        if S_ISREG(stat.st_mode):
+            yield TraceFile(path, stat.st_size, stamp_of(stat), False)
+        elif S_ISDIR(stat.st_mode) and not name.endswith(".spool"):
+            yield from _walk(os.path.realpath(path), visited)

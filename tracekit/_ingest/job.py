@@ -15,7 +15,7 @@ from tracekit._ingest.redacting import holds_secrets
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._notes.grades import label_body
 from tracekit._secrets import Redactor
-from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
+from tracekit._sql import Connection, as_rows, connect_ahead, queries, rows_query, scalar
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
 from tracekit.formats._blocks import Record
@@ -79,6 +79,9 @@ def ingest(
 
 def _load_what_a_first_run_needs() -> None:
     formats()
+    # For parsing and for deriving.
+    connect_ahead()
+    connect_ahead()
     # By the name that pricing imports, since two threads that enter a package by two can deadlock.
     import_module("genai_prices.data_snapshot").get_snapshot()
 
@@ -120,13 +123,12 @@ class _Ingest:
         if not files:
             return
         known = KnownFiles(self._writer, reader.options)
-        changed, unchanged = known.sort(files)
-        self._sources.update(source_name(file.path) for file in files)
-        for file in unchanged:
-            self._sources.add(file.source)
-            self._writer.already_there += file.events
-            self._unchanged_runs.update(file.run_ids)
-            self._tally.claimed += [path for path, (_, read) in file.looked_at.items() if read]
+        sources = [source_name(file.path) for file in files]
+        changed, unchanged = known.sort(files, sources)
+        self._sources.update(sources, unchanged.sources)
+        self._writer.already_there += unchanged.events
+        self._unchanged_runs |= unchanged.run_ids
+        self._tally.claimed += unchanged.claimed
         self._writer.append_label(self._label, self._unchanged_runs)
         total = sum(file.size for file in changed)
         progress(0, total)

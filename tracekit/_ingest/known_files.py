@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
 from tracekit._ingest.batches import Finished
-from tracekit._ingest.discovery import TraceFile, source_name
+from tracekit._ingest.discovery import TraceFile
 from tracekit._ingest.log import LogWriter
-from tracekit._sql import as_rows, rows_query
+from tracekit._sql import as_json, as_rows, queries, rows_query
 from tracekit.formats._reading import Neighbours, stamp
 
 _COLUMNS = {
@@ -35,27 +35,58 @@ class Known(NamedTuple):
         return dict(json.loads(self.neighbours)) if self.neighbours else {}
 
 
+@dataclass
+class Unchanged:
+    """What stands for the files that need not be read."""
+
+    sources: set[str]
+    events: int
+    run_ids: set[str]
+    # Files whose content was read on behalf of these.
+    claimed: list[str]
+
+    def add(self, file: Known) -> None:
+        if file.source not in self.sources:
+            self.sources.add(file.source)
+            self.events += file.events
+            self.run_ids.update(file.run_ids)
+            self.claimed += [path for path, (_, read) in file.looked_at.items() if read]
+
+
 class KnownFiles:
     def __init__(self, writer: LogWriter, options: object) -> None:
         """`options` holds all else that decides what a file is read as."""
         self._writer = writer
         self._options = hashlib.sha256(json.dumps(options).encode()).hexdigest()[:12]
-        rows = writer.connection.execute("from _files").fetchall()
+        rows = writer.connection.execute(
+            "from _files where neighbours is not null or home is not null "
+            "or source in (select home from _files)"
+        ).fetchall()
         self._known = {row[0]: Known(*row) for row in rows}
         self._stamp = cache(stamp)
 
-    def sort(self, files: Iterable[TraceFile]) -> tuple[list[TraceFile], list[Known]]:
-        """The files to read, and what stands for the others."""
-        changed, unchanged = [], {}
-        for file in files:
-            known = self._unchanged(source_name(file.path), file.stamp)
+    def sort(self, files: list[TraceFile], sources: list[str]) -> tuple[list[TraceFile], Unchanged]:
+        """The files to read, and the others. `sources` has each file's name in the store."""
+        # There may be a file for each run, so those that stand alone are matched all at once.
+        fingerprints = [file.stamp and file.stamp + self._options for file in files]
+        ((matched, events, run_ids),) = self._writer.connection.execute(
+            queries.text("load/unchanged_files"),
+            {"sources": as_json(sources), "fingerprints": as_json(fingerprints)},
+        ).fetchall()
+        alone = set(json.loads(matched or "[]"))
+        unchanged = Unchanged(set(alone), events or 0, set(json.loads(run_ids or "[]")), [])
+        changed = []
+        for file, source in zip(files, sources, strict=True):
+            if source in alone:
+                continue
+            known = self._unchanged(source, file.stamp)
             if known and known.home:
                 known = self._unchanged(known.home, self._stamp(known.home))
             if known:
-                unchanged[known.source] = known
+                unchanged.add(known)
             else:
                 changed.append(file)
-        return changed, list(unchanged.values())
+        return changed, unchanged
 
     def remember(self, finished: list[Finished]) -> None:
         writer = self._writer

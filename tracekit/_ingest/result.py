@@ -9,12 +9,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
-
 from tracekit._ingest.batches import Batch, Skip
 from tracekit._ingest.discovery import source_name
 from tracekit._ingest.log import LogWriter
-from tracekit._sql import queries
+from tracekit._sql import as_json, queries
 from tracekit.formats._blocks import Reject
 from tracekit.formats._registry import format_names
 
@@ -114,7 +112,7 @@ class Tally:
         execute(
             "create or replace temp table _ours as "
             """select unnest(from_json(?, '["varchar"]')) as run_id""",
-            [orjson.dumps(ours).decode()],
+            [as_json(ours)],
         )
         self.underived += execute(
             "select run_id, reason from _cached_underived_runs semi join _ours using (run_id)"

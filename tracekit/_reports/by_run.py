@@ -13,6 +13,6 @@ OF_RUNS = "where run_id in (select unnest($runs::varchar[]))"
 
 def rows_by_run(connection: Connection, query: str, run_ids: Sequence[str]) -> dict[str, list[Row]]:
     grouped = defaultdict(list)
-    for row in dicts(connection.sql(query, params={"runs": list(run_ids)})):
+    for row in dicts(connection.execute(query, {"runs": list(run_ids)})):
         grouped[row["run_id"]].append(row)
     return grouped

@@ -45,7 +45,7 @@ def reading_order(connection: Connection, where: str | None) -> list[str]:
 
 def other_trials(connection: Connection, run_ids: Sequence[str], most: int) -> dict[str, list[Row]]:
     parameters = {"runs": list(run_ids), "most": most}
-    rows = dicts(connection.sql(queries.text("reports/other_trials"), params=parameters))
+    rows = dicts(connection.execute(queries.text("reports/other_trials"), parameters))
     short = short_ids(connection, (row["other_id"] for row in rows))
     others = defaultdict(list)
     for row in rows:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from tracekit._reports.by_run import Row, rows_by_run
+from tracekit._reports.by_run import OF_RUNS, Row, rows_by_run
 from tracekit._reports.calls import call_text, tool_calls
 from tracekit._reports.selection import find_run
 from tracekit._sql import Connection, Relation, queries, relation_of
@@ -36,25 +36,19 @@ def story_rows(connection: Connection, run: str) -> Relation:
 
 
 def stories(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
-    of_runs = "where run_id in (select unnest($runs::varchar[]))"
     told = rows_by_run(connection, queries.text("reports/run_stories"), run_ids)
     agents = rows_by_run(
-        connection, f"select run_id, agent_id, parent_agent_id, name from agents {of_runs}", run_ids
+        connection, f"select run_id, agent_id, parent_agent_id, name from agents {OF_RUNS}", run_ids
     )
     findings = rows_by_run(
         connection,
-        f"select run_id, event_id, evidence from findings {of_runs} order by seq",
+        f"select run_id, event_id, evidence from findings {OF_RUNS} order by seq",
         run_ids,
     )
     not_passed = [run_id for run_id, (story,) in told.items() if story["outcome"] != "pass"]
-    nearest = dict(
-        connection.execute(
-            f"with {_own_variants()} from ({queries.text('reports/nearest_pass')})",
-            {"runs": not_passed},
-        ).fetchall()
-    )
+    nearest = _nearest_passes(connection, not_passed) if not_passed else {}
     calls = tool_calls(connection, [*nearest, *nearest.values()])
-    notes = rows_by_run(connection, f"select run_id, tag, text from notes {of_runs}", run_ids)
+    notes = rows_by_run(connection, f"select run_id, tag, text from notes {OF_RUNS}", run_ids)
     # A reference says what was right, so a contrast would add nothing.
     unsettled = [
         run_id
@@ -85,18 +79,25 @@ def stories(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
     return result
 
 
-def _own_variants() -> str:
-    """Stands in for `_task_variants`, so that only the tasks of $runs are worked out."""
-    return f"""_task_variants as materialized (
-        with runs as (from main.runs where task in (
-            select task from main.runs where run_id in (select unnest($runs::varchar[]))))
-        from ({queries.model("across_runs/_task_variants").select}))"""
+def _nearest_passes(connection: Connection, run_ids: Sequence[str]) -> dict[str, str]:
+    """It leaves `_own_variants`, which is `_task_variants` for the tasks of these runs alone."""
+    runs = {"runs": list(run_ids)}
+    connection.execute(
+        f"""create or replace temp table _own_variants as
+        with runs as (from main.runs where task in (select task from main.runs {OF_RUNS}))
+        from ({queries.model("across_runs/_task_variants").select})""",
+        runs,
+    )
+    query = (
+        f"with _task_variants as (from _own_variants) from ({queries.text('reports/nearest_pass')})"
+    )
+    return dict(connection.execute(query, runs).fetchall())
 
 
 def _divergences(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
     """The view's own queries, over these runs and their tasks' passing trials alone."""
     query = f"""
-        with {_own_variants()},
+        with _task_variants as (from _own_variants),
             _all_trials as ({queries.model("across_runs/_contrasted_runs").select}),
             _contrasted_runs as materialized ({queries.text("reports/contrasted_with")}),
             _contrasted_calls as ({queries.model("across_runs/_contrasted_calls").select})

@@ -2,11 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 import duckdb
+import orjson
 
 if TYPE_CHECKING:
     from arro3.core import Table
@@ -21,8 +24,23 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
+_spares: SimpleQueue[Connection] = SimpleQueue()
+
+
 def connect() -> Connection:
     """An empty database that downloads nothing and reads times without an offset as UTC."""
+    try:
+        return _spares.get_nowait()
+    except Empty:
+        return _start_database()
+
+
+def connect_ahead() -> None:
+    """Starts a database for a later `connect`. That takes DuckDB 20 ms, and no interpreter lock."""
+    Thread(target=lambda: _spares.put(_start_database()), name="connect").start()
+
+
+def _start_database() -> Connection:
     connection = duckdb.connect(config=_SETTINGS)
     connection.execute(
         "set global TimeZone = 'UTC'; set enable_progress_bar = false; "
@@ -96,15 +114,20 @@ def scalar(connection: Connection, query: str, parameters: object = None) -> Any
     return rows[0][0] if rows else None
 
 
-def dicts(relation: Relation) -> list[dict[str, Any]]:
-    columns = relation.columns
-    return [dict(zip(columns, row, strict=True)) for row in relation.fetchall()]
+def dicts(result: Relation | Connection) -> list[dict[str, Any]]:
+    columns = [name for name, *_ in result.description]
+    return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
 
 def rows_query(columns: Mapping[str, str]) -> str:
     """A query over the parameter `$rows`, from `as_rows`. Far quicker than binding each value."""
     shape = literal(json.dumps([dict(columns)]))
     return f"select unnest(from_json($rows, {shape}), max_depth := 2)"
+
+
+def as_json(texts: Sequence[str | None]) -> str:
+    """For `from_json`. A long list is slow to bind as it is."""
+    return orjson.dumps(texts).decode()
 
 
 def as_rows(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:

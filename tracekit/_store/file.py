@@ -180,8 +180,6 @@ class StoreFile:
             raise TracekitError(
                 f"{self.name} is a folder, which can only be read. Name a file with --db."
             )
-        if not disk.size(self.path):
-            _create(self.path)
         with self._attached(self.path, _WRITING) as connection:
             # What a killed writer left. Nobody else can be using it while the lock is ours.
             disk.remove_replacement(self.path)
@@ -196,6 +194,8 @@ class StoreFile:
         try:
             with interruptible(), connect() as connection:
                 connection.execute(f"set temp_directory = {literal(f'{path}.tmp')}")
+                if options == _WRITING and not disk.size(path):
+                    _create(connection, path)
                 while holder := self._attach(connection, path, options):
                     if time.monotonic() > deadline:
                         raise self._busy(holder)
@@ -236,13 +236,12 @@ class StoreFile:
         )
 
 
-def _create(path: Path) -> None:
+def _create(connection: Connection, path: Path) -> None:
     """Makes the file elsewhere first: a crash must not leave half a header under this name."""
     draft = disk.draft(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with interruptible(), connect() as connection:
-            connection.execute(f"attach {literal(str(draft))} as draft ({STORAGE})")
+        connection.execute(f"attach {literal(str(draft))} as draft ({STORAGE}); detach draft")
         if disk.size(path) == 0:
             path.unlink(missing_ok=True)
         # Unlike a rename, a link cannot replace a store that another process has just made.

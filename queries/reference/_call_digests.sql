@@ -1,0 +1,11 @@
+-- Equal for runs whose calls `divergences` cannot tell apart.
+-- Grain: one row per run that has a call.
+-- Kept: in the store
+-- Needs: _call_effects
+create or replace view _call_digests as
+select
+    run_id,
+    md5_number_lower(string_agg(hash(seq, actor, tool_name, succeeded, hands_over, _arguments), ' ' order by seq))
+        as digest
+from _call_effects
+group by run_id;
