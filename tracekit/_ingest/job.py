@@ -15,7 +15,7 @@ from tracekit._ingest.redacting import holds_secrets
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._notes.grades import label_body
 from tracekit._secrets import Redactor
-from tracekit._sql import Connection, as_rows, connect_ahead, queries, rows_query, scalar
+from tracekit._sql import Connection, as_rows, connect_ahead, queries, rows_query, scalar, sibling
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
 from tracekit.formats._blocks import Record
@@ -59,7 +59,7 @@ def ingest(
     if traces and database.path and not database.path.exists():
         # They load while DuckDB, which needs no interpreter lock, makes the store.
         Thread(target=_load_what_a_first_run_needs, name="imports").start()
-    with database.write() as connection, transaction(connection):
+    with database.write(needs_views=False) as connection, transaction(connection):
         job = _Ingest(LogWriter(connection, database.memory_limit, redactor), label)
         for folder in inputs.exports:
             job.add_export(folder)
@@ -133,8 +133,7 @@ class _Ingest:
         total = sum(file.size for file in changed)
         progress(0, total)
         # Readers run in a thread of their own, which sees what was committed.
-        with self._connection.cursor() as reading:
-            reading.execute(f"use {scalar(self._connection, 'select current_database()')}")
+        with sibling(self._connection) as reading:
             claims = queries.text("load/claims")
             reader.stored_claims = lambda name: dict(reading.execute(claims, [name]).fetchall())
             for batch in read_batches(changed, reader) if changed else ():

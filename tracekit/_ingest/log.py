@@ -268,7 +268,7 @@ class LogWriter:
             redact_columns(self.connection, self.redactor, "_offered", body=self.redactor.json)
         execute(f"create or replace temp table _fresh as {queries.text(sieve)}", options)
         ((count,),) = execute("insert into _notes from _fresh").fetchall()
-        if count:
+        if count and scalar(self.connection, "select exists (from _cached_runs)"):
             execute(queries.text("macros/values"))
             execute(f"insert into _touched {queries.text('load/noted_runs')}")
         return int(count)

@@ -49,6 +49,11 @@ def _start_database() -> Connection:
     return connection
 
 
+def sibling(connection: Connection) -> Connection:
+    """For another thread. It has transactions of its own, and sees what was committed."""
+    return connection.cursor().execute(f"use {scalar(connection, 'select current_database()')}")
+
+
 @contextmanager
 def copied_from(connection: Connection, rows: Any) -> Iterator[str]:
     """A name under which one query can read an Arrow table, or another database's relation."""

@@ -56,7 +56,6 @@ def rebuild(
     connection: Connection, memory_limit: str | None, since: Stage | None = Stage.STRUCTURE
 ) -> None:
     """Drops the views, and what is derived from a stage on, and builds them again from the log."""
-    stale = [] if since is None else stored_models(since)
     tables = {model.table for model in stored_models()}
     # Only what tracekit made is dropped: users may keep tables and views of their own here.
     owned = scalar(connection, "select value from _meta where key = 'derived_objects'")
@@ -65,11 +64,9 @@ def rebuild(
         for name, kind in json.loads(owned or "{}").items()
         if name not in tables
     ]
-    statements += [
-        f"create or replace table {model.table} ({column_list(models.stored_columns(model))})"
-        for model in stale
-    ]
     connection.execute(";".join(statements))
+    if since is not None:
+        create_tables(connection, since)
     views = create_views(connection)
     if since is not None and scalar(connection, "select exists (from _log)"):
         refresh(connection, f"select distinct run_id, {since:d} as stage from _log", memory_limit)
@@ -81,6 +78,12 @@ def rebuild(
         "insert into _meta values ('derived_from', ?), ('derived_objects', ?)",
         [models.digest(), json.dumps(objects)],
     )
+
+
+def create_tables(connection: Connection, since: Stage = Stage.STRUCTURE) -> None:
+    for model in stored_models(since):
+        columns = column_list(models.stored_columns(model))
+        connection.execute(f"create or replace table {model.table} ({columns})")
 
 
 def create_views(connection: Connection) -> list[str]:

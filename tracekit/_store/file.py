@@ -7,14 +7,15 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
 
 from tracekit._derive.resources import check_memory_limit
-from tracekit._sql import Connection, cause_of, connect, is_ctrl_c, literal
-from tracekit._store import disk
+from tracekit._sql import Connection, cause_of, connect, is_ctrl_c, literal, sibling
+from tracekit._store import cache, disk
 from tracekit._store import format as store_format
 from tracekit.errors import StoreBusyError, TracekitError
 
@@ -97,13 +98,21 @@ class StoreFile:
                 yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self, *, needs_views: bool = True) -> Iterator[Connection]:
+        """Without `needs_views`, a new store's views are made while the caller works."""
         try:
-            with self._writable() as connection:
+            with self._writable() as connection, ExitStack() as stack:
                 if not store_format.take_up(connection, self.name):
                     with transaction(connection):
-                        store_format.bring_up_to_date(connection, self.name, self.memory_limit)
-                    store_format.take_up(connection, self.name)
+                        lacks_views = not needs_views and store_format.lay_out(
+                            connection, self.name
+                        )
+                        if not lacks_views:
+                            store_format.bring_up_to_date(connection, self.name, self.memory_limit)
+                    if lacks_views:
+                        stack.enter_context(_adding_views(connection))
+                    else:
+                        store_format.take_up(connection, self.name)
                 yield connection
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as problem:
             raise self._cannot_write(problem) from None
@@ -234,6 +243,18 @@ class StoreFile:
             "DuckDB shell or notebook that has it open, or let the other command finish, "
             "and try again. Nothing was changed."
         )
+
+
+@contextmanager
+def _adding_views(connection: Connection) -> Iterator[None]:
+    def add() -> None:
+        with transaction(cursor):
+            cache.rebuild(cursor, None, since=None)
+
+    with sibling(connection) as cursor, ThreadPoolExecutor(1, "views") as thread:
+        added = thread.submit(add)
+        yield
+        added.result()
 
 
 def _create(connection: Connection, path: Path) -> None:

@@ -29,14 +29,28 @@ def take_up(connection: Connection, name: str) -> bool:
 
 def bring_up_to_date(connection: Connection, name: str, memory_limit: str | None) -> None:
     """Creates, migrates or derives again, as needed, in the caller's transaction."""
+    if lay_out(connection, name):
+        cache.rebuild(connection, memory_limit, since=None)
+        return
     meta = _read_meta(connection, name)
-    if not meta:
-        connection.execute(queries.schema("store.sql"))
-    for version in range(int(meta.get("format_version", FORMAT_VERSION)), FORMAT_VERSION):
+    for version in range(int(meta["format_version"]), FORMAT_VERSION):
         connection.execute(queries.schema(f"migrations/{version}-to-{version + 1}.sql"))
     connection.execute("delete from _meta where key = 'format_version'")
     connection.execute("insert into _meta values ('format_version', ?)", [str(FORMAT_VERSION)])
     cache.rebuild(connection, memory_limit, models.first_stale(meta.get("derived_from", "")))
+
+
+def lay_out(connection: Connection, name: str) -> bool:
+    """Gives an empty database the store's tables, and returns whether it was empty.
+
+    Until `cache.rebuild` has added the views, the store counts as one to derive again.
+    """
+    if _read_meta(connection, name):
+        return False
+    connection.execute(queries.schema("store.sql"))
+    connection.execute("insert into _meta values ('format_version', ?)", [str(FORMAT_VERSION)])
+    cache.create_tables(connection)
+    return True
 
 
 def _read_meta(connection: Connection, name: str) -> dict[str, str]:
