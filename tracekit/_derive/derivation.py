@@ -54,6 +54,8 @@ def derive(inputs: Inputs, since: Stage, resources: Resources) -> Generator[tupl
             saved = _saved_detectors(connection, builder)
             waiting = _FROM_SAVED_DETECTORS if saved else ()
             names = [name for name in models if name not in waiting]
+            # The findings are at the end of the longest chains of models, so they start first.
+            names.sort(key=lambda name: models[name].stage != Stage.FINDINGS)
             for name, rows in stack.enter_context(
                 closing(builder.finished(names, resources.lanes))
             ):

@@ -22,7 +22,8 @@ from tracekit._sql import (
 # Runs are derived about this much at a time, which bounds memory.
 _EVENTS_AT_ONCE = 300_000
 _BYTES_AT_ONCE = 128 * 2**20
-_LANES = 2
+# One of them is often waiting for another.
+_LANES = 3
 _DERIVED_RUNS = (
     "select run_id from _cached_run_facts union all select run_id from _cached_underived_runs"
 )
@@ -42,7 +43,7 @@ def refresh(connection: Connection, stale: str, memory_limit: str | None) -> Non
         "select current_setting('temp_directory'), current_setting('threads')"
     ).fetchall()[0]
     resources = Resources(
-        memory_limit, f"{spill_folder}-derive-{os.getpid()}", threads, min(threads, _LANES)
+        memory_limit, f"{spill_folder}-derive-{os.getpid()}", threads, _LANES if threads > 1 else 1
     )
     for (stage,) in connection.execute("select distinct stage from _stale").fetchall():
         runs = f"select run_id from _stale where stage = {stage}"
@@ -170,7 +171,7 @@ def _derive_or_halve(
     ((first_row, size),) = connection.execute(
         f"select min(first_row), sum(size) {queued}"
     ).fetchall()
-    # Two lanes would hold two working copies of a run that is larger than a whole part.
+    # Each lane would hold a working copy of a run that is larger than a whole part.
     lanes = 1 if size > 2 * _BYTES_AT_ONCE else resources.lanes
 
     def inputs(table: str) -> Relation:
