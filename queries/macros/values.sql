@@ -38,6 +38,11 @@ create or replace temp macro small_letters() as 'a-zß-öø-ÿα-ωа-џ';
 create or replace temp macro name_key(name) as
     regexp_replace(lower(name), '[^0-9' || letters() || ']+', '', 'g');
 
+-- `trim` takes its time even over a text that has nothing to trim.
+create or replace temp macro trimmed(text) as case
+    when starts_with(text, ' ') or ends_with(text, ' ') or starts_with(text, chr(10)) or ends_with(text, chr(10))
+    then trim(text, e' \n') else text end;
+
 -- Trace text cut down to fit in a sentence of evidence.
 create or replace temp macro excerpt(text, width) as
     trim(regexp_replace(left(text, width), '\s+', ' ', 'g'))

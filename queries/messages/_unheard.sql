@@ -24,9 +24,9 @@ candidates as (
 -- Most are the very words of one of the agent's messages, which a hash tells. Trimming is slow, so
 -- it is kept for the rest.
 worded as materialized (
-    select *, hash(trimmed) as words, row_number() over () as id
+    select *, hash(bare) as words, row_number() over () as id
     from (
-        select *, trim(text, e' \n') as trimmed
+        select *, trimmed(text) as bare
         from (select *, hash(text) as exact from candidates where text <> '') as candidate
         anti join (select run_id, agent_n, hash(text) as exact from _said where text <> '') as heard
             on heard.run_id = candidate.run_id and heard.exact = candidate.exact
@@ -35,7 +35,7 @@ worded as materialized (
 ),
 
 heard as (
-    select run_id, agent_n, role, hash(trim(text, e' \n')) as words
+    select run_id, agent_n, role, hash(trimmed(text)) as words
     from _said
     semi join worded using (run_id)
     where text <> ''
@@ -47,7 +47,7 @@ unmatched as (
     anti join heard
         on heard.run_id = worded.run_id and heard.words = worded.words
             and (heard.agent_n = worded.agent_n or not (is_prompt and is_worker))
-    where trimmed <> ''
+    where bare <> ''
 ),
 
 held as (

@@ -25,6 +25,7 @@ _ROLES: dict[str, Role] = {
     "tool_response": "tool", "tool_result": "tool", "tool_call": "assistant",
 }  # fmt: skip
 _CONTENT_KEYS = ("content", "parts", "text", "tool_calls", "function_call", "refusal")
+_SPEAKERS = ("system", "user", "assistant")
 _DEEPEST_ENVELOPE = 4
 
 
@@ -36,8 +37,7 @@ def normalise(raw_messages: Iterable[Any]) -> Iterator[Message]:
     reply: Draft | None = None
     # An item that is not understood may be an action, so it is named on the reply beside it.
     unknown: list[str] = []
-    for raw in (inner for outer in raw_messages for inner in _unwrapped(outer)):
-        draft = raw if isinstance(raw, Message) else _read(raw)
+    for draft in _drafts(raw_messages):
         if isinstance(draft, str):
             (reply.unread if reply else unknown).append(draft)
             continue
@@ -67,12 +67,38 @@ def normalise(raw_messages: Iterable[Any]) -> Iterator[Message]:
         yield Message("system", unread=unknown)
 
 
+def plain_text(raw: Any) -> str | None:
+    """The words of a message that is a role and one text. Most are, so they take a short cut."""
+    if type(raw) is not dict or len(raw) != 2 or raw.get("role") not in _SPEAKERS:
+        return None
+    content = raw.get("content") or raw.get("parts")
+    if type(content) is list and len(content) == 1 and type(part := content[0]) is dict:
+        is_text = len(part) == 2 and part.get("type") == "text"
+        content = (part.get("text") or part.get("content")) if is_text else None
+    return content if type(content) is str else None
+
+
 def is_message(raw: Any) -> bool:
     """Whether `raw` is a message, an item or a response in a shape that is known."""
     return isinstance(raw, dict) and all(
         isinstance(inner, dict) and (_has_role_and_content(inner) or _is_item(inner))
         for inner in _unwrapped(raw)
     )
+
+
+def _drafts(raw_messages: Iterable[Any]) -> Iterator[Draft | Message | str]:
+    for outer in raw_messages:
+        if isinstance(outer, Message):
+            yield outer
+        elif (text := plain_text(outer)) is None:
+            yield from (
+                raw if isinstance(raw, Message) else _read(raw) for raw in _unwrapped(outer)
+            )
+        elif outer["role"] == "assistant":
+            # Items that follow may be more of this reply.
+            yield Draft("assistant", texts=[text])
+        else:
+            yield Message(outer["role"], text)
 
 
 def _has_role_and_content(raw: Record) -> bool:

@@ -6,11 +6,14 @@ from tracekit.formats._parts import Message, Usage
 
 _USAGE = ("usage_metadata", "usageMetadata", "usage", "token_usage", "tokenUsage")
 _MODEL = ("model", "model_name", "modelVersion", "model_version", "modelId", "model_id")
+_CONTENT = {"role", "content", "parts", "tool_calls"}
 _STOP = ("stop_reason", "finish_reason", "stopReason", "finishReason", "done_reason")
 
 
 def stated_reply(reply: Record) -> Message:
     """An assistant's message that has all but its content."""
+    if reply.keys() <= _CONTENT:
+        return Message("assistant")
     stated = section(reply, "metadata") | reply
     return Message(
         "assistant",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import countOf, itemgetter
 from typing import Any
 
-from tracekit.formats._messages.conversation import normalise
+from tracekit.formats._messages.conversation import normalise, plain_text
 from tracekit.formats._messages.values import as_text
 from tracekit.formats._parts import Message
 
@@ -140,12 +140,14 @@ class History:
         """Most of a trace's messages come through here, so the plain ones take a short cut."""
         if type(raw) is dict and raw.keys() <= _PLAIN_KEYS:
             role, content = raw.get("role"), raw.get("content")
-            if role == "assistant" and self._repliers and isinstance(content, str | None):
-                return (Message(role, content),)
-            if role in ("user", "system") and type(content) is str and len(raw) == 2:
+            if role == "assistant" and self._repliers and (content is None or type(content) is str):
                 return (Message(role, content),)
             if not self._results and (role == "tool" or _are_results(content)):
                 return ()
+        if (text := plain_text(raw)) is not None:
+            return (Message(raw["role"], text),)
+        if isinstance(raw, Message):
+            return (raw,)
         return normalise((raw,))
 
     def _after_last_reply(self, agent: Hashable, said: list[_Said]) -> int:
@@ -185,9 +187,9 @@ class History:
 
 
 def _are_results(content: Any) -> bool:
-    return type(content) is list and all(
-        type(part) is dict and part.get("type") == "tool_result" for part in content
-    )
+    if type(content) is not list:
+        return False
+    return all(type(part) is dict and part.get("type") == "tool_result" for part in content)
 
 
 def _words(message: Message) -> int:

@@ -75,6 +75,10 @@ def read_usage(raw: Any) -> Usage | None:
             counts |= {key: counts.get(key, 0) + count for key, count in _counts(step).items()}
 
     sent, made, total = _find(counts, _INPUT), _find(counts, _OUTPUT), _find(counts, _TOTAL)
+    # Most state no more than that, and there are some eighty other names to look for.
+    is_flat = all(type(value) is int for value in raw.values())
+    if is_flat and sent and made and len(raw) == 2 + (total == sent + made):
+        return Usage(sent, made)
     read = _find(counts, _READ_BESIDE + _READ)
     written, for_an_hour = _find(counts, _WRITTEN_BESIDE + _WRITTEN), _find(counts, _WRITTEN_1H)
     if by_lifetime := (_find(counts, _WRITTEN_5M) or 0) + (for_an_hour or 0):
