@@ -3,6 +3,7 @@
 import duckdb
 import pytest
 from library_talks import LOAN, MEMBER, Talk, store_of
+from span_traces import Spans, answers, asks, says
 
 
 def trial(name, *, task="renew", dataset="library", looks=True, renewal=True, **changes):
@@ -92,3 +93,33 @@ def test_explain_shows_a_contrast_and_claims_no_cause(folder, cli):
         "A contrast with the 2 passing trials of this task, not a proven cause: wrong_argument "
         "It called t2 with weeks = 4, where every passing trial has 3."
     ) in text
+
+
+def test_trials_that_make_the_same_calls_each_count(tmp_path):
+    same = [trial(f"same {n}", ticket="T-1").ends(True) for n in range(3)]
+    other = trial("other", ticket="T-1", weeks=5).ends(True)
+    failed = trial("failed", ticket="T-2", weeks=4).ends()
+    store = store_of(tmp_path, [*same, other, failed])
+    # The passing trials agree on the ticket, and not on the weeks.
+    query = "select run_id, subject, passing_trials from divergences"
+    assert store.sql(query).rows() == [("failed", "t2.ticket", 4)]
+
+
+def test_calls_asked_for_in_one_span_keep_their_own_arguments(load):
+    def traced(name, passed, at_once):
+        spans = Spans(name)
+        spans.describe_root({"tracekit.task": "move", "tracekit.passed": passed})
+        calls = [("a", "set_shelf", {"shelf": 7}), ("b", "set_owner", {"owner": "Ada"})]
+        sent = [says("user", "Move it.")]
+        for asked in [calls] if at_once else [calls[:1], calls[1:]]:
+            spans.chat(sent=sent, reply=asks(*asked))
+            sent = [*sent, asks(*asked), *(answers(call[0], "done") for call in asked)]
+        spans.chat(sent=sent, reply=says("assistant", "Moved."))
+        return spans.requests
+
+    store = load([*traced("pass", True, at_once=False), *traced("fail", False, at_once=True)])
+    assert store.sql("select outcome, tool_calls from runs order by 1").rows() == [
+        ("fail", 2),
+        ("pass", 2),
+    ]
+    assert store.sql("from divergences").rows() == []
