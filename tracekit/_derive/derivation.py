@@ -1,6 +1,6 @@
 """Derives some runs' tables. It knows nothing of where their events are or where the rows go."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
@@ -39,10 +39,13 @@ class Underivable(Exception):
     """One of the runs cannot be derived. The message continues "the run ..."."""
 
 
-def derive(inputs: Inputs, since: Stage, resources: Resources) -> Generator[tuple[Model, Any]]:
+def derive(
+    inputs: Inputs, since: Stage, resources: Resources, loaded: Callable[[], None]
+) -> Generator[tuple[Model, Any]]:
     """The stored tables of a stage and the later ones, for Arrow, less those without rows.
 
     Each comes as soon as it is ready, so some may have come before `Underivable` is raised.
+    `loaded` is called once the events are in memory.
     The verdicts read the earlier stages' tables from `inputs`. The findings rest on working
     tables that no store keeps, so for them the structure is worked out again, but not returned.
     """
@@ -51,6 +54,9 @@ def derive(inputs: Inputs, since: Stage, resources: Resources) -> Generator[tupl
         try:
             connection = stack.enter_context(connect_within(resources))
             builder = stack.enter_context(closing(Builder(connection, inputs, since)))
+            if since < Stage.VERDICTS:
+                builder.has_rows("_batch")
+                loaded()
             saved = _saved_detectors(connection, builder)
             waiting = _FROM_SAVED_DETECTORS if saved else ()
             names = [name for name in models if name not in waiting]

@@ -26,6 +26,8 @@ BATCH_BYTES = 32 * 2**20
 BATCH_LINES = 80_000
 # Parsing holds several copies of a batch, so batches are small; deriving has a cost for each time.
 BATCHES_A_COMMIT = 4
+# So few lines fill a batch only if they are long.
+FEW_LINES = 1000
 # A batch that is this slow to read is derived at once, while the next is being read.
 _SLOW_READING_S = 2.0
 
@@ -100,7 +102,8 @@ def read_batches(
     from tracekit._ingest import parsing
 
     ready: queue.Queue[Future[Batch] | BaseException | None] = queue.Queue()
-    room, stopped = threading.Semaphore(BATCHES_A_COMMIT - 1), threading.Event()
+    taken, stopped = threading.Semaphore(0), threading.Event()
+    waiting = 0
 
     def parsed(batch: Batch) -> Batch:
         if batch.blocks:
@@ -108,8 +111,16 @@ def read_batches(
         return batch
 
     def deliver(batch: Batch) -> None:
+        nonlocal waiting
         ready.put(pool.submit(parsed, batch))
-        room.acquire()
+        waiting += 1
+        # Long lines belong to heavy runs, which need the memory.
+        while (
+            waiting > (0 if batch.lines < FEW_LINES else BATCHES_A_COMMIT - 1)
+            and not stopped.is_set()
+        ):
+            taken.acquire()
+            waiting -= 1
         if stopped.is_set():
             raise _Stopped
 
@@ -127,11 +138,11 @@ def read_batches(
             while (next_batch := ready.get()) is not None:
                 if isinstance(next_batch, BaseException):
                     raise next_batch
-                room.release()
+                taken.release()
                 yield next_batch.result()
         finally:
             stopped.set()
-            room.release()
+            taken.release()
             pool.shutdown(cancel_futures=True)
 
 

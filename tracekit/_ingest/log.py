@@ -3,11 +3,8 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
-
-import duckdb
 
 from tracekit._derive.models import Stage
 from tracekit._ingest import batches
@@ -31,7 +28,6 @@ _NOTE = {
     "subject": "varchar",
     "body": "json",
 }
-_FEW_EVENTS = 1000
 _MAY_HOLD_READINGS = (
     "select exists (from _parsed where event_type = 'run_start' and event_id = '0')"
 )
@@ -172,18 +168,16 @@ class LogWriter:
 
     def commit_if_due(self, *, early: bool = False) -> None:
         self._batches += 1
-        # Few events fill a batch only if they are long. They wait on disk, and not in memory.
-        are_long = self._underived < _FEW_EVENTS * self._batches
+        # Long events wait on disk, and not in memory.
+        are_long = self._underived < batches.FEW_LINES * self._batches
         if (early or self._batches >= batches.BATCHES_A_COMMIT) and self._worth_deriving:
             self._batches = 0
             self.derive()
-            if are_long:
-                _release_memory(self.connection)
             self.connection.commit()
-            _release_memory(self.connection)
+            cache.release_memory(self.connection)
             self.connection.begin()
         elif are_long and self._batches > 1:
-            _release_memory(self.connection)
+            cache.release_memory(self.connection)
 
     def derive(self) -> None:
         if scalar(self.connection, "select count(*) from _touched"):
@@ -272,11 +266,3 @@ class LogWriter:
             execute(queries.text("macros/values"))
             execute(f"insert into _touched {queries.text('load/noted_runs')}")
         return int(count)
-
-
-def _release_memory(connection: Connection) -> None:
-    """Lowering the limit evicts the blocks just written, which would pile up with the store."""
-    if scalar(connection, "select current_database()") == "store":
-        with suppress(duckdb.OutOfMemoryException):
-            connection.execute("set memory_limit = '150MB'")
-        connection.execute("reset memory_limit")

@@ -2,8 +2,10 @@
 
 import json
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+
+import duckdb
 
 from tracekit._derive import models
 from tracekit._derive.derivation import Underivable, derive
@@ -128,6 +130,14 @@ def prefer_users_objects(connection: Connection) -> None:
         connection.execute(f"drop view temp.{identifier(name)}")
 
 
+def release_memory(connection: Connection) -> None:
+    """Lowering the limit evicts the blocks just written, which would pile up with the store."""
+    if scalar(connection, "select current_database()") == "store":
+        with suppress(duckdb.OutOfMemoryException):
+            connection.execute("set memory_limit = '64MB'")
+        connection.execute("reset memory_limit")
+
+
 def _views() -> list[tuple[str, str, str]]:
     views = [(each.name, f"from {each.table}", each.comments) for each in stored_models()]
     return views + [(each.name, each.select, each.comments) for each in models.across_run_models()]
@@ -171,8 +181,8 @@ def _derive_or_halve(
     ((first_row, size),) = connection.execute(
         f"select min(first_row), sum(size) {queued}"
     ).fetchall()
-    # Each lane would hold a working copy of a run that is larger than a whole part.
-    lanes = 1 if size > 2 * _BYTES_AT_ONCE else resources.lanes
+    # A run that is larger than a whole part leaves no room for copies, in lanes or in the store.
+    is_heavy = size > 2 * _BYTES_AT_ONCE
 
     def inputs(table: str) -> Relation:
         if table == "_notes":
@@ -180,10 +190,13 @@ def _derive_or_halve(
         bound = f"rowid >= {first_row} and" if table == "_log" else ""
         return connection.sql(f"from {table} where {bound} run_id in ({runs})")
 
+    def loaded() -> None:
+        if is_heavy:
+            release_memory(connection)
+
+    own = replace(resources, held_bytes=size, lanes=1 if is_heavy else resources.lanes)
     try:
-        with closing(
-            derive(inputs, stage, replace(resources, held_bytes=size, lanes=lanes))
-        ) as tables:
+        with closing(derive(inputs, stage, own, loaded)) as tables:
             for model, rows in tables:
                 with copied_from(connection, rows) as source:
                     connection.execute(f"insert into {model.table} from {source}")

@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate, chain
 from typing import Any
+
+import orjson
 
 from tracekit.formats._blocks import (
     BLOCK_BYTES,
@@ -25,6 +28,7 @@ _TOO_LONG = (
 _ARRAY_OR_INDENTED = re.compile(r"\s*(\[\s*[{\]]|\{\s*\n\s*\")")
 _OPEN_LINE = re.compile(r"\s*+([{\[]).*+\n")
 _LINE_BREAK = re.compile(r"\}\n(\{|\Z)")
+_MOST_BYTES_PARSED = 8 * 2**20
 _DECODER = json.JSONDecoder()
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
@@ -91,19 +95,22 @@ def screened(block: Block) -> Iterator[Item]:
     """The block without what DuckDB cannot take: broken UTF-8, lone surrogates, deep nesting."""
     data = _without_lone_surrogates(block.data)
     block = Block(data, block.lines)
-    if _is_utf8(data) and not _may_be_too_deep(data):
+    openers = data.translate(_AS_BRACKETS, _ALL_BUT_OPENERS)
+    if _is_utf8(data) and _MANY_OPENERS not in openers:
         yield block
         return
     kept = []
-    for line, record in block:
+    for (line, record), own_openers in zip(block, openers.split(b"\n"), strict=False):
         if not _is_utf8(record):
             yield Reject(line, "is not UTF-8. Save the file as UTF-8", _shown(record))
-        elif _may_be_too_deep(record) and _depth(record) > MAX_NESTING:
+        elif len(own_openers) > MAX_NESTING and _depth(record) > MAX_NESTING:
             reason = f"nests deeper than the limit of {MAX_NESTING} levels. Flatten it"
             yield Reject(line, reason, _shown(record))
         else:
             kept.append((line, record))
-    if kept:
+    if len(kept) == len(block.lines):
+        yield block
+    elif kept:
         yield Block(b"\n".join(record for _, record in kept) + b"\n", [line for line, _ in kept])
 
 
@@ -164,12 +171,22 @@ def _as_blocks(values: Iterable[Value]) -> Iterator[Item]:
 
 
 def _depth(record: bytes) -> int:
+    # Parsing is five times as quick as a scan that steps over strings, and takes more memory.
+    if len(record) < _MOST_BYTES_PARSED:
+        with suppress(orjson.JSONDecodeError):
+            return _depth_of(orjson.loads(record))
     brackets = _STRING.sub(b"", record).translate(_AS_BRACKETS, _ALL_BUT_BRACKETS)
     return max(accumulate(1 if each == ord("[") else -1 for each in brackets), default=0)
 
 
-def _may_be_too_deep(data: bytes) -> bool:
-    return _MANY_OPENERS in data.translate(_AS_BRACKETS, _ALL_BUT_OPENERS)
+def _depth_of(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [each for each in level if type(each) in (dict, list)]:
+        depth += 1
+        level = [
+            inner for each in level for inner in (each.values() if type(each) is dict else each)
+        ]
+    return depth
 
 
 def _is_utf8(data: bytes) -> bool:
