@@ -32,6 +32,8 @@ _NO_RUNS_FAULT = (
     duckdb.InterruptException,
     ImportError,
 )
+# The longest chains of models end in these. The others fill the time beside them.
+_STARTED_FIRST = ("messages", "_found")
 _FROM_SAVED_DETECTORS = ("findings", "_detector_faults")
 
 
@@ -60,8 +62,7 @@ def derive(
             saved = _saved_detectors(connection, builder)
             waiting = _FROM_SAVED_DETECTORS if saved else ()
             names = [name for name in models if name not in waiting]
-            # The findings are at the end of the longest chains of models, so they start first.
-            names.sort(key=lambda name: models[name].stage != Stage.FINDINGS)
+            names.sort(key=lambda name: name not in _STARTED_FIRST)
             for name, rows in stack.enter_context(
                 closing(builder.finished(names, resources.lanes))
             ):
