@@ -46,8 +46,9 @@ def derive(
 ) -> Generator[tuple[Model, Any]]:
     """The stored tables of a stage and the later ones, for Arrow, less those without rows.
 
-    Each comes as soon as it is ready, so some may have come before `Underivable` is raised.
-    `loaded` is called once the events are in memory.
+    `loaded` is called once the events are in memory. Each table comes as soon as it is ready, so
+    some may have come before `Underivable` is raised.
+
     The verdicts read the earlier stages' tables from `inputs`. The findings rest on working
     tables that no store keeps, so for them the structure is worked out again, but not returned.
     """
@@ -63,9 +64,8 @@ def derive(
             waiting = _FROM_SAVED_DETECTORS if saved else ()
             names = [name for name in models if name not in waiting]
             names.sort(key=lambda name: name not in _STARTED_FIRST)
-            for name, rows in stack.enter_context(
-                closing(builder.finished(names, resources.lanes))
-            ):
+            finished = stack.enter_context(closing(builder.finished(names, resources.lanes)))
+            for name, rows in finished:
                 yield models[name], rows
             if saved:
                 _run_detectors(saved, connection, builder, inputs, resources)

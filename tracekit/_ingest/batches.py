@@ -1,26 +1,22 @@
-"""Reads trace files into batches of parsed lines."""
+"""Reads trace files into batches of lines."""
 
 import io
-import queue
 import shutil
 import sys
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, Any, NamedTuple
+
+from arro3.core import Table
 
 from tracekit._ingest.discovery import STDIN, TraceFile, source_name
 from tracekit.formats._blocks import Block, HalfWritten, Item, Reject, Skipped
 from tracekit.formats._files import FileReader
 from tracekit.formats._reading import Neighbours, stamp
-
-if TYPE_CHECKING:
-    from arro3.core import Table
 
 BATCH_BYTES = 32 * 2**20
 BATCH_LINES = 80_000
@@ -55,7 +51,7 @@ class Finished(NamedTuple):
 class Batch:
     blocks: list[tuple[str, Block]] = field(default_factory=list)
     # What has taken the blocks' place, once they are parsed.
-    rows: "Table | None" = None
+    rows: Table | None = None
     rejects: list[tuple[str, Reject]] = field(default_factory=list)
     half_written: list[tuple[str, int]] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
@@ -86,67 +82,7 @@ class Batch:
         return self.size >= BATCH_BYTES or self.lines >= BATCH_LINES
 
 
-class _Stopped(BaseException):
-    """Nobody waits for the batches any more."""
-
-
-def read_batches(
-    files: Iterable[TraceFile],
-    reader: FileReader,
-    streams: Callable[[str], IO[bytes] | None] = lambda path: None,
-) -> Iterator[Batch]:
-    """One thread reads and another parses, up to a commit ahead of the caller, who derives.
-
-    DuckDB needs no interpreter lock, so all three work at once.
-    """
-    from tracekit._ingest import parsing
-
-    ready: queue.Queue[Future[Batch] | BaseException | None] = queue.Queue()
-    taken, stopped = threading.Semaphore(0), threading.Event()
-    waiting = 0
-
-    def parsed(batch: Batch) -> Batch:
-        if batch.blocks:
-            batch.rows = parsing.parse(parser, batch.blocks)
-        return batch
-
-    def deliver(batch: Batch) -> None:
-        nonlocal waiting
-        ready.put(pool.submit(parsed, batch))
-        waiting += 1
-        # Long lines belong to heavy runs, which need the memory.
-        while (
-            waiting > (0 if batch.lines < FEW_LINES else BATCHES_A_COMMIT - 1)
-            and not stopped.is_set()
-        ):
-            taken.acquire()
-            waiting -= 1
-        if stopped.is_set():
-            raise _Stopped
-
-    def produce() -> None:
-        try:
-            _Batcher(reader, streams, deliver).read_all(files)
-            ready.put(None)
-        except BaseException as problem:
-            ready.put(problem)
-
-    with parsing.parser() as parser, ThreadPoolExecutor(1, "parser") as pool:
-        # A daemon, so that Ctrl-C does not wait for a pipe.
-        threading.Thread(target=produce, name="reader", daemon=True).start()
-        try:
-            while (next_batch := ready.get()) is not None:
-                if isinstance(next_batch, BaseException):
-                    raise next_batch
-                taken.release()
-                yield next_batch.result()
-        finally:
-            stopped.set()
-            taken.release()
-            pool.shutdown(cancel_futures=True)
-
-
-class _Batcher:
+class Batcher:
     def __init__(
         self,
         reader: FileReader,

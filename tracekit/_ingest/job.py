@@ -7,15 +7,16 @@ from threading import Thread
 from typing import Any
 
 from tracekit._ingest import noting
-from tracekit._ingest.batches import Batch, Skip, read_batches
+from tracekit._ingest.batches import Batch, Skip
 from tracekit._ingest.discovery import StrPath, TraceFile, discover, source_name
 from tracekit._ingest.known_files import KnownFiles
 from tracekit._ingest.log import LogWriter
+from tracekit._ingest.pipeline import read_batches
 from tracekit._ingest.redacting import holds_secrets
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._notes.grades import label_body
 from tracekit._secrets import Redactor
-from tracekit._sql import Connection, as_rows, connect_ahead, queries, rows_query, scalar, sibling
+from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
 from tracekit.formats._blocks import Record
@@ -79,9 +80,6 @@ def ingest(
 
 def _load_what_a_first_run_needs() -> None:
     formats()
-    # For parsing and for deriving.
-    connect_ahead()
-    connect_ahead()
     # By the name that pricing imports, since two threads that enter a package by two can deadlock.
     import_module("genai_prices.data_snapshot").get_snapshot()
 

@@ -28,6 +28,10 @@ _NOTE = {
     "subject": "varchar",
     "body": "json",
 }
+_BAD_LINES = r"""
+    select source, line, problem as reason, raw, run_id from _parsed
+    where problem is not null and not regexp_full_match(raw, '\s*')
+"""
 _MAY_HOLD_READINGS = (
     "select exists (from _parsed where event_type = 'run_start' and event_id = '0')"
 )
@@ -74,37 +78,18 @@ class LogWriter:
 
     def append_parsed(self, rows: Any, label: Record | None = None) -> None:
         """Stores an Arrow table of parsed lines: new events in the log, bad ones in the rejects."""
-        connection, execute = self.connection, self.connection.execute
+        connection = self.connection
         connection.register("_parsed", rows)
-        execute(queries.text("load/first_held"))
-        if is_plain := not self.redactor and scalar(connection, queries.text("load/is_plain")):
-            offered, held_again, sieve = set[str](), 0, ""
-        else:
-            connection.unregister("_parsed")
-            stage(connection, rows)
-            offered, held_again = self._settle_parsed()
-            sieve = "and rowid not in (select parsed_row from _repeats)"
-        fresh = f"_parsed where problem is null {sieve}"
-        inserted = scalar(connection, f"insert into _log select {LOG_COLUMNS} from {fresh}")
-        execute(f"insert into _touched select distinct run_id, {Stage.STRUCTURE:d} from {fresh}")
-        if not is_plain or rows["problem"].null_count < len(rows):
-            self.append_rejects_from("""
-                select source, line, problem as reason, raw, run_id from _parsed
-                where problem is not null and not regexp_full_match(raw, '\\s*')
-            """)
-        valid = "select source, run_id, 1 as events from _parsed where problem is null"
-        events, run_ids = self._count(valid)
-        self.new += inserted - held_again
-        self._underived += inserted
-        self.already_there += events - inserted + held_again
-        if is_plain:
+        connection.execute(queries.text("load/first_held"))
+        if not self.redactor and scalar(connection, queries.text("load/is_plain")):
+            run_ids = self._append_valid("true")
+            if rows["problem"].null_count < len(rows):
+                self.append_rejects_from(_BAD_LINES)
             connection.unregister("_parsed")
         else:
-            self._note_copies(
-                "select source, run_id from _repeats where same and source <> held_source"
-            )
-            execute("drop table _parsed")
-        self.append_label(label, offered | run_ids)
+            connection.unregister("_parsed")
+            run_ids = self._append_with_care(rows)
+        self.append_label(label, run_ids)
 
     def append_label(self, label: Record | None, run_ids: Iterable[str]) -> None:
         if label:
@@ -185,24 +170,42 @@ class LogWriter:
             self.connection.execute("delete from _touched")
         self._underived = 0
 
-    def _settle_parsed(self) -> tuple[set[str], int]:
-        """Redacts, and finds the repeats. Returns what `_settle_readings` does."""
+    def _append_with_care(self, rows: Any) -> set[str]:
+        """Names, redacts and looks for repeats in a copy of the rows. Returns their runs."""
         execute = self.connection.execute
+        stage(self.connection, rows)
         if redactor := self.redactor:
             columns = dict.fromkeys(("payload", "metadata", "extra"), redactor.json)
             redact_columns(self.connection, redactor, "_parsed", **columns)
         if has_readings := scalar(self.connection, _MAY_HOLD_READINGS):
             execute(queries.text("load/lasting_names"))
         execute(queries.text("load/first_held"))
-        settled = self._settle_readings() if has_readings else (set(), 0)
+        run_ids = self._settle_readings() if has_readings else set()
         execute(queries.text("load/repeats"))
-        return settled
+        run_ids |= self._append_valid("rowid not in (select parsed_row from _repeats)")
+        self.append_rejects_from(_BAD_LINES)
+        self._note_copies(
+            "select source, run_id from _repeats where same and source <> held_source"
+        )
+        execute("drop table _parsed")
+        return run_ids
 
-    def _settle_readings(self) -> tuple[set[str], int]:
-        """Keeps one reading a run.
+    def _append_valid(self, is_fresh: str) -> set[str]:
+        """Returns the runs of the events in `_parsed`, whether these are fresh or not."""
+        connection, valid = self.connection, "_parsed where problem is null"
+        fresh = f"{valid} and {is_fresh}"
+        inserted = scalar(connection, f"insert into _log select {LOG_COLUMNS} from {fresh}")
+        connection.execute(
+            f"insert into _touched select distinct run_id, {Stage.STRUCTURE:d} from {fresh}"
+        )
+        offered, run_ids = self._count(f"select source, run_id, 1 as events from {valid}")
+        self.new += inserted
+        self._underived += inserted
+        self.already_there += offered - inserted
+        return run_ids
 
-        Returns the runs whose reading it drops, and how many events it takes out to store again.
-        """
+    def _settle_readings(self) -> set[str]:
+        """Keeps one reading a run. Returns the runs of those that it takes out of `_parsed`."""
         execute = self.connection.execute
         execute(queries.text("load/readings"))
         events, dropped = self._count("from _readings where not stays")
@@ -219,7 +222,7 @@ class LogWriter:
         query = f"select count(*) filter (by_newer_reader), count(*) {replacing}"
         ((superseded, replaced),) = execute(query).fetchall()
         if not replaced:
-            return dropped, 0
+            return dropped
         self.superseded += superseded
         self.updated += replaced - superseded
         old = f"""rowid >= getvariable('_first_held')
@@ -230,7 +233,10 @@ class LogWriter:
             "semi join _parsed using (run_id, event_id, event_type, payload)",
         )
         execute(f"delete from _log where {old}")
-        return dropped, int(same)
+        # These are about to be stored again, and are no news.
+        self.new -= same
+        self.already_there += same
+        return dropped
 
     def _count(self, offers: str) -> tuple[int, set[str]]:
         """Notes which file offered which runs, and returns the number of events and the runs."""

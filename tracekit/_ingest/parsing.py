@@ -15,6 +15,7 @@ _BYTES_A_TASK = 4 * BLOCK_BYTES
 @contextmanager
 def parser() -> Iterator[Connection]:
     with connect() as connection:
+        # With the second, JSON stays marked as such in Arrow, and is not checked once more.
         connection.execute("set threads = 1; set arrow_lossless_conversion = true")
         connection.execute(queries.text("load/parsing_macros"))
         yield connection

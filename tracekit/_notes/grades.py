@@ -15,7 +15,7 @@ from tracekit._notes.note import Note, read_text
 from tracekit.errors import TracekitError
 from tracekit.formats._blocks import Block, Record, Reject, section
 from tracekit.formats._json_text import parse_record, read_records
-from tracekit.formats._verdict_words import _UNKNOWN, parse_verdict
+from tracekit.formats._verdict_words import NO_VALUE, parse_verdict
 
 _KEYS = ("run_id", "trace_file")
 _TEXTS = ("failure_class", "reason", "task", "architecture")
@@ -173,7 +173,7 @@ def _body(row: Record) -> Record:
         "labels": {key: value for key, value in row.items() if key not in _FIELDS and _text(value)}
         or None,
     }
-    if str(body["failure_class"]).lower() in _UNKNOWN:
+    if str(body["failure_class"]).lower() in NO_VALUE:
         body["failure_class"] = None
     return {key: value for key, value in body.items() if value is not None}
 
@@ -186,7 +186,7 @@ def _text(value: Any) -> str | None:
 
 def _number(row: Record, field: str) -> float | None:
     text = str(row.get(field)).strip().replace("\u2212", "-")
-    if text.lower() in _UNKNOWN:
+    if text.lower() in NO_VALUE:
         return None
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
         raise ValueError(

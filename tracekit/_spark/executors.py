@@ -25,9 +25,9 @@ from tracekit._export.layout import (
 )
 from tracekit._export.reading import attach_parquet
 from tracekit._export.writing import write_parquet
-from tracekit._ingest.batches import read_batches
 from tracekit._ingest.discovery import TraceFile, source_name
 from tracekit._ingest.log import LogWriter, stage
+from tracekit._ingest.pipeline import read_batches
 from tracekit._ingest.result import Tally
 from tracekit._spark.delivery import Delivery
 from tracekit._sql import Connection, as_rows, connect, literal, rows_query, scalar

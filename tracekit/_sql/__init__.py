@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import duckdb
 import orjson
-
-if TYPE_CHECKING:
-    from arro3.core import Table
+from arro3.core import Table
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
@@ -36,7 +34,10 @@ def connect() -> Connection:
 
 
 def connect_ahead() -> None:
-    """Starts a database for a later `connect`. That takes DuckDB 20 ms, and no interpreter lock."""
+    """Starts a database for a later `connect`. That takes DuckDB 20 ms, and no interpreter lock.
+
+    Only for the command line: a database that nobody took would not survive a program's fork.
+    """
     Thread(target=lambda: _spares.put(_start_database()), name="connect").start()
 
 
@@ -65,11 +66,8 @@ def copied_from(connection: Connection, rows: Any) -> Iterator[str]:
             connection.unregister("_copied")
 
 
-def as_arrow(rows: Relation) -> "Table":
-    """For another database to read. JSON stays marked as such, and so is not checked again."""
-    # pyarrow takes longer to import than a small ingest takes to derive.
-    from arro3.core import Table
-
+def as_arrow(rows: Relation) -> Table:
+    """Not pyarrow's, which takes longer to import than a small ingest takes to derive."""
     return Table.from_arrow_pycapsule(rows.__arrow_c_stream__())
 
 
