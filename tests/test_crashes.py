@@ -284,3 +284,17 @@ def test_several_ingests_forgets_and_readers_at_once(path, work, tmp_path):
     assert assert_sound(path) == work.clean
     assert list(path.parent.iterdir()) == [path]
     assert rows(tracekit.open(path), "from runs where run_id = 'extra'") == []
+
+
+def test_a_first_ingest_killed_before_the_views_are_made_keeps_its_runs(path, work):
+    die_in_place_of_the_views = """
+import os, time
+from tracekit._store import cache
+def die(connection):
+    while not connection.cursor().execute("from store._log limit 1").fetchall():
+        time.sleep(0.05)
+    os.kill(os.getpid(), 9)
+cache.create_views = die
+"""
+    assert finish(begin(path, "ingest", work.traces, prelude=die_in_place_of_the_views))[0] == -9
+    assert assert_sound(path) == work.clean

@@ -110,3 +110,45 @@ def test_a_run_past_the_limit_is_named_and_holds_up_no_other(cli, tmp_path):
 @pytest.mark.parametrize("limit", ["lots", "-1", "2 parsecs"])
 def test_a_limit_that_is_no_size_is_refused(cli, limit):
     assert "such as 500MB" in cli("ingest", ".", f"--memory-limit={limit}", status=2).stderr
+
+
+def test_a_step_that_ends_twice_has_spent_what_both_ends_state(load):
+    def event(name, kind, parent, **payload):
+        return {"event_id": name, "event_type": kind, "parent_event_id": parent, "payload": payload}
+
+    store = load(
+        [
+            event("a", "agent_start", None),
+            event("c", "llm_call", "a"),
+            event("r1", "llm_response", "c", text="Wait.", usage={"input": 30}, cost_usd=0.25),
+            event("r2", "llm_response", "c", text="Yes.", usage={"input": 12, "output": 5}),
+            event("e", "error", "c", message="late", usage={"output": 2}),
+        ]
+    )
+    query = "select input_tokens, output_tokens, cost_usd, failed from llm_calls"
+    assert rows(store, query) == [(42, 7, 0.25, False)]
+    assert rows(store, "select text from messages") == [("Yes.",)]
+
+
+def test_a_run_that_fails_late_leaves_none_of_its_tables(load, monkeypatch):
+    """Each table is stored as soon as it is ready, which is before the last can fail."""
+    create = Builder._create
+
+    def create_or_fail(builder, model):
+        if (
+            model.name == "_verdicts"
+            and ("b",) in builder.query("select run_id from _run_facts").fetchall()
+        ):
+            raise ValueError("no verdict")
+        return create(builder, model)
+
+    events = [*simple_run("a"), *simple_run("b"), *simple_run("c")]
+    sound = snapshot(load([event for event in events if event["metadata"]["run_id"] != "b"]))
+    monkeypatch.setattr(Builder, "_create", create_or_fail)
+    store = load(events)
+    assert rows(store, "select run_id, reason from underived_runs") == [
+        ("b", "failed in _verdicts: no verdict")
+    ]
+    found = snapshot(store)
+    for view in ("event_tree", "messages", "llm_calls", "tool_calls", "agents", "runs"):
+        assert found[view] == sound[view]

@@ -214,3 +214,17 @@ def test_what_cannot_be_ingested_says_why(cli, tmp_path):
     assert "KEY=VALUE" in cli("ingest", ".", "--label", "x", status=2).stderr
     forced = cli("ingest", "notes.txt", "--input-format", "events", status=1)
     assert "notes.txt:1" in forced.stderr
+
+
+@pytest.mark.parametrize("innermost", ['"]]]"', "NaN"])
+def test_nesting_is_refused_from_level_201_whatever_the_strings_hold(tmp_path, innermost):
+    def line(name, levels):
+        value = "[" * (levels - 2) + innermost + "]" * (levels - 2)
+        payload = f'{{"text": "{"[{" * 300}", "value": {value}}}'
+        return f'{{"event_id": "{name}", "event_type": "remark", "payload": {payload}}}\n'
+
+    (tmp_path / "t.jsonl").write_text(line("a", 3) + line("b", 200) + line("c", 201))
+    with tracekit.open(":memory:") as store:
+        store.ingest(tmp_path / "t.jsonl")
+        assert rows(store, "select event_id from events order by 1") == [("a",), ("b",)]
+        assert rows(store, "select line, reason like 'nests deeper%' from rejects") == [(3, True)]

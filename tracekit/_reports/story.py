@@ -28,6 +28,7 @@ _STORY_COLUMNS = {
     "other_event_ids": "varchar[]",
 }
 _MOST_DIVERGENCES = 5
+_OWN_VARIANTS = "_task_variants as (from _own_variants)"
 
 
 def story_rows(connection: Connection, run: str) -> Relation:
@@ -46,7 +47,11 @@ def stories(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
         run_ids,
     )
     not_passed = [run_id for run_id, (story,) in told.items() if story["outcome"] != "pass"]
-    nearest = _nearest_passes(connection, not_passed) if not_passed else {}
+    nearest = {}
+    if not_passed:
+        _find_own_variants(connection, not_passed)
+        query = f"with {_OWN_VARIANTS} from ({queries.text('reports/nearest_pass')})"
+        nearest = dict(connection.execute(query, {"runs": not_passed}).fetchall())
     calls = tool_calls(connection, [*nearest, *nearest.values()])
     notes = rows_by_run(connection, f"select run_id, tag, text from notes {OF_RUNS}", run_ids)
     # A reference says what was right, so a contrast would add nothing.
@@ -79,25 +84,20 @@ def stories(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
     return result
 
 
-def _nearest_passes(connection: Connection, run_ids: Sequence[str]) -> dict[str, str]:
-    """It leaves `_own_variants`, which is `_task_variants` for the tasks of these runs alone."""
-    runs = {"runs": list(run_ids)}
+def _find_own_variants(connection: Connection, run_ids: Sequence[str]) -> None:
+    """`_task_variants`, for the tasks of these runs alone."""
     connection.execute(
         f"""create or replace temp table _own_variants as
         with runs as (from main.runs where task in (select task from main.runs {OF_RUNS}))
         from ({queries.model("across_runs/_task_variants").select})""",
-        runs,
+        {"runs": list(run_ids)},
     )
-    query = (
-        f"with _task_variants as (from _own_variants) from ({queries.text('reports/nearest_pass')})"
-    )
-    return dict(connection.execute(query, runs).fetchall())
 
 
 def _divergences(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
     """The view's own queries, over these runs and their tasks' passing trials alone."""
     query = f"""
-        with _task_variants as (from _own_variants),
+        with {_OWN_VARIANTS},
             _all_trials as ({queries.model("across_runs/_contrasted_runs").select}),
             _contrasted_runs as materialized ({queries.text("reports/contrasted_with")}),
             _contrasted_calls as ({queries.model("across_runs/_contrasted_calls").select})

@@ -133,9 +133,11 @@ def prefer_users_objects(connection: Connection) -> None:
 def release_memory(connection: Connection) -> None:
     """Lowering the limit evicts the blocks just written, which would pile up with the store."""
     if scalar(connection, "select current_database()") == "store":
-        with suppress(duckdb.OutOfMemoryException):
-            connection.execute("set memory_limit = '64MB'")
-        connection.execute("reset memory_limit")
+        # On a cursor of its own, since a refusal would end the caller's transaction.
+        with connection.cursor() as cursor:
+            with suppress(duckdb.OutOfMemoryException):
+                cursor.execute("set memory_limit = '64MB'")
+            cursor.execute("reset memory_limit")
 
 
 def _views() -> list[tuple[str, str, str]]:

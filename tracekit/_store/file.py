@@ -8,7 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import duckdb
@@ -101,19 +101,15 @@ class StoreFile:
     def write(self, *, needs_views: bool = True) -> Iterator[Connection]:
         """Without `needs_views`, a new store's views are made while the caller works."""
         try:
-            with self._writable() as connection, ExitStack() as stack:
-                if not store_format.take_up(connection, self.name):
+            with self._writable() as connection:
+                with transaction(connection):
+                    is_bare = not needs_views and store_format.lay_out(connection, self.name)
+                if not (is_bare or store_format.take_up(connection, self.name)):
                     with transaction(connection):
-                        lacks_views = not needs_views and store_format.lay_out(
-                            connection, self.name
-                        )
-                        if not lacks_views:
-                            store_format.bring_up_to_date(connection, self.name, self.memory_limit)
-                    if lacks_views:
-                        stack.enter_context(_adding_views(connection))
-                    else:
-                        store_format.take_up(connection, self.name)
-                yield connection
+                        store_format.bring_up_to_date(connection, self.name, self.memory_limit)
+                    store_format.take_up(connection, self.name)
+                with _adding_views(connection) if is_bare else nullcontext():
+                    yield connection
         except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as problem:
             raise self._cannot_write(problem) from None
 
