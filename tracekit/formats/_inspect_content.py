@@ -54,6 +54,8 @@ class Content:
         return message
 
     def text(self, content: Any) -> str | None:
+        if type(content) is str and not content.startswith(_REFERENCES):
+            return content or None
         if not isinstance(content, list):
             return str(self.resolved(content)) if content else None
         texts, media = [], []

@@ -209,4 +209,6 @@ class Run:
             "claims": list(self._claims) or None,
             "task_prompt": self.prompt or first.payload.get("prompt"),
         }
+        # They point back at this run, which would wait for the garbage collector.
+        self._agents.clear()
         return numbered(self._entries + self._closing)

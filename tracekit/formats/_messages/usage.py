@@ -68,6 +68,8 @@ def read_usage(raw: Any) -> Usage | None:
         return raw
     if not isinstance(raw, dict):
         return None
+    if plain := _plain(raw):
+        return plain
     counts = _counts(raw)
     # Anthropic bills a compaction, and leaves it out of the reply's own counts.
     for step in objects(raw.get("iterations")):
@@ -75,10 +77,6 @@ def read_usage(raw: Any) -> Usage | None:
             counts |= {key: counts.get(key, 0) + count for key, count in _counts(step).items()}
 
     sent, made, total = _find(counts, _INPUT), _find(counts, _OUTPUT), _find(counts, _TOTAL)
-    # Most state no more than that, and there are some eighty other names to look for.
-    is_flat = all(type(value) is int for value in raw.values())
-    if is_flat and sent and made and len(raw) == 2 + (total == sent + made):
-        return Usage(sent, made)
     read = _find(counts, _READ_BESIDE + _READ)
     written, for_an_hour = _find(counts, _WRITTEN_BESIDE + _WRITTEN), _find(counts, _WRITTEN_1H)
     if by_lifetime := (_find(counts, _WRITTEN_5M) or 0) + (for_an_hour or 0):
@@ -136,6 +134,19 @@ def read_tier(holder: Record) -> str | None:
         holder, "service_tier", "serviceTier", "trafficType", "traffic_type"
     )
     return tier and tier.lower().removeprefix("on_demand_")
+
+
+def _plain(raw: Record) -> Usage | None:
+    """Two counts and perhaps their sum are common, and spare a search for some eighty names."""
+    sent = raw.get("input_tokens") or raw.get("prompt_tokens")
+    made = raw.get("output_tokens") or raw.get("completion_tokens")
+    if (
+        type(sent) is not int
+        or type(made) is not int
+        or not (_is_amount(sent) and _is_amount(made))
+    ):
+        return None
+    return Usage(sent, made) if len(raw) == 2 + (raw.get("total_tokens") == sent + made) else None
 
 
 def _cache_beside(
