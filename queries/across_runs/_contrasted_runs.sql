@@ -22,7 +22,8 @@ tasks as (
     having passes between 1 and count(*) - 1
 )
 
-select run_id, trials.dataset, task_n, passed, passes, if(passed, coalesce(copies, 0), 1) as weight
+select run_id, trials.dataset, task_n, passed, passes,
+    case when passed then coalesce(copies, 0) else 1 end as weight
 from trials
 left join alike using (run_id)
 join tasks on tasks.task = trials.task and tasks.variant = trials.variant
