@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tracekit._ingest.batches import Finished
 from tracekit._ingest.discovery import TraceFile
 from tracekit._ingest.log import LogWriter
-from tracekit._sql import as_json, as_rows, queries, rows_query
+from tracekit._sql import as_rows, as_text_list, queries, rows_query
 from tracekit.formats._reading import Neighbours, stamp
 
 _COLUMNS = {
@@ -71,7 +71,7 @@ class KnownFiles:
         fingerprints = [file.stamp and file.stamp + self._options for file in files]
         ((matched, events, run_ids),) = self._writer.connection.execute(
             queries.text("load/unchanged_files"),
-            {"sources": as_json(sources), "fingerprints": as_json(fingerprints)},
+            {"sources": as_text_list(sources), "fingerprints": as_text_list(fingerprints)},
         ).fetchall()
         alone = set(json.loads(matched or "[]"))
         unchanged = Unchanged(set(alone), events or 0, set(json.loads(run_ids or "[]")), [])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tracekit._ingest.batches import Batch, Skip
 from tracekit._ingest.discovery import source_name
 from tracekit._ingest.log import LogWriter
-from tracekit._sql import as_json, queries
+from tracekit._sql import as_text_list, queries
 from tracekit.formats._blocks import Reject
 from tracekit.formats._registry import format_names
 
@@ -112,7 +112,7 @@ class Tally:
         execute(
             "create or replace temp table _ours as "
             """select unnest(from_json(?, '["varchar"]')) as run_id""",
-            [as_json(ours)],
+            [as_text_list(ours)],
         )
         self.underived += execute(
             "select run_id, reason from _cached_underived_runs semi join _ours using (run_id)"

@@ -128,7 +128,7 @@ def rows_query(columns: Mapping[str, str]) -> str:
     return f"select unnest(from_json($rows, {shape}), max_depth := 2)"
 
 
-def as_json(texts: Sequence[str | None]) -> str:
+def as_text_list(texts: Sequence[str | None]) -> str:
     """For `from_json`. A long list is slow to bind as it is."""
     return orjson.dumps(texts).decode()
 

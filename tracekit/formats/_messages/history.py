@@ -187,9 +187,9 @@ class History:
 
 
 def _are_results(content: Any) -> bool:
-    if type(content) is not list:
-        return False
-    return all(type(part) is dict and part.get("type") == "tool_result" for part in content)
+    return type(content) is list and all(
+        type(part) is dict and part.get("type") == "tool_result" for part in content
+    )
 
 
 def _words(message: Message) -> int:
