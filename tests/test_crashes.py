@@ -40,10 +40,10 @@ SECRET = "Zq7-private-Xw4"
 # The line tells the test that the slow imports are over, so that a kill lands in the work.
 READY = "import numpy, pyarrow, genai_prices.data, tracekit._api; print(flush=True)"
 SMALL_BATCHES = """
-from tracekit.formats import _log
+from tracekit.formats._io import log
 from tracekit._ingest import batches, log
 batches.BATCHES_A_COMMIT = 1
-_log.BLOCK_BYTES, batches.BATCH_LINES = 4096, 120
+log.BLOCK_BYTES, batches.BATCH_LINES = 4096, 120
 """
 
 

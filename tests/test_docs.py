@@ -112,7 +112,12 @@ def test_adding_a_detector_is_adding_a_file(tmp_path):
     tracekit.open(tmp_path / "s.duckdb").ingest(write_jsonl(tmp_path / "t.jsonl", events))
     for folder in ("tracekit", "queries", "schemas"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    saved("docs/own-detectors.md", "sql", tmp_path / "queries/detectors/slow_tool.sql", block=1)
+    saved(
+        "docs/own-detectors.md",
+        "sql",
+        tmp_path / "queries/findings/detectors/slow_tool.sql",
+        block=1,
+    )
     query = "select kind, agent, subject from findings"
     output = subprocess.check_output(
         [sys.executable, "-m", "tracekit", "sql", query, "--format", "csv", "--db", "s.duckdb"],

@@ -13,7 +13,8 @@ import pytest
 from traces import ROOT, jsonl, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
-from tracekit.formats import Format, Usage, _files, _registry
+from tracekit.formats import Format, Usage
+from tracekit.formats._readers import dispatch, registry
 
 PAGE = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
 
@@ -77,11 +78,11 @@ def test_the_manuals_reader_installs_and_reads_beside_broken_ones(tmp_path):
 @pytest.fixture
 def plug(monkeypatch):
     """Puts a reader of files that start with {"diary": ...} before the built-in ones."""
-    built_in = _registry.formats()
+    built_in = registry.formats()
 
     def plug(read, **options):
         own = Format("diary", "", lambda log: "diary" in log.first, read, **options)
-        monkeypatch.setattr(_files, "formats", lambda: [own, *built_in])
+        monkeypatch.setattr(dispatch, "formats", lambda: [own, *built_in])
 
     return plug
 
@@ -238,7 +239,7 @@ def test_an_archive_past_the_limit_is_refused(monkeypatch, store, tmp_path):
                     run.agent().model_call(member.text()[:9])
 
     own = Format("zipped", "", lambda log: log.start.startswith(b"PK"), read)
-    monkeypatch.setattr(_files, "formats", lambda: [own])
+    monkeypatch.setattr(dispatch, "formats", lambda: [own])
     for name, stated in (("small", 0), ("bomb", 3 * 2**30)):
         with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
             archive.writestr(name, "Hello.")
@@ -321,8 +322,8 @@ def test_a_reader_of_bytes_hears_of_a_damaged_stream(plug, store, tmp_path):
 
 
 def test_the_built_in_readers_touch_nothing_private():
-    readers = [*(ROOT / "tracekit" / "formats").glob("_?*_format.py")]
-    readers += (ROOT / "tracekit" / "formats").glob("*/*.py")
+    folder = ROOT / "tracekit" / "formats" / "_readers"
+    readers = [path for path in folder.rglob("*.py") if path.name != "dispatch.py"]
     assert len(readers) > 20
     for path in readers:
         text = path.read_text(encoding="utf-8")

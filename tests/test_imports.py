@@ -20,7 +20,7 @@ ANALYSIS = [
     "_ingest",
     "_database",
     "_spark",
-    "_reports",
+    "_analysis",
     "_rendering",
     "_replay",
     "_api",

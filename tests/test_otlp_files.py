@@ -12,8 +12,8 @@ from telemetry import ANSWER, QUESTION, as_json, ferry_run
 from traces import jsonl, rows
 
 import tracekit
-from tracekit.formats._blocks import Block, Reject, Skipped
-from tracekit.formats._files import FileReader
+from tracekit.formats._io.blocks import Block, Reject, Skipped
+from tracekit.formats._readers.dispatch import FileReader
 
 SPANS, LOGS = ferry_run()
 GAUGE = {"name": "queue.length", "gauge": {"data_points": [{"time_unix_nano": 5, "as_int": 2}]}}

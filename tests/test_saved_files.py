@@ -13,7 +13,7 @@ from test_tau2 import results, simulation
 from traces import jsonl, rows, simple_run
 
 import tracekit
-from tracekit.formats import _glance, _packed
+from tracekit.formats._io import glance, packed
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -137,8 +137,8 @@ def test_an_archive_of_logs_is_to_be_unpacked(saved):
 
 
 def test_what_tells_a_huge_log_may_follow_its_bulk(monkeypatch, load, tmp_path):
-    monkeypatch.setattr(_glance, "_GLANCE_CHARS", 3000)
-    monkeypatch.setattr("tracekit.formats._source.BLOCK_BYTES", 500)
+    monkeypatch.setattr(glance, "_GLANCE_CHARS", 3000)
+    monkeypatch.setattr("tracekit.formats._io.source.BLOCK_BYTES", 500)
     samples = [inspect.sample(n) for n in range(9)]
     save(tmp_path / "in" / "i.json", json.dumps({"samples": samples} | inspect.header()))
     sweep = results([simulation(name) for name in ("max_steps", *"abcdefgh")])
@@ -229,7 +229,7 @@ def test_a_piped_trajectory_takes_no_verdict_from_the_working_folder(monkeypatch
 
 
 def test_a_bomb_is_refused_before_it_is_parsed(monkeypatch, tmp_path):
-    monkeypatch.setattr(_packed, "_ALWAYS_ALLOWED", 8 * 2**20)
+    monkeypatch.setattr(packed, "_ALWAYS_ALLOWED", 8 * 2**20)
     line = b'{"messages": [], "padding": "' + b" " * 2**18 + b'"}\n'
     save(tmp_path / "bomb.jsonl.gz", gzip.compress(line * 64))
     save(tmp_path / "bomb.jsonl.zst", zstd.compress(b"\n" * 2**24))
@@ -242,7 +242,7 @@ def test_a_bomb_is_refused_before_it_is_parsed(monkeypatch, tmp_path):
 
 
 def test_a_missing_extra_keeps_no_other_file_out(monkeypatch, tmp_path):
-    monkeypatch.delitem(sys.modules, "tracekit.formats._otlp_protobuf", raising=False)
+    monkeypatch.delitem(sys.modules, "tracekit.formats._readers.otlp.protobuf", raising=False)
     monkeypatch.setitem(sys.modules, "opentelemetry.proto.trace.v1.trace_pb2", None)
     binary = save(tmp_path / "spans.pb", b"\n\x04\x12\x02\x12\x00")
     save(tmp_path / "typed.json", TYPED)

@@ -16,7 +16,7 @@ from traces import ROOT, rows, simple_run, snapshot, write_jsonl
 import tracekit
 from tracekit._database import Database
 from tracekit._ingest.spool import Spool, SpoolFull
-from tracekit.formats._blocks import Block
+from tracekit.formats._io.blocks import Block
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 -- The selected runs as the pages list them. `gravity` puts failures first. A run that did not fail
 -- has no cause, so its first finding is shown in that place. In `searched`, a name that must match
--- whole stands between tabs, as `_reports/run_terms.py` asks for it.
+-- whole stands between tabs, as `_analysis/run_terms.py` asks for it.
 with seen as (
     select
         run_id,

@@ -1,4 +1,4 @@
--- All that a search reads, and how it reads it. The variables come from `_reports/search.py`:
+-- All that a search reads, and how it reads it. The variables come from `_analysis/search.py`:
 -- `pattern` decides, and `sieve` cheaply passes every text that could match once it is unescaped.
 
 -- One layer of JSON escapes undone, wherever they stand in a text. Quoting the text doubles each

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from tracekit._analysis import cautions, comparison, gate, overview, reporting
+from tracekit._analysis.selection import column_names
 from tracekit._api.base import StoreBase, as_frame
 from tracekit._database import store_or_traces
 from tracekit._ingest.job import StrPath
-from tracekit._reports import cautions, comparison, gate, overview, reporting
-from tracekit._reports.selection import column_names
 from tracekit._secrets import Redactor
 
 if TYPE_CHECKING:

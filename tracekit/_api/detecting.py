@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from tracekit._analysis import detecting
 from tracekit._api.base import StoreBase, as_frame
 from tracekit._ingest.discovery import StrPath
-from tracekit._reports import detecting
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from tracekit._analysis.failures import failure_groups, finding_impact
+from tracekit._analysis.story import story_rows
 from tracekit._api.base import StoreBase
-from tracekit._reports.failures import failure_groups, finding_impact
-from tracekit._reports.story import story_rows
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from tracekit._analysis import noting
+from tracekit._analysis.alignment import diff_rows
+from tracekit._analysis.run_tree import tree_rows
+from tracekit._analysis.transcript import transcript_rows
 from tracekit._api.base import StoreBase
-from tracekit._reports import noting
-from tracekit._reports.alignment import diff_rows
-from tracekit._reports.run_tree import tree_rows
-from tracekit._reports.transcript import transcript_rows
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from tracekit._analysis.search import Search, search_rows
 from tracekit._api.base import StoreBase
-from tracekit._reports.search import Search, search_rows
 
 if TYPE_CHECKING:
     import polars as pl

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from tracekit._analysis.spending import audit_rows, ledger_rows
 from tracekit._api.base import StoreBase
-from tracekit._reports.spending import audit_rows, ledger_rows
 
 if TYPE_CHECKING:
     import polars as pl

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any, Literal
 
+from tracekit._analysis import overview
+from tracekit._analysis.forgetting import runs_to_forget
+from tracekit._analysis.selection import sql_errors
 from tracekit._api.base import Paths, as_frame, listed
 from tracekit._api.detecting import Detecting
 from tracekit._export.writing import export
 from tracekit._ingest.forgetting import forget
 from tracekit._ingest.job import IngestResult, StrPath, ingest
-from tracekit._reports import overview
-from tracekit._reports.forgetting import runs_to_forget
-from tracekit._reports.selection import sql_errors
 from tracekit._secrets import Redactor
 from tracekit._store import cache
 from tracekit._store.file import transaction
-from tracekit.formats._registry import listing
+from tracekit.formats._readers.registry import listing
 
 if TYPE_CHECKING:
     import polars as pl

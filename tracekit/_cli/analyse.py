@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis import cautions, overview, reporting
+from tracekit._analysis.selection import column_names, short_ids
 from tracekit._cli.options import (
     By,
     Db,
@@ -30,8 +32,6 @@ from tracekit._rendering.formats import Rows
 from tracekit._rendering.rates import print_runs
 from tracekit._rendering.report import print_whole_report
 from tracekit._rendering.terminal import MOST_ROWS, caution, say
-from tracekit._reports import cautions, overview, reporting
-from tracekit._reports.selection import column_names, short_ids
 from tracekit._secrets import Redactor
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
@@ -178,8 +178,8 @@ def compare(
       tracekit compare v2 v1 --on prompt_version --flips
       tracekit compare --on model
     """
+    from tracekit._analysis.comparison import answer
     from tracekit._rendering.comparisons import print_comparison, print_flips, print_pairs
-    from tracekit._reports.comparison import answer
 
     with reading(Database(db)) as connection:
         found = answer(connection, sides or [], on, where, flips)

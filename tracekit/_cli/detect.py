@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis.selection import short_ids
 from tracekit._cli.options import Db, Format, Shape, option, reading, show
 from tracekit._database import Database
 from tracekit._rendering.figures import percent, plural
 from tracekit._rendering.formats import Row, Rows, one_line
 from tracekit._rendering.tables import print_columns
 from tracekit._rendering.terminal import MOST_ROWS, say
-from tracekit._reports.selection import short_ids
 from tracekit._sql import dicts
 from tracekit.errors import TracekitError
 
@@ -41,7 +41,7 @@ def detect(
       tracekit detect refund_before_lookup.sql --save
       tracekit detect --list
     """
-    from tracekit._reports import detecting
+    from tracekit._analysis import detecting
 
     if (file is not None) + listing + (remove is not None) != 1 or (save and file is None):
         raise TracekitError(
@@ -61,7 +61,7 @@ def detect(
 
 
 def _try(database: Database, file: str, save: bool, shape: Format) -> None:
-    from tracekit._reports import detecting
+    from tracekit._analysis import detecting
 
     detector, limit = detecting.Detector.read(file), database.memory_limit
     with reading(database) as connection:

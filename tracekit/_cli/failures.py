@@ -2,6 +2,11 @@
 
 from typing import Annotated
 
+from tracekit._analysis.failures import failure_groups, finding_impact
+from tracekit._analysis.selection import (
+    short_ids,
+)
+from tracekit._analysis.story import story_rows
 from tracekit._cli.options import (
     Db,
     Format,
@@ -17,11 +22,6 @@ from tracekit._rendering import stories
 from tracekit._rendering.failures import print_failures, print_impact
 from tracekit._rendering.formats import Rows
 from tracekit._rendering.run_tree import print_heading
-from tracekit._reports.failures import failure_groups, finding_impact
-from tracekit._reports.selection import (
-    short_ids,
-)
-from tracekit._reports.story import story_rows
 
 
 def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:

@@ -40,8 +40,8 @@ def forget(
       tracekit forget --where "architecture = 'draft'"
       tracekit forget --before 2026-01-01 --yes
     """
+    from tracekit._analysis.forgetting import runs_to_forget
     from tracekit._ingest.forgetting import forget as erase
-    from tracekit._reports.forgetting import runs_to_forget
 
     database = Database(db)
     run_ids = runs_to_forget(database, runs or None, where, before)

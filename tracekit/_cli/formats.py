@@ -12,7 +12,7 @@ def formats(shape: Shape = Format.table, db: Db = None) -> None:
     Example:
       tracekit formats
     """
-    from tracekit.formats._registry import listing, plug_in_problems
+    from tracekit.formats._readers.registry import listing, plug_in_problems
 
     rows = listing()
     working = [

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis import alignment, noting, run_tree, transcript
 from tracekit._cli import options
 from tracekit._cli.options import Db, Format, Run, Shape, option, reading
 from tracekit._cli.run_facts import run_facts
@@ -15,7 +16,6 @@ from tracekit._rendering.run_tree import print_heading, print_tree
 from tracekit._rendering.tables import print_columns
 from tracekit._rendering.terminal import say
 from tracekit._rendering.transcript import print_transcript
-from tracekit._reports import alignment, noting, run_tree, transcript
 
 Full = Annotated[bool, option("Fold nothing, however long it is.", "--full")]
 

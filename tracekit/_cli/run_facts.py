@@ -1,7 +1,7 @@
 """The run that a command is about."""
 
+from tracekit._analysis.selection import find_run
 from tracekit._rendering.formats import Row
-from tracekit._reports.selection import find_run
 from tracekit._sql import Connection, dicts
 
 

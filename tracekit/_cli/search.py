@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis.search import ROLES, Search, count_hits, runs_found, search_rows, snippets
+from tracekit._analysis.selection import short_ids
 from tracekit._cli import options
 from tracekit._cli.options import Db, Format, Shape, Where, option, reading
 from tracekit._database import Database
 from tracekit._rendering.formats import Rows
 from tracekit._rendering.search import print_hits, print_total
 from tracekit._rendering.terminal import say
-from tracekit._reports.search import ROLES, Search, count_hits, runs_found, search_rows, snippets
-from tracekit._reports.selection import short_ids
 from tracekit._sql import dicts
 
 _RUNS_IN_TABLE = 20

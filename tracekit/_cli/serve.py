@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis.selection import column_names
 from tracekit._cli.options import (
     By,
     Db,
@@ -16,7 +17,6 @@ from tracekit._cli.options import (
     parse_labels,
 )
 from tracekit._database import Database
-from tracekit._reports.selection import column_names
 from tracekit.errors import TracekitError, missing_extra
 
 _EXTRA = ("starlette", "uvicorn", "opentelemetry", "opentelemetry.proto")

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis import overview
+from tracekit._analysis.selection import sql_errors
 from tracekit._cli.options import (
     Db,
     Format,
@@ -15,8 +17,6 @@ from tracekit._database import Database
 from tracekit._rendering.figures import plain
 from tracekit._rendering.formats import Rows
 from tracekit._rendering.terminal import print_table
-from tracekit._reports import overview
-from tracekit._reports.selection import sql_errors
 from tracekit._store.cache import prefer_users_objects
 
 

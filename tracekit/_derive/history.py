@@ -9,7 +9,7 @@ import orjson
 
 from tracekit._derive.steps import Rows, step
 from tracekit.formats import Message
-from tracekit.formats._json_text import parse_record
+from tracekit.formats._io.json_text import parse_record
 from tracekit.formats._messages import History
 from tracekit.formats._messages.values import as_text
 

@@ -20,10 +20,6 @@ class Stage(IntEnum):
     VERDICTS = 2
 
 
-_FOLDERS = {
-    **dict.fromkeys(("staging", "spans", "messages", "runs", "warnings"), Stage.STRUCTURE),
-    **dict.fromkeys(("text", "reference", "detectors"), Stage.FINDINGS),
-}
 _READ = re.compile(r"\b(?:from|join)\s+(\w+)")
 _COMMON_TABLE = re.compile(r"\b(\w+) as (?:not )?(?:materialized )?\(")
 _COMMENT = re.compile(r"--.*")
@@ -55,9 +51,7 @@ class Model:
 
 @cache
 def per_run_models() -> dict[str, Model]:
-    models = (
-        _model(path, stage) for folder, stage in _FOLDERS.items() for path in queries.names(folder)
-    )
+    models = (_model(path, stage) for stage in Stage for path in queries.names(stage.name.lower()))
     return {model.name: model for model in models}
 
 
@@ -140,7 +134,7 @@ def _model(path: str, stage: Stage) -> Model:
         view.name,
         view.select,
         view.comments,
-        Stage[headers["Stage"].upper()] if "Stage" in headers else stage,
+        stage,
         headers.get("Kept", "in the batch" if view.name.startswith("_") else "in the store"),
         tuple(headers["Needs"].split(" | ")) if "Needs" in headers else (),
         tuple(queries.model(each).name for each in members),

@@ -14,9 +14,9 @@ from typing import IO, Any, NamedTuple
 from arro3.core import Table
 
 from tracekit._ingest.discovery import STDIN, TraceFile, source_name
-from tracekit.formats._blocks import Block, HalfWritten, Item, Reject, Skipped
-from tracekit.formats._files import FileReader
-from tracekit.formats._reading import Neighbours, stamp
+from tracekit.formats._io.blocks import Block, HalfWritten, Item, Reject, Skipped
+from tracekit.formats._io.reading import Neighbours, stamp
+from tracekit.formats._readers.dispatch import FileReader
 
 BATCH_BYTES = 32 * 2**20
 BATCH_LINES = 80_000

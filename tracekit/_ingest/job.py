@@ -19,9 +19,9 @@ from tracekit._secrets import Redactor
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
-from tracekit.formats._blocks import Record
-from tracekit.formats._files import FileReader
-from tracekit.formats._registry import formats
+from tracekit.formats._io.blocks import Record
+from tracekit.formats._readers.dispatch import FileReader
+from tracekit.formats._readers.registry import formats
 
 __all__ = ["IngestResult", "Progress", "StrPath", "ingest", "store_skips"]
 

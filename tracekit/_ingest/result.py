@@ -13,8 +13,8 @@ from tracekit._ingest.batches import Batch, Skip
 from tracekit._ingest.discovery import source_name
 from tracekit._ingest.log import LogWriter
 from tracekit._sql import as_text_list, queries
-from tracekit.formats._blocks import Reject
-from tracekit.formats._registry import format_names
+from tracekit.formats._io.blocks import Reject
+from tracekit.formats._readers.registry import format_names
 
 MESSAGES_A_KIND = 10
 

@@ -13,9 +13,9 @@ from typing import Any
 
 from tracekit._notes.note import Note, read_text
 from tracekit.errors import TracekitError
-from tracekit.formats._blocks import Block, Record, Reject, section
-from tracekit.formats._json_text import parse_record, read_records
-from tracekit.formats._verdict_words import NO_VALUE, parse_verdict
+from tracekit.formats._builder.verdict_words import NO_VALUE, parse_verdict
+from tracekit.formats._io.blocks import Block, Record, Reject, section
+from tracekit.formats._io.json_text import parse_record, read_records
 
 _KEYS = ("run_id", "trace_file")
 _TEXTS = ("failure_class", "reason", "task", "architecture")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tracekit.errors import TracekitError
-from tracekit.formats._blocks import MAX_RECORD_BYTES, Record
+from tracekit.formats._io.blocks import MAX_RECORD_BYTES, Record
 
 
 @dataclass(frozen=True)

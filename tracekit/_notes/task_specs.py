@@ -1,4 +1,4 @@
-"""Task specs: TOML turned into the checks that queries/runs/task_checks.sql judges."""
+"""Task specs: TOML turned into the checks that queries/findings/task_checks.sql judges."""
 
 import difflib
 import json
@@ -10,7 +10,7 @@ import duckdb
 
 from tracekit._notes.note import Note, checked_table, read_toml
 from tracekit.errors import TracekitError
-from tracekit.formats._blocks import Record
+from tracekit.formats._io.blocks import Record
 
 _LIMITS = {
     "max_llm_calls": "model calls",

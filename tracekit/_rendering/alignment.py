@@ -6,14 +6,14 @@ from typing import Any
 
 from rich.text import Text
 
+from tracekit._analysis.alignment import Alignment, Pair, Step, common
+from tracekit._analysis.values import ABSENT, path_text
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.lines import Screen
 from tracekit._rendering.terminal import say, styled
 from tracekit._rendering.transcript import value_lines
 from tracekit._rendering.turns import mark_title, readable, subtitle, title
-from tracekit._reports.alignment import Alignment, Pair, Step, common
-from tracekit._reports.values import ABSENT, path_text
 
 WHY_FIRST = {
     "cause": "where the cause was found",

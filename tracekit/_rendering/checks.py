@@ -1,9 +1,9 @@
 """The gate's outcome for people: a summary for a pull request, and a message for a failed test."""
 
+from tracekit._analysis.gate import Outcome
 from tracekit._rendering.figures import figure, interval, plural
 from tracekit._rendering.formats import Row, Rows, as_markdown, markdown_text, one_line
 from tracekit._rendering.tables import Table, cells, known_columns, tally
-from tracekit._reports.gate import Outcome
 
 # Hosts cap a comment's length.
 _MOST_ROWS = 50

@@ -2,6 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from tracekit._analysis.conclusion import (
+    conclusion,
+    fewer_trials,
+    gap_interval,
+    has_enough_tasks,
+    leading_rates,
+    p_is,
+    percents,
+    points,
+)
+from tracekit._analysis.paired import LEAST_TASKS
 from tracekit._rendering.figures import UNKNOWN, dollars, figure, plural, score
 from tracekit._rendering.formats import Row
 from tracekit._rendering.tables import (
@@ -14,17 +25,6 @@ from tracekit._rendering.tables import (
     tally,
 )
 from tracekit._rendering.terminal import print_table, say
-from tracekit._reports.conclusion import (
-    conclusion,
-    fewer_trials,
-    gap_interval,
-    has_enough_tasks,
-    leading_rates,
-    p_is,
-    percents,
-    points,
-)
-from tracekit._reports.paired import LEAST_TASKS
 
 _MOST_TASKS = 6
 

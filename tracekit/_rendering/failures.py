@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from tracekit._analysis.failures import by_finding, comparable, follows_from_verdict
 from tracekit._rendering.figures import UNKNOWN, figure, percent, plural
 from tracekit._rendering.formats import Row, one_line
 from tracekit._rendering.tables import ShortIds, cells, note_simulated
 from tracekit._rendering.terminal import print_fields, print_table, say
-from tracekit._reports.failures import by_finding, comparable, follows_from_verdict
 
 _LEADING_GROUPS = 5
 _MOST_GROUPS = 15

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
+from tracekit._analysis.digest import Digest, count_tasks
+from tracekit._analysis.paired import LEAST_TASKS
 from tracekit._rendering.figures import UNKNOWN, figure, interval, plural, squeeze
 from tracekit._rendering.formats import Row, one_line
 from tracekit._rendering.tables import (
@@ -19,8 +21,6 @@ from tracekit._rendering.tables import (
 )
 from tracekit._rendering.terminal import fitting, print_table, say
 from tracekit._rendering.totals import known_part, note_unknown_use
-from tracekit._reports.digest import Digest, count_tasks
-from tracekit._reports.paired import LEAST_TASKS
 
 _TASK_CHARS = 58
 

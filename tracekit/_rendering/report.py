@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 
+from tracekit._analysis import cautions, overview, totals
+from tracekit._analysis.digest import digest
+from tracekit._analysis.reporting import Request
+from tracekit._analysis.sides import Sides, find_sides
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import Row
 from tracekit._rendering.rates import (
@@ -15,10 +19,6 @@ from tracekit._rendering.rates import (
 from tracekit._rendering.tables import key_cells, model_once, note_simulated
 from tracekit._rendering.terminal import say
 from tracekit._rendering.totals import print_totals
-from tracekit._reports import cautions, overview, totals
-from tracekit._reports.digest import digest
-from tracekit._reports.reporting import Request
-from tracekit._reports.sides import Sides, find_sides
 from tracekit._sql import Connection
 
 

@@ -5,6 +5,9 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
+from tracekit._analysis.transcript import Transcript
+from tracekit._analysis.turns import Turn
+from tracekit._analysis.values import leaf_text, parse
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.lines import Screen
@@ -19,9 +22,6 @@ from tracekit._rendering.turns import (
     telling_grades,
     title,
 )
-from tracekit._reports.transcript import Transcript
-from tracekit._reports.turns import Turn
-from tracekit._reports.values import leaf_text, parse
 
 # The lines and the characters after which a text folds.
 _RESULT_FOLD = (20, 2000)

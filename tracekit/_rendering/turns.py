@@ -4,9 +4,9 @@ import json
 import re
 from functools import lru_cache
 
+from tracekit._analysis.transcript import Transcript
+from tracekit._analysis.turns import Mark, Turn
 from tracekit._rendering.formats import Row, one_line, printable
-from tracekit._reports.transcript import Transcript
-from tracekit._reports.turns import Mark, Turn
 
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
 _TITLES = {

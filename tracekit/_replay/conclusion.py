@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from tracekit._analysis.paired import ALPHA
+from tracekit._analysis.statistics import exact_p_value
 from tracekit._rendering.figures import p_value, plural
 from tracekit._replay.live import Meter
-from tracekit._reports.paired import ALPHA
-from tracekit._reports.statistics import exact_p_value
 
 
 @dataclass

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from tracekit._analysis import noting
+from tracekit._analysis.selection import find_run
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import Row, one_line
@@ -18,8 +20,6 @@ from tracekit._replay.program import Program
 from tracekit._replay.recording import Recording, read_recording
 from tracekit._replay.repairs import Repair, find_repair, shown
 from tracekit._replay.said import Reader
-from tracekit._reports import noting
-from tracekit._reports.selection import find_run
 from tracekit.errors import TracekitError
 from tracekit.runner import Reply
 from tracekit.supervision import TokenPool

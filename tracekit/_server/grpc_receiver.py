@@ -19,7 +19,7 @@ from tracekit._server.intake import (
     Intake,
     Service,
 )
-from tracekit.formats._otlp_protobuf import decode_protobuf
+from tracekit.formats._readers.otlp.protobuf import decode_protobuf
 
 # Of these, exporters retry UNAVAILABLE and DEADLINE_EXCEEDED.
 _CODES = {

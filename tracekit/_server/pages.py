@@ -10,15 +10,15 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Match, Route
 from starlette.types import Scope as RequestScope
 
+from tracekit._analysis import run_details, run_list
+from tracekit._analysis.alignment import align
+from tracekit._analysis.noting import tags_in_use
+from tracekit._analysis.selection import DEFAULT_GROUPS, column_names
+from tracekit._analysis.summary import Scope, architectures, default_scope, has_runs, summarise
+from tracekit._analysis.transcript import transcripts
 from tracekit._database import Database
 from tracekit._rendering.html import assets, comparison_page, overview_page, run_page, tree_page
 from tracekit._rendering.html.site import Site
-from tracekit._reports import run_details, run_list
-from tracekit._reports.alignment import align
-from tracekit._reports.noting import tags_in_use
-from tracekit._reports.selection import DEFAULT_GROUPS, column_names
-from tracekit._reports.summary import Scope, architectures, default_scope, has_runs, summarise
-from tracekit._reports.transcript import transcripts
 from tracekit._server.notes import note_route
 from tracekit._sql import Connection
 from tracekit.errors import StoreBusyError, TracekitError

@@ -22,9 +22,9 @@ from tracekit._server.intake import (
     try_later,
 )
 from tracekit._server.responses import JSON, PROTOBUF, media_type, success
-from tracekit.formats._blocks import BadRecord, Record
-from tracekit.formats._json_text import parse_record
-from tracekit.formats._otlp_protobuf import decode_protobuf
+from tracekit.formats._io.blocks import BadRecord, Record
+from tracekit.formats._io.json_text import parse_record
+from tracekit.formats._readers.otlp.protobuf import decode_protobuf
 
 _UNPACKERS: dict[str, Callable[[bytes], bytes]] = {
     "identity": lambda body: body,

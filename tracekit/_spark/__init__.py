@@ -10,7 +10,7 @@ from tracekit._spark.inputs import find_inputs
 from tracekit._spark.session import spark_session
 from tracekit._spark.storage import open_folder
 from tracekit.errors import TracekitError
-from tracekit.formats._registry import find_format
+from tracekit.formats._readers.registry import find_format
 
 
 def run_on_spark(

@@ -30,8 +30,8 @@ from tracekit._spark.storage import load, save_parquet, saved_files
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
-from tracekit.formats._blocks import Record
-from tracekit.formats._registry import format_names
+from tracekit.formats._io.blocks import Record
+from tracekit.formats._readers.registry import format_names
 
 _SHARD_BYTES = 128 * 2**20
 # Below this, a shard's fixed cost outweighs the core that it would use.

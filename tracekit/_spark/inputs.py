@@ -12,7 +12,7 @@ from tracekit._ingest.noting import NoteFile, read_note_files
 from tracekit._spark.session import Session
 from tracekit._spark.storage import Entry, HadoopFolder, has_scheme, local_matches, local_path
 from tracekit.errors import TracekitError
-from tracekit.formats._registry import format_names
+from tracekit.formats._readers.registry import format_names
 
 
 @dataclass(frozen=True)

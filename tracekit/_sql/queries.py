@@ -9,7 +9,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parent.parent
 ROOT = _PACKAGE if (_PACKAGE / "queries").is_dir() else _PACKAGE.parent
 _VIEW = re.compile(r"^create or replace view (\w+) as\n(.*?);$(.*)", re.DOTALL | re.MULTILINE)
-_HEADER = re.compile(r"^-- (Kept|Stage|Needs|Then|Joins): (.+)$", re.MULTILINE)
+_HEADER = re.compile(r"^-- (Kept|Needs|Then|Joins): (.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -45,4 +45,7 @@ def model(path: str) -> View:
 
 @cache
 def names(folder: str) -> list[str]:
-    return [f"{folder}/{path.stem}" for path in sorted((ROOT / "queries" / folder).glob("*.sql"))]
+    """The files in and below a folder of queries/, as `text` takes them."""
+    root = ROOT / "queries"
+    files = sorted((root / folder).rglob("*.sql"))
+    return [path.relative_to(root).with_suffix("").as_posix() for path in files]

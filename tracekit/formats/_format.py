@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 
-from tracekit.formats._builder import RunBuilder
-from tracekit.formats._log import Log
+from tracekit.formats._builder.builder import RunBuilder
+from tracekit.formats._io.log import Log
 
 INTERFACE_VERSION = 1
 

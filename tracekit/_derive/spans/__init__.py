@@ -1,1 +1,1 @@
-"""Reads each span once into plain facts. The structure and the counting are in queries/spans/."""
+"""Reads each span once into plain facts. The counting is in queries/structure/spans/."""

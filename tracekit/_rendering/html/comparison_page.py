@@ -5,14 +5,14 @@ from itertools import groupby
 
 from markupsafe import Markup
 
+from tracekit._analysis.alignment import Alignment, Pair
+from tracekit._analysis.transcript import Transcript
+from tracekit._analysis.turns import Turn
+from tracekit._analysis.values import ABSENT, path_text
 from tracekit._rendering.alignment import WHY_FIRST, summary
 from tracekit._rendering.formats import Row
 from tracekit._rendering.html.contents import Emphasis
 from tracekit._rendering.html.site import Site
-from tracekit._reports.alignment import Alignment, Pair
-from tracekit._reports.transcript import Transcript
-from tracekit._reports.turns import Turn
-from tracekit._reports.values import ABSENT, path_text
 
 _MOST_PAIRS = 2000
 _PAIRS_BEFORE_THE_FIRST = 200

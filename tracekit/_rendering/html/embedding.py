@@ -6,13 +6,13 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
+from tracekit._analysis import run_details
+from tracekit._analysis.alignment import align
+from tracekit._analysis.by_run import OF_RUNS, rows_by_run
+from tracekit._analysis.transcript import Transcript, transcripts
 from tracekit._rendering.html import comparison_page, run_page, tree_page
 from tracekit._rendering.html.run_page import Frame
 from tracekit._rendering.html.site import Site
-from tracekit._reports import run_details
-from tracekit._reports.alignment import align
-from tracekit._reports.by_run import OF_RUNS, rows_by_run
-from tracekit._reports.transcript import Transcript, transcripts
 from tracekit._sql import Connection
 
 # A run that is too large gives way to the next, until this many have.

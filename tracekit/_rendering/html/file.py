@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from tracekit._analysis import run_list
+from tracekit._analysis.summary import Scope, Summary, architectures, has_runs, summarise
 from tracekit._rendering.html import assets, overview_page
 from tracekit._rendering.html.embedding import Embedding, size
 from tracekit._rendering.html.site import Site
-from tracekit._reports import run_list
-from tracekit._reports.summary import Scope, Summary, architectures, has_runs, summarise
 from tracekit._sql import Connection
 from tracekit.errors import TracekitError
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from markupsafe import Markup
 
+from tracekit._analysis import conclusion
+from tracekit._analysis.contest import MOST_SIDES, NO_TASK
+from tracekit._analysis.digest import count_tasks
+from tracekit._analysis.lead import TaskLead
+from tracekit._analysis.ordering import natural_key
+from tracekit._analysis.paired import LEAST_TASKS
+from tracekit._analysis.summary import Summary
 from tracekit._rendering.figures import figure, percent, squeeze
 from tracekit._rendering.formats import Row
 from tracekit._rendering.html.site import Site, group_name
-from tracekit._reports import conclusion
-from tracekit._reports.contest import MOST_SIDES, NO_TASK
-from tracekit._reports.digest import count_tasks
-from tracekit._reports.lead import TaskLead
-from tracekit._reports.ordering import natural_key
-from tracekit._reports.paired import LEAST_TASKS
-from tracekit._reports.summary import Summary
 
 _MOST_CELLS = 1000
 _MOST_ARCHITECTURES = 50

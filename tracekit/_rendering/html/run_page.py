@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
+from tracekit._analysis.transcript import Transcript
+from tracekit._analysis.turns import Turn
 from tracekit._rendering.formats import Row
 from tracekit._rendering.html.site import Site
-from tracekit._reports.transcript import Transcript
-from tracekit._reports.turns import Turn
 
 # A longer run is shown in parts of this size.
 _TURNS_A_PART = 5000

@@ -10,13 +10,13 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
+from tracekit._analysis.lead import Key
+from tracekit._analysis.run_list import NONE, parameter
+from tracekit._analysis.summary import Scope
 from tracekit._rendering import figures, stories, turns
 from tracekit._rendering.figures import squeeze
 from tracekit._rendering.formats import one_line, printable
 from tracekit._rendering.html import assets, contents
-from tracekit._reports.lead import Key
-from tracekit._reports.run_list import NONE, parameter
-from tracekit._reports.summary import Scope
 
 # The colours `--c0` and up in base.css.
 _COLOURS = 8

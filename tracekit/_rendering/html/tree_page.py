@@ -4,11 +4,11 @@ from typing import Any
 
 from markupsafe import Markup
 
+from tracekit._analysis.run_details import Tree
 from tracekit._rendering.figures import figure, seconds
 from tracekit._rendering.formats import Row, one_line
 from tracekit._rendering.html.run_page import Frame, cause_step
 from tracekit._rendering.html.site import Site, words
-from tracekit._reports.run_details import Tree
 
 _STOPS = {"kill": "killed", "depth_refused": "depth limit"}
 

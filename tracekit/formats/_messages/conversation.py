@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from tracekit.formats._builder.parts import Message
 from tracekit.formats._messages import (
     ai_sdk,
     bedrock,
@@ -15,7 +16,6 @@ from tracekit.formats._messages.content import is_known_part, read_content, read
 from tracekit.formats._messages.draft import Draft, Role
 from tracekit.formats._messages.facts import stated_reply, usage_of
 from tracekit.formats._messages.values import Record, first, section, word
-from tracekit.formats._parts import Message
 
 _ROLES: dict[str, Role] = {
     "system": "system", "developer": "system",

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tracekit.formats._builder.parts import Message, ToolRequest
 from tracekit.formats._messages.values import Record, as_text, first
-from tracekit.formats._parts import Message, ToolRequest
 
 Role = Literal["system", "user", "assistant", "tool"]
 

@@ -1,8 +1,8 @@
 """What a reply states about its call: model, usage, cost, service tier and why it stopped."""
 
+from tracekit.formats._builder.parts import Message, Usage
 from tracekit.formats._messages.usage import read_cost, read_tier, read_usage
 from tracekit.formats._messages.values import Record, section, word
-from tracekit.formats._parts import Message, Usage
 
 _USAGE = ("usage_metadata", "usageMetadata", "usage", "token_usage", "tokenUsage")
 _MODEL = ("model", "model_name", "modelVersion", "model_version", "modelId", "model_id")

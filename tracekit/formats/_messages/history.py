@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from operator import countOf, itemgetter
 from typing import Any
 
+from tracekit.formats._builder.parts import Message
 from tracekit.formats._messages.conversation import normalise, plain_text
 from tracekit.formats._messages.values import as_text
-from tracekit.formats._parts import Message
 
 # Two parties may well both say "OK". Words of this length that come back are a quotation.
 _DISTINCTIVE_CHARS = 40

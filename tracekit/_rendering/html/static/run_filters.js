@@ -1,8 +1,8 @@
-// A file filters and sorts the rows that it holds, as `_reports/run_list.py` does for a server.
+// A file filters and sorts the rows that it holds, as `_analysis/run_list.py` does for a server.
 
 const FIELD = String.raw`(task|trial|tag)(?: ?[:=] ?| (?=\d+(?: |$)))`;
 
-// See `terms_of` in `_reports/run_terms.py`.
+// See `terms_of` in `_analysis/run_terms.py`.
 function termsOf(typed) {
   const evened = typed.toLowerCase().replace(/[“”„]/g, '"').replace(/\s+/g, " ").trim();
   return [...evened.matchAll(`(?:${FIELD})?(?:"([^"]*)"?|([^ ]+))`)].map(([, field, quoted, word]) => {

@@ -1,0 +1,13 @@
+-- What the detectors saw, in a form that lasts beyond the batch.
+-- Grain: one row per finding.
+-- Kept: in the store
+-- Needs: _detected
+create or replace view _found as
+select
+    found.* exclude (n, agent_n, place, tried_as_expected, is_outside_fault),
+    agent.name as agent,
+    agent.agent_id,
+    row_number() over (partition by found.run_id order by found.n, found.place, found.kind,
+        found.subject, found.evidence) as place
+from _ranked_findings as found
+left join _agents as agent on agent.n = found.agent_n;

@@ -1,0 +1,8 @@
+-- Every file of warnings/ together.
+-- Grain: one row per warning.
+-- Joins: structure/warnings
+-- Kept: never
+create or replace view _warned as
+select null::varchar as run_id, null::varchar as kind, null::varchar as subject,
+    null::varchar as detail
+where false;

@@ -1,0 +1,44 @@
+-- What each run is called. In falling rank: --label, a grades file, the run itself, a task spec.
+-- Grain: one row per run.
+create or replace view _run_identities as
+with ranked as materialized (
+    select
+        run_id,
+        (_kind = 'label', note_id) as rank,
+        unnest(from_json(_body, '{
+            "architecture": "varchar", "task": "varchar", "trial": "bigint", "labels": "json"
+        }'))
+    from _run_notes
+),
+
+supplied as (
+    select
+        run_id,
+        arg_max(architecture, rank) as architecture,
+        arg_max(task, rank) as task,
+        arg_max(trial, rank) as trial,
+        list(labels order by rank) filter (labels is not null) as label_sets
+    from ranked
+    group by run_id
+),
+
+-- The longest match is the most specific: "order 12" is also in a prompt about order 123.
+prompted as (
+    select run_id, arg_max(spec.task, (length(prompt_contains), spec.task)) as task
+    from _run_facts
+    join _task_specs as spec on contains(prompt, prompt_contains)
+    where _run_facts.task is null
+    group by run_id
+)
+
+select
+    run_id,
+    json_normalize(list_reduce(
+        coalesce(label_sets, []), lambda merged, later: json_merge_patch(merged, later), own.labels::json
+    ))::json as labels,
+    coalesce(supplied.architecture, own.architecture) as architecture,
+    coalesce(supplied.task, own.task, prompted.task) as task,
+    coalesce(supplied.trial, own.trial) as trial
+from _run_facts as own
+left join supplied using (run_id)
+left join prompted using (run_id);

@@ -1,0 +1,68 @@
+"""Why the selected runs failed, and which findings go with failure."""
+
+from collections import defaultdict
+
+from tracekit._analysis.by_run import Row
+from tracekit._analysis.selection import select
+from tracekit._analysis.statistics import exact_p_value, holm
+from tracekit._sql import Connection, Relation, dicts, queries, relation_of
+
+# A contrast, a kind and a subject: what one test is about.
+Finding = tuple[str, str, str | None]
+
+
+def failure_groups(connection: Connection, where: str | None = None) -> Relation:
+    select(connection, where)
+    return connection.sql(queries.text("reports/failure_groups"))
+
+
+def finding_impact(connection: Connection, where: str | None = None) -> Relation:
+    """Each row carries the p-value of its finding over all tasks, since one task has few trials."""
+    select(connection, where)
+    contrasts = connection.sql(f"""
+        with runs as (from _selected),
+            finding_impact as ({queries.model("across_runs/finding_impact").select})
+        from ({queries.text("reports/finding_contrasts")})""")
+    rows = dicts(contrasts)
+    raw = {
+        finding: exact_p_value(map(_counts, strata))
+        for finding, members in by_finding(rows).items()
+        if (strata := comparable(members)) and not follows_from_verdict(members[0])
+    }
+    corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
+    for row in rows:
+        row["p_value"] = corrected.get(_finding(row))
+        row["uncorrected_p_value"] = raw.get(_finding(row))
+    columns = dict(zip(contrasts.columns, map(str, contrasts.types), strict=True))
+    columns |= dict.fromkeys(("p_value", "uncorrected_p_value"), "double")
+    return relation_of(connection, columns, rows)
+
+
+def by_finding(rows: list[Row]) -> dict[Finding, list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[_finding(row)].append(row)
+    return grouped
+
+
+def comparable(rows: list[Row]) -> list[Row]:
+    """Those with runs on both sides."""
+    return [row for row in rows if row["runs_with"] and row["runs_without"]]
+
+
+def follows_from_verdict(row: Row) -> bool:
+    """Only failed runs can have such a finding, so a test would prove nothing."""
+    return bool(row["basis"] == "grader" or row["kind"] == "critic_approved_failure")
+
+
+def _finding(row: Row) -> Finding:
+    return row["contrast"], row["kind"], row["subject"]
+
+
+def _counts(row: Row) -> tuple[int, int, int, int]:
+    return (
+        row["runs_with"] - row["failed_with"],
+        row["failed_with"],
+        row["runs_without"] - row["failed_without"],
+        row["failed_without"],
+    )

@@ -1,0 +1,47 @@
+"""Which runs `forget` is asked to erase."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from tracekit._analysis.selection import find_run, select
+from tracekit._database import Database
+from tracekit._ingest.forgetting import store_spooled
+from tracekit._sql import scalar
+from tracekit.errors import TracekitError
+
+
+def runs_to_forget(
+    database: Database, runs: Sequence[str] | None, where: str | None, before: str | date | None
+) -> list[str]:
+    """The ids of the runs that meet all that is given."""
+    # An unset shell variable must not widen what is erased.
+    if where is not None and not where.strip():
+        raise TracekitError("--where is empty. To forget every run, write --where true.")
+    if runs is None and where is None and before is None:
+        raise TracekitError("Name what to forget: runs, --where or --before.")
+    instant = None if before is None else _instant(before)
+    store_spooled(database)
+    with database.read() as connection:
+        underived = scalar(connection, "select list(run_id) from _cached_underived_runs") or []
+        named = [name if name in underived else find_run(connection, name) for name in runs or ()]
+        select(connection, where)
+        chosen = connection.execute(
+            """select run_id from _selected
+            where (not $by_name or run_id in (select unnest($named::varchar[])))
+                and ($instant is null or started_at < $instant::timestamptz)
+            order by run_id""",
+            {"by_name": runs is not None, "named": named, "instant": instant},
+        )
+        # A run that could not be derived has nothing for a condition to test.
+        by_name_alone = set(named) & set(underived) if where is None and before is None else set()
+        return sorted({run_id for (run_id,) in chosen.fetchall()} | by_name_alone)
+
+
+def _instant(before: str | date) -> str:
+    try:
+        return datetime.fromisoformat(str(before).strip()).isoformat()
+    except ValueError:
+        raise TracekitError(
+            f"--before {before!r} is not an ISO 8601 date or time. Write it as 2026-07-06 or "
+            "2026-07-06T09:00:00+02:00; without an offset it is UTC."
+        ) from None

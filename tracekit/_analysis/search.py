@@ -1,0 +1,118 @@
+"""Finding runs by what was said in them. Hits are found first, and only those shown are quoted."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import duckdb
+
+from tracekit._analysis.ordering import naturally
+from tracekit._analysis.selection import select
+from tracekit._sql import Connection, Relation, cause_of, queries, scalar
+from tracekit.errors import TracekitError
+
+# The last two are parts of what the assistant, or a simulated user, wrote.
+ROLES = ("system", "user", "assistant", "tool", "reasoning", "arguments")
+MOST_CHARS = 1000
+_FOR_DISPLAY = ("before", "after", "run_hits")
+# Any letter case, and `^` and `$` at each line.
+_FLAGS = "(?im)"
+_ESCAPE = r"\\+(?:u[0-9a-f]{4}|.)"
+_PIECES = re.compile(r"(?P<plain>\w+)|(?P<space>\s+)|.", re.ASCII)
+
+
+class BadSearch(TracekitError):
+    """The text, pattern or role cannot be searched for."""
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str
+    role: str | None = None
+    regex: bool = False
+
+
+def search_rows(
+    connection: Connection, search: Search, where: str | None, limit: int | None
+) -> Relation:
+    if limit is not None and limit < 1:
+        raise TracekitError(f"The limit is a number of runs, 1 or more, not {limit}.")
+    run_ids = runs_found(connection, search, where)[:limit]
+    quoted = snippets(connection, run_ids)
+    return quoted.select(*(f'"{name}"' for name in quoted.columns if name not in _FOR_DISPLAY))
+
+
+def runs_found(connection: Connection, search: Search, where: str | None) -> list[str]:
+    select(connection, where)
+    define_hits(connection, search)
+    query = f"""select run_id from _selected semi join _hits using (run_id)
+        order by architecture, {naturally("task")}, trial, run_id"""
+    return [run_id for (run_id,) in connection.execute(query).fetchall()]
+
+
+def define_hits(connection: Connection, search: Search) -> None:
+    """Defines `_hits`, one row for each text of the runs in `_selected` that matches."""
+    role = _known_role(search.role)
+    for name, value in zip(("pattern", "sieve"), _patterns(connection, search), strict=True):
+        connection.execute(f"set variable {name} = ?", [_FLAGS + value])
+    connection.execute(queries.text("reports/search_texts"))
+    hits = queries.text("reports/search_hits")
+    connection.execute(f"create or replace temp table _hits as {hits}", {"role": role})
+
+
+def count_hits(connection: Connection) -> int:
+    return int(scalar(connection, "select count(*) from _hits"))
+
+
+def snippets(connection: Connection, run_ids: Sequence[str], each: int | None = None) -> Relation:
+    parameters = {"runs": json.dumps(list(run_ids)), "each": each}
+    return connection.sql(queries.text("reports/search_snippets"), params=parameters)
+
+
+def _known_role(role: str | None) -> str | None:
+    if role is None or role.lower() in ROLES:
+        return role and role.lower()
+    raise BadSearch(f"There is no role {role[:40]!r}. Choose one of {', '.join(ROLES)}.")
+
+
+def _patterns(connection: Connection, search: Search) -> tuple[str, str]:
+    """What a text must match, and a looser pattern that it matches even while it is escaped."""
+    text = search.text.encode(errors="replace").decode()
+    if not text.strip():
+        raise BadSearch("There is nothing to search for. Give a word or a phrase.")
+    if len(text) > MOST_CHARS:
+        raise BadSearch(f"Search for at most {MOST_CHARS:,} characters; this has {len(text):,}.")
+    if search.regex:
+        _check_regex(connection, text)
+        return text, rf"\\|{text}"
+    pattern, sieve = zip(*map(_literal, _PIECES.finditer(text)), strict=True)
+    return "".join(pattern), "".join(sieve)
+
+
+def _literal(piece: re.Match[str]) -> tuple[str, str]:
+    if piece["plain"]:
+        return piece[0], piece[0]
+    if piece["space"]:
+        return r"[\s\pZ]+", rf"(?:[\s\pZ]|{_ESCAPE})+"
+    own = rf"\x{{{ord(piece[0]):x}}}"
+    # JSON spells a character beyond U+FFFF as two escapes.
+    return own, f"(?:{own}|{_ESCAPE * (1 + (ord(piece[0]) > 0xFFFF))})"
+
+
+def _check_regex(connection: Connection, pattern: str) -> None:
+    try:
+        matches_nothing = scalar(connection, "select regexp_matches('', ?)", [pattern])
+    except duckdb.InvalidInputException as problem:
+        cause = cause_of(problem).removeprefix("Invalid Input Error: ")
+        advice = (
+            "Look-ahead, look-behind and back-references are not supported."
+            if re.search(r"\(\?<?[=!]|\\[1-9]", pattern)
+            else "A backslash before a sign makes it plain text."
+        )
+        raise BadSearch(f"The regular expression is not valid: {cause}\n{advice}") from None
+    if matches_nothing:
+        raise BadSearch(
+            "This regular expression matches empty text, so it would find everything. "
+            "Make it ask for at least one character, as + does in place of *."
+        )

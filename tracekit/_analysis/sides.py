@@ -1,0 +1,56 @@
+"""What counts as a side when the user names none: different agents or models are never pooled."""
+
+from dataclasses import dataclass
+
+from tracekit._analysis.selection import select
+from tracekit._sql import Connection
+
+_COLUMNS = ("architecture", "model", "dataset")
+
+
+@dataclass(frozen=True)
+class Sides:
+    # Each architecture, model and data set that occur together in the selected runs.
+    found: list[tuple[str | None, ...]]
+
+    @property
+    def models_differ(self) -> bool:
+        """Whether some architecture ran on several models."""
+        pairs = {row[:2] for row in self.found if row[1] is not None}
+        return len(pairs) > len({architecture for architecture, _ in pairs})
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that tell the sides apart."""
+        architectures = self._values("architecture")
+        if self.models_differ:
+            return ["architecture", "model"] if len(architectures) > 1 else ["model"]
+        return ["model" if architectures == {None} != self._values("model") else "architecture"]
+
+    @property
+    def in_tables(self) -> list[str]:
+        """A table also keeps data sets apart, and says the model where each side has its own."""
+        pairs = {row[:2] for row in self.found}
+        own_models = len(pairs) == len(self._values("architecture")) and any(
+            model and model not in (architecture or "") for architecture, model in pairs
+        )
+        further = ["model"] * (own_models and len(self._values("model") - {None}) > 1)
+        further += ["dataset"] * (len(self._values("dataset")) > 1)
+        return list(dict.fromkeys([*self.names, *further]))
+
+    @property
+    def common(self) -> dict[str, str]:
+        """The architecture, model and data set, where all runs have the same."""
+        values = {name: self._values(name) for name in _COLUMNS}
+        # A run that ended before its first call names no model.
+        values["model"].discard(None)
+        return {name: one for name, own in values.items() if len(own) == 1 and (one := own.pop())}
+
+    def _values(self, name: str) -> set[str | None]:
+        return {row[_COLUMNS.index(name)] for row in self.found}
+
+
+def find_sides(connection: Connection, where: str | None = None) -> Sides:
+    select(connection, where)
+    query = f"select distinct {', '.join(_COLUMNS)} from _selected"
+    return Sides(connection.execute(query).fetchall())

@@ -1,1 +1,0 @@
-"""The Agent Trajectory Interchange Format (ATIF), and the Harbor trials that write it."""

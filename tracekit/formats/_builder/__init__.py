@@ -1,0 +1,1 @@
+"""The run builder: what a reader says happened becomes events."""

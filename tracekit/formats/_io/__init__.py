@@ -1,0 +1,1 @@
+"""Bytes to records: archives, streams and damage."""

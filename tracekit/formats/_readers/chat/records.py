@@ -1,0 +1,213 @@
+"""One record that holds one conversation, with whatever the harness wrote beside it."""
+
+import re
+from typing import Any
+
+from tracekit.formats import Agent, BadRecord, Message, Run, Usage
+from tracekit.formats._builder.verdict_words import parse_verdict
+from tracekit.formats._io.blocks import Record
+from tracekit.formats._messages import is_message, normalise, read_usage, usage_of
+from tracekit.formats._messages.values import first, objects, section, word
+from tracekit.formats._readers.chat import tau_bench
+
+_KEYS = ("messages", "traj")
+# These hold other things too, so their content has to look like messages.
+_OTHER_KEYS = (
+    "contents", "conversation", "conversations", "chat_history", "history", "trajectory",
+    "transcript", "items", "input",
+)  # fmt: skip
+_SYSTEM_KEYS = (
+    "system",
+    "system_prompt",
+    "systemInstruction",
+    "system_instruction",
+    "instructions",
+)
+_STATE_KEYS = ("output", "outputs", "result", "state", "values")
+_NAMING_FIELDS = {"task_id", "task", "trial", "architecture", "reward", "passed"}
+_CONVERSATION_FIELDS = (
+    "task_id", "trial", "architecture", "conversation_id", "session_id", "thread_id", "run_id",
+)  # fmt: skip
+# Rewards are sums of floats, so a full one can fall a hair short of 1.
+_FULL_REWARD = 1 - 1e-6
+_CALL_AS_TEXT = re.compile(r"<(tool_call>|function_calls>|function=)")
+
+
+def messages_key(record: Record) -> str | None:
+    keys = [key for key in _KEYS if isinstance(record.get(key), list)]
+    if keys:
+        return next((key for key in keys if record[key]), keys[0])
+    for key in _OTHER_KEYS:
+        if isinstance(value := record.get(key), list) and any(map(is_message, value[:3])):
+            return key
+    return None
+
+
+def conversation_of(record: Record) -> Record:
+    """The fields by which a line says what conversation it belongs to."""
+    return {key: record[key] for key in _CONVERSATION_FIELDS if record.get(key) is not None}
+
+
+def lifted(record: Record) -> Record:
+    """A framework returns its state with the messages inside, and a harness saves that whole."""
+    if not messages_key(record):
+        for key in _STATE_KEYS:
+            state = dict(section(record, key))
+            messages = state.pop("messages", None)
+            if isinstance(messages, list) and any(map(is_message, messages[:3])):
+                return record | {key: state or None, "messages": messages}
+    return record
+
+
+def read_transcript(record: Record, run: Run) -> None:
+    key = messages_key(record)
+    if key is None or (record[key] and not any(map(_is_turn, record[key]))):
+        raise BadRecord("needs a list under `messages` or `traj`, each item with a `role`")
+    describe(record, run, leave_out=(*_KEYS, key))
+    messages = list(normalise(record[key]))
+    if tau_bench.wrote(record):
+        messages = list(tau_bench.with_actions(messages))
+    agent = run.agent(provider=word(record, "provider"))
+    agent.conversation(system_prompt(record, messages))
+
+    response = response_of(record)
+    added = list(normalise([response] if response else _output_items(record)))
+    total = None if response is record else usage_of(record) or _sum_of_turns(record[key])
+    if response and not _NAMING_FIELDS & set(record):
+        # A request that was logged with its response. Earlier replies were other requests'.
+        tell(agent, messages)
+        add_usage(added[0], total)
+        messages, total = [], None
+    elif added and messages and _is_same_reply(messages[-1], added[0]):
+        messages.pop()
+    messages += added
+    replies = [message for message in messages if message.role == "assistant"]
+    if isinstance(usages := record.get("usage"), list):
+        _share_out(usages, replies, run)
+    agent.conversation(messages)
+
+    if not any(reply.tool_calls for reply in replies) and any(
+        _CALL_AS_TEXT.search(reply.text or "") for reply in replies
+    ):
+        run.unread("tool calls written as text", actions=True)
+    if total:
+        run.totals(total)
+    if tau_bench.wrote(record):
+        tau_bench.conclude(record, run, *verdict(record))
+    else:
+        grade(record, run)
+
+
+def add_usage(reply: Message, beside: Usage | None) -> None:
+    """Usage or cost that is stated beside a reply fills in what the reply does not state."""
+    if reply.usage is None:
+        reply.usage = beside
+    elif beside and reply.usage.cost_usd is None:
+        reply.usage.cost_usd = beside.cost_usd
+
+
+def describe(record: Record, run: Run, leave_out: tuple[str, ...]) -> None:
+    others = {
+        key: value
+        for key, value in record.items()
+        if key not in _NAMING_FIELDS and key not in leave_out and value is not None
+    }
+    run.labels = {key: value for key, value in others.items() if not isinstance(value, dict | list)}
+    run.record = {key: value for key, value in others.items() if key not in run.labels}
+    if "task_id" in record and isinstance(record.get("task"), str):
+        run.labels["task_text"] = record["task"]
+    run.task = record.get("task_id", record.get("task"))
+    run.trial, run.architecture = record.get("trial"), record.get("architecture")
+    run.model = word(record, "model", "modelId")
+
+
+def system_prompt(request: Record, messages: list[Message]) -> list[Message]:
+    """Most providers take it beside the messages."""
+    prompt = first(request, *_SYSTEM_KEYS) or first(section(request, "config"), *_SYSTEM_KEYS)
+    if not prompt or (messages and messages[0].role == "system" and messages[0].text == prompt):
+        return []
+    if isinstance(prompt, dict):
+        prompt = first(prompt, "parts", "content") or prompt
+    return list(normalise([{"role": "system", "content": prompt}]))
+
+
+def response_of(record: Record) -> Record | None:
+    """The provider's response, where a record keeps it beside the request or in one with it."""
+    outer = section(record, "response", "result", "completion", "output")
+    for response in (section(outer, "body"), outer):
+        if _is_reply(response):
+            return response
+    whole = record.get("object") == "response" or "choices" in record or "candidates" in record
+    return record if whole and "role" not in record and _is_reply(record) else None
+
+
+def tell(agent: Agent, history: list[Message]) -> None:
+    """Messages that a request carried, and that no call of this run gave."""
+    for message in history:
+        if message.role == "tool":
+            if agent.open_call(message.call_id, message.name):
+                agent.conversation([message])
+        elif message.role == "assistant":
+            agent.say("assistant", message.text)
+        else:
+            agent.conversation([message])
+
+
+def grade(record: Record, run: Run) -> None:
+    passed, score = verdict(record)
+    if passed is not None:
+        run.grade(passed, score=score)
+
+
+def verdict(record: Record) -> tuple[bool | None, float | None]:
+    reward = record.get("reward")
+    try:
+        score = None if reward is None else float(reward)
+        passed = parse_verdict(record.get("passed"))
+    except (TypeError, ValueError, OverflowError):
+        raise BadRecord("needs a number as `reward`, and true or false as `passed`") from None
+    if passed is None and score is not None and score == score:
+        passed = score >= _FULL_REWARD
+    return passed, score
+
+
+def _output_items(record: Record) -> list[Record]:
+    """What an agent added to its input, which may be the items of several calls."""
+    items = objects(record.get("output"))
+    return items if all(map(is_message, items)) else []
+
+
+def _share_out(usages: list[Any], replies: list[Message], run: Run) -> None:
+    if len(usages) == len(replies):
+        for reply, usage in zip(replies, usages, strict=True):
+            add_usage(reply, read_usage(usage))
+    elif usages:
+        run.unread("a list of usage that does not match the replies")
+
+
+def _is_same_reply(one: Message, other: Message) -> bool:
+    return (one.role, one.text, one.tool_calls) == ("assistant", other.text, other.tool_calls)
+
+
+def _is_reply(raw: Record) -> bool:
+    return is_message(raw) and any(each.role == "assistant" for each in normalise([raw]))
+
+
+def _is_turn(raw: Any) -> bool:
+    if isinstance(raw, dict):
+        return "role" in raw or is_message(raw)
+    return isinstance(raw, list) and len(raw) == 2
+
+
+def _sum_of_turns(raw_messages: list[Any]) -> Usage | None:
+    """A UI message states one usage for all its steps."""
+    turns = [raw for raw in objects(raw_messages) if raw.get("role") == "assistant"]
+    if not any("metadata" in turn for turn in turns):
+        return None
+    usages = list(map(usage_of, turns))
+    total = Usage()
+    for name in ("input", "output", "cached_input", "cache_write", "reasoning", "cost_usd"):
+        counts = [getattr(usage, name, None) for usage in usages]
+        if None not in counts:
+            setattr(total, name, sum(counts))
+    return None if total == Usage() else total

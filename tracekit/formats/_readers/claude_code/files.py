@@ -1,0 +1,63 @@
+"""Where Claude Code keeps a conversation's sub-agents, and what else is in its folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from tracekit.formats import Log
+from tracekit.formats._messages.values import word
+from tracekit.formats._readers.documents import files_under
+
+# Beside `projects`. Some hold copies of the user's files, or records that look like traces.
+_OWN_FOLDERS = {
+    "telemetry", "statsig", "file-history", "plugins", "skills", "todos", "tasks", "teams",
+    "paste-cache", "cache", "backups", "debug", "local", "usage-data",
+}  # fmt: skip
+
+
+def is_own_file(log: Log) -> bool:
+    """Whether it is one of the files that Claude Code keeps beside its logs."""
+    place = os.path.abspath(log.path)  # noqa: PTH100 (a link's own place is what tells)
+    if "claude" not in place and "tool-results" not in place:
+        return False
+    for folder in Path(place).parents:
+        if folder.name == "tool-results" and folder.parent.with_suffix(".jsonl").is_file():
+            return True
+        is_home = folder.parent.name.lstrip(".").startswith("claude")
+        if folder.name in _OWN_FOLDERS and is_home and (folder.parent / "projects").is_dir():
+            return True
+    return False
+
+
+def is_sub_agent(log: Log) -> bool:
+    return log.name.startswith("agent-")
+
+
+def conversation_of(log: Log) -> Log | None:
+    """The log that a sub-agent's belongs to."""
+    if not is_sub_agent(log):
+        return None
+    for depth, folder in enumerate(log.path.absolute().parents):
+        if folder.name == "subagents":
+            return log.neighbour(f"{'../' * (depth + 2)}{folder.parent.name}.jsonl")
+    return session_log(log, word(log.first, "sessionId"))
+
+
+def session_log(log: Log, session: str | None) -> Log | None:
+    return log.neighbour(f"{Path(session).name}.jsonl") if session else None
+
+
+def sub_agents_of(log: Log) -> Iterator[Log]:
+    def beside() -> dict[str | None, list[str]]:
+        names: dict[str | None, list[str]] = {}
+        for file in files_under(log, ".", depth=0):
+            if is_sub_agent(file) and file.name.endswith(".jsonl"):
+                names.setdefault(word(file.first, "sessionId"), []).append(file.name)
+        return names
+
+    session = log.name.removesuffix(".jsonl")
+    flat = log.once(("claude sub-agents", log.path.parent), beside, watch=False).get(session, [])
+    yield from filter(None, map(log.neighbour, flat))
+    for file in files_under(log, f"{session}/subagents", depth=3):
+        if is_sub_agent(file) and file.name.endswith(".jsonl"):
+            yield file

@@ -1,0 +1,150 @@
+"""The lines of one Claude Code log, as threads. A reply is spread over several lines."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from tracekit.formats import Log, Message, Usage
+from tracekit.formats._builder.threads import HARNESS, Reply, Thread
+from tracekit.formats._messages import normalise, read_usage
+from tracekit.formats._messages.values import Record, objects, section, word
+from tracekit.formats._readers.documents import amount
+
+_INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notification>", "<ide_")
+# Anthropic's ids are longer than this. A gateway's shorter ones may recur.
+_UNIQUE_ID = 20
+
+
+@dataclass
+class Lines:
+    # A thread's key is None for the conversation itself.
+    threads: dict[str | None, Thread] = field(default_factory=dict)
+    sessions: dict[str, None] = field(default_factory=dict)
+    labels: Record = field(default_factory=dict)
+    # By sub-agent: the call that started it, and the final usage of its last reply.
+    started_by: dict[str | None, str | None] = field(default_factory=dict)
+    last_usage: dict[str | None, Usage | None] = field(default_factory=dict)
+    # What the log says that the whole conversation cost, if no reply came after that.
+    totals: Record = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
+
+
+def read_lines(log: Log) -> Lines:
+    lines = Lines()
+    said: dict[str | None, list[Record]] = defaultdict(list)
+    chains: dict[str | None, str | None] = {}
+    for line in log.records():
+        kind, uuid = word(line, "type"), word(line, "uuid")
+        if uuid and uuid in chains:
+            continue
+        chains[uuid] = chain = _chain(line, chains)
+        _note(line, lines)
+        if kind in ("user", "assistant") and section(line, "message"):
+            # A tool's result is kept a second time for display, and may be large.
+            said[chain].append(line | {"toolUseResult": None})
+        elif section(line, "attachment").get("type") == "queued_command":
+            message = {"role": "user", "content": line["attachment"].get("prompt")}
+            said[chain].append(line | {"type": "user", "message": message})
+        elif "usage" in section(line, "message"):
+            lines.unread.append(f"a line of the type {kind}")
+    lines.threads = {chain: _thread(own) for chain, own in said.items()}
+    return lines
+
+
+def _chain(line: Record, chains: dict[str | None, str | None]) -> str | None:
+    """Version 1 keeps sub-agents in their caller's log, each as a chain of lines."""
+    if not line.get("isSidechain"):
+        return word(line, "parent_tool_use_id")
+    parent = word(line, "parentUuid", "logicalParentUuid")
+    return word(line, "agentId") or (parent and chains.get(parent)) or word(line, "uuid")
+
+
+def _note(line: Record, lines: Lines) -> None:
+    for session in (
+        word(section(line, "forkedFrom"), "sessionId"),
+        word(line, "sessionId", "session_id"),
+    ):
+        if session:
+            lines.sessions[session] = lines.sessions.pop(session, None)
+    for label, key in (("project", "cwd"), ("git_branch", "gitBranch"), ("version", "version")):
+        if value := word(line, key):
+            lines.labels.setdefault(label, value)
+    if title := word(line, "customTitle", "aiTitle"):
+        lines.labels["title"] = title
+    if line.get("type") in ("cost-state", "result"):
+        lines.totals = line
+    elif line.get("type") == "assistant":
+        lines.totals = {}
+
+    result = section(line, "toolUseResult", "tool_use_result")
+    if call_id := word(line, "parent_tool_use_id"):
+        lines.started_by[call_id] = call_id
+    elif agent := word(result, "agentId"):
+        block = next(iter(objects(section(line, "message").get("content"))), {})
+        lines.started_by.setdefault(agent, word(block, "tool_use_id"))
+        lines.last_usage[agent] = read_usage(result.get("usage"))
+    elif agent := word(section(line, "data"), "agentId"):
+        lines.started_by.setdefault(agent, word(line, "parentToolUseID"))
+
+
+def _thread(lines: list[Record]) -> Thread:
+    replies: dict[object, list[Record]] = defaultdict(list)
+    for line in lines:
+        if line["type"] == "assistant":
+            replies[_reply_id(line) or id(line)].append(line)
+    thread, asked_at = Thread(), None
+    for line in lines:
+        at = word(line, "timestamp")
+        if line["type"] == "user":
+            asked_at = at
+            for said in normalise([{"role": "user"} | line["message"]]):
+                is_injected = line.get("isMeta") or (said.text or "").lstrip().startswith(_INJECTED)
+                speaker = HARNESS if is_injected and said.role == "user" else said.name
+                thread.steps.append(replace(said, name=speaker, at=at))
+        elif line["message"].get("model") == "<synthetic>":
+            # Claude Code's own words in the model's place.
+            text = next(normalise([{"role": "assistant"} | line["message"]])).text
+            thread.steps.append(Message("system", text, HARNESS, at=at))
+            thread.error = text if line.get("isApiErrorMessage") else thread.error
+        elif parts := replies.pop(_reply_id(line) or id(line), None):
+            # A prompt of another day was not what sent this request.
+            is_prompt = asked_at and at and at[:10] == asked_at[:10] and asked_at <= at
+            thread.steps += _reply(parts, asked_at if is_prompt else None)
+            thread.error = asked_at = None
+    return thread
+
+
+def _reply_id(line: Record) -> str | None:
+    return word(line["message"], "id") or word(line, "requestId", "uuid")
+
+
+def _reply(lines: list[Record], started_at: str | None) -> list[Message | Reply]:
+    # Each line repeats the usage, with the output so far.
+    fullest = max(reversed(lines), key=lambda line: amount(_usage(line).get("output_tokens")) or 0)
+    blocks: list[object] = []
+    for line in lines:
+        content = line["message"].get("content") or []
+        # Some versions write the reply so far on each line, and others only what is new.
+        new = content if isinstance(content, list) else [{"type": "text", "text": content}]
+        blocks += new[len(blocks) :] if new[: len(blocks)] == blocks else new
+    message, *results = normalise([fullest["message"] | {"role": "assistant", "content": blocks}])
+    message.at = word(lines[-1], "timestamp")
+    message.tool_calls = list({each.id or id(each): each for each in message.tool_calls}.values())
+    if (cost := amount(fullest.get("costUSD"))) is not None:
+        message.usage = replace(message.usage or Usage(), cost_usd=cost)
+    name = _reply_id(fullest) or str(message.at)
+    if len(name) < _UNIQUE_ID:
+        name += f":{message.usage and message.usage.input}"
+    # An advisor is another model, whose tokens the reply's own counts leave out.
+    advice = [
+        Reply(
+            f"{name}.{place}",
+            Message("assistant", usage=read_usage(each), model=word(each, "model"), at=message.at),
+        )
+        for place, each in enumerate(objects(_usage(fullest).get("iterations")))
+        if each.get("type") == "advisor_message"
+    ]
+    return [*advice, Reply(name, message, started_at), *results]
+
+
+def _usage(line: Record) -> Record:
+    return section(line["message"], "usage")

@@ -1,0 +1,225 @@
+"""Langfuse's downloads, API answers and batch exports, as the spans that its own SDK sends."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
+from tracekit.formats._io.blocks import Record, section
+from tracekit.formats._readers.otlp.events import span_event
+from tracekit.formats._readers.otlp.exported import (
+    as_attribute,
+    as_record,
+    each_alone,
+    listed,
+    nanoseconds,
+    our_attributes,
+    parsed,
+    score_event,
+    stated,
+)
+from tracekit.formats._readers.otlp.span_files import map_records
+from tracekit.formats._readers.otlp.values import field, present
+
+_BULK = Bulk(lists={"data"}, page="data")
+_MODEL_CALLS = ("generation", "embedding")
+# What Langfuse keeps, in an observation's metadata, of the span that it was made from.
+_FROM_SPAN = ("attributes", "resourceAttributes", "scope")
+
+
+def _kind(record: Any) -> str | None:
+    """Batch exports name the fields in snake case, and all else in camel case."""
+    if not isinstance(record, dict):
+        return None
+    if isinstance(record.get("trace"), dict) and "observations" in record:
+        return "download"
+    if "id" not in record:
+        return None
+    if field(record, "startTime") and field(record, "traceId"):
+        has_parent_field = not record.keys().isdisjoint(
+            ("parentObservationId", "parent_observation_id")
+        )
+        return "observation" if has_parent_field or str(record.get("type")).isupper() else None
+    if field(record, "dataType") and {"name", "value", "source"} <= record.keys():
+        return "score"
+    if "timestamp" in record and not record.keys().isdisjoint(("htmlPath", "bookmarked")):
+        return "trace"
+    return None
+
+
+def _recognises(log: Log) -> bool:
+    first = next(iter(listed(log.first, "data")), None)
+    # Of a huge or damaged document only the start is known.
+    is_download = "projectId" in section(log.first, "trace")
+    observation = next(iter(listed(log.first, "observations")), None)
+    return bool(_kind(first) or is_download or _kind(observation) == "observation")
+
+
+class _Mapper:
+    def __init__(self, scorer: str | None) -> None:
+        self._scorer = scorer
+        self.bare_traces = 0
+        self.untraced_scores = 0
+
+    def __call__(self, document: Record) -> Iterator[Record | BadRecord]:
+        return each_alone(listed(document, "data"), "a record", self._record)
+
+    def _record(self, record: Record) -> Iterator[Record | BadRecord]:
+        match _kind(record):
+            case "download":
+                trace = record["trace"]
+                yield from self._trace(trace, record["observations"] or trace.get("observations"))
+            case "trace":
+                yield from self._trace(record, record.get("observations"))
+            case "observation":
+                yield from _observation(None, {}, record)
+            case "score":
+                yield from self._score(record)
+            case _:
+                raise ValueError("it is no Langfuse trace, observation or score")
+
+    def _trace(self, trace: Record, observations: Any) -> Iterator[Record | BadRecord]:
+        # A list of traces has only the ids of their observations and scores.
+        observations = [each for each in observations or [] if isinstance(each, dict)]
+        if not observations:
+            self.bare_traces += 1
+            return
+        facts, root_id = _trace_attributes(trace), None
+        if sum(not field(each, "parentObservationId") for each in observations) > 1:
+            # With the older SDKs, the trace itself is what holds its observations together.
+            root_id = f"t-{trace['id']}"
+            yield _root(root_id, trace, observations, facts)
+        on_root = {} if root_id else facts
+        yield from each_alone(
+            observations, "an observation", partial(_observation, root_id, on_root)
+        )
+        scores = [each for each in trace.get("scores") or [] if isinstance(each, dict)]
+        yield from each_alone(scores, "a score", self._score)
+
+    def _score(self, score: Record) -> Iterator[Record]:
+        subject = score.get("subject") or {}
+        of_trace, of_span = subject.get("kind") == "trace", subject.get("kind") == "observation"
+        trace_id = field(score, "traceId") or subject.get("id" if of_trace else "traceId")
+        if not trace_id:
+            self.untraced_scores += 1
+            return
+        value, data_type = score.get("value"), field(score, "dataType")
+        if data_type == "BOOLEAN":
+            value = bool(value)
+        elif data_type != "NUMERIC":
+            value = field(score, "stringValue", value)
+        yield score_event(
+            trace_id,
+            score["name"],
+            value,
+            chosen=self._scorer,
+            span_id=subject["id"] if of_span else field(score, "observationId") or None,
+            reason=score.get("comment"),
+            time_ns=nanoseconds(score.get("timestamp")),
+        )
+
+
+def _trace_attributes(trace: Record) -> Record:
+    known = {
+        "langfuse.trace.name": trace.get("name"),
+        "langfuse.trace.tags": trace.get("tags") or None,
+        "langfuse.release": trace.get("release"),
+        "user.id": field(trace, "userId"),
+        "session.id": field(trace, "sessionId"),
+    }
+    return stated(known) | our_attributes(as_record(trace.get("metadata")))
+
+
+def _root(root_id: str, trace: Record, observations: list[Record], facts: Record) -> Record:
+    times = [
+        nanoseconds(field(each, key)) for each in observations for key in ("startTime", "endTime")
+    ]
+    start = min(filter(None, [nanoseconds(trace.get("timestamp")), *times]))
+    attributes = {"langfuse.observation.type": "span"} | _content(trace) | facts
+    payload = {"name": trace.get("name"), "end_time_ns": max(times), "attributes": attributes}
+    return span_event(trace["id"], root_id, None, start, payload)
+
+
+def _observation(root_id: str | None, on_root: Record, observation: Record) -> Iterator[Record]:
+    kind = observation.get("type", "generation").lower()
+    metadata = as_record(observation.get("metadata"))
+    original, resource, scope = (_section(metadata, name) for name in _FROM_SPAN)
+    parent_id = field(observation, "parentObservationId") or None
+    failed, message = observation.get("level") == "ERROR", field(observation, "statusMessage")
+    attributes = {
+        **original,
+        **{
+            f"langfuse.observation.metadata.{key}": value
+            for key, value in metadata.items()
+            if key.partition(".")[0] not in _FROM_SPAN
+        },
+        "langfuse.observation.type": kind,
+        **_content(observation),
+        # The others state zeros, or figures that belong to no call.
+        **(_model_call(observation) if kind in _MODEL_CALLS else {}),
+        **({} if parent_id else our_attributes(metadata) | on_root),
+    }
+    start = nanoseconds(field(observation, "startTime"))
+    payload = {
+        "name": observation.get("name"),
+        "end_time_ns": nanoseconds(field(observation, "endTime")) or start,
+        "status": "ERROR" if failed else "UNSET",
+        "status_message": message,
+        "remote_parent": bool(parent_id and field(observation, "isRootObservation")),
+        "attributes": attributes,
+        "resource": resource,
+        "scope": present(scope),
+    }
+    trace_id = field(observation, "traceId") or observation["traceId"]
+    yield span_event(trace_id, observation["id"], parent_id or root_id, start, payload)
+
+
+def _section(metadata: Record, name: str) -> Record:
+    """It is an object, JSON text, or flattened into keys with dots."""
+    flat = {key[len(name) + 1 :]: metadata[key] for key in metadata if key.startswith(f"{name}.")}
+    return as_record(metadata.get(name)) | flat
+
+
+def _content(record: Record) -> Record:
+    texts = {key: record.get(key) for key in ("input", "output")}
+    # Text may have been encoded as JSON once more.
+    once = {key: parsed(text) if str(text)[:1] == '"' else text for key, text in texts.items()}
+    return stated({f"langfuse.observation.{key}": as_attribute(text) for key, text in once.items()})
+
+
+def _model_call(observation: Record) -> Record:
+    usage = as_record(field(observation, "usageDetails")) or _older_usage(observation)
+    total_cost = field(observation, "calculatedTotalCost") or field(observation, "totalCost")
+    cost = as_record(field(observation, "costDetails")) or present({"total": total_cost})
+    known = {
+        "model.name": observation.get("model") or field(observation, "providedModelName"),
+        "model.parameters": as_attribute(field(observation, "modelParameters") or None),
+        "usage_details": as_attribute(usage or None),
+        "cost_details": as_attribute(cost or None),
+    }
+    return {f"langfuse.observation.{key}": value for key, value in stated(known).items()}
+
+
+def _older_usage(observation: Record) -> Record:
+    """Zeros here mean that nothing was stated, and the unit may be characters or images."""
+    usage = as_record(observation.get("usage"))
+    counts = {
+        "input": usage.get("input") or field(observation, "promptTokens", 0),
+        "output": usage.get("output") or field(observation, "completionTokens", 0),
+    }
+    in_tokens = (usage.get("unit") or observation.get("unit") or "TOKENS") == "TOKENS"
+    return counts if in_tokens and any(counts.values()) else {}
+
+
+def _read(log: Log, runs: RunBuilder) -> None:
+    mapper = _Mapper(runs.scorer)
+    map_records(log, runs, log.records(_BULK), mapper)
+    if count := mapper.bare_traces:
+        log.skip(
+            f"lists Langfuse traces without their observations, so export those too: {count:,}"
+        )
+    if count := mapper.untraced_scores:
+        log.skip(f"holds Langfuse scores of sessions or experiments, not of traces: {count:,}")
+
+
+FORMAT = Format("langfuse", "Langfuse's traces, observations and scores", _recognises, _read)

@@ -1,0 +1,170 @@
+"""LangSmith's runs, as JSON or as a bulk export's Parquet, as the spans that its own SDK sends.
+
+What LangSmith calls a run is a span, and its trace is our run.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder, Usage
+from tracekit.formats._io.blocks import Record
+from tracekit.formats._messages import normalise, read_usage
+from tracekit.formats._readers.otlp.events import span_event
+from tracekit.formats._readers.otlp.exported import (
+    as_attribute,
+    as_record,
+    each_alone,
+    listed,
+    nanoseconds,
+    our_attributes,
+    parsed,
+    score_event,
+    stated,
+)
+from tracekit.formats._readers.otlp.span_files import map_records
+
+_PARQUET = b"PAR1"
+_ROWS_AT_ONCE = 256
+_BULK = Bulk(lists={"runs"}, page="runs")
+_TYPES = ("llm", "chain", "tool", "retriever", "embedding", "prompt", "parser")
+_OPERATIONS = {"llm": "chat", "embedding": "embeddings", "tool": "execute_tool"}
+
+
+def _recognises(log: Log) -> bool:
+    if log.start.startswith(_PARQUET):
+        with suppress(ValueError, OSError), log.open() as stream:
+            return {"id", "run_type", "start_time"} <= set(_parquet(stream).schema_arrow.names)
+        return False
+    first = next(iter(listed(log.first, "runs")), None)
+    if not isinstance(first, dict):
+        return False
+    return first.get("run_type") in _TYPES and not first.keys().isdisjoint(("id", "run_id"))
+
+
+def _parquet(stream: Any) -> Any:
+    import pyarrow.parquet
+
+    return pyarrow.parquet.ParquetFile(stream)
+
+
+class _Mapper:
+    def __init__(self, scorer: str | None) -> None:
+        self._scorer = scorer
+        self.pending = 0
+
+    def __call__(self, document: Record) -> Iterator[Record | BadRecord]:
+        return each_alone(listed(document, "runs"), "a run", self._run)
+
+    def _run(self, run: Record) -> Iterator[Record | BadRecord]:
+        run_id, parent_id = str(run.get("run_id") or run["id"]), run.get("parent_run_id") or None
+        # A dotted order is each ancestor's start time, a Z and its id, from the root down.
+        root_id = (run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
+        trace_id = str(run.get("trace_id") or root_id or (run["trace_id"] if parent_id else run_id))
+        if run.get("status") == "pending" and not run.get("end_time"):
+            # A later export has it whole, which would contradict what is stored now.
+            self.pending += 1
+        else:
+            start = nanoseconds(run.get("start_time"))
+            yield span_event(
+                trace_id, run_id, parent_id, start, _payload(run, is_root=not parent_id)
+            )
+        for name, summary in as_record(run.get("feedback_stats")).items():
+            if (value := _feedback(summary)) is not None:
+                span_id = run_id if parent_id else None
+                yield score_event(trace_id, name, value, chosen=self._scorer, span_id=span_id)
+        inherited = {"trace_id": trace_id, "parent_run_id": run_id}
+        children = [inherited | stated(child) for child in run.get("child_runs") or []]
+        yield from each_alone(children, "a run", self._run)
+
+
+def _feedback(summary: Record) -> Any:
+    """LangSmith keeps a mean of the scores, in which true is 1, and a count of each label."""
+    mean, labels = summary.get("avg"), list(summary.get("values") or ())
+    if mean is None:
+        return labels[0] if len(labels) == 1 else None
+    return bool(mean) if mean in (0, 1) else mean
+
+
+def _payload(run: Record, *, is_root: bool) -> Record:
+    kind, extra = run["run_type"], as_record(run.get("extra"))
+    metadata = as_record(extra.get("metadata") or run.get("custom_metadata"))
+    inputs, outputs = parsed(run.get("inputs")), parsed(run.get("outputs"))
+    attributes = {
+        "langsmith.span.kind": kind,
+        "langsmith.trace.name": run.get("name"),
+        **{f"langsmith.metadata.{key}": value for key, value in metadata.items()},
+        "gen_ai.operation.name": _OPERATIONS.get(kind),
+        "gen_ai.prompt": as_attribute(inputs),
+        "gen_ai.completion": as_attribute(outputs),
+    }
+    if kind == "tool":
+        attributes["gen_ai.tool.name"] = run.get("name")
+        attributes["gen_ai.tool.call.id"] = extra.get("tool_call_id") or metadata.get(
+            "tool_call_id"
+        )
+    elif kind in _OPERATIONS:
+        # The other runs state the sum of what lies below them.
+        sent = as_record(extra.get("invocation_params")) | as_record(inputs)
+        usage = _usage(run, metadata, as_record(outputs))
+        cost = run.get("total_cost", as_record(run.get("costs")).get("total_cost"))
+        attributes |= {
+            "gen_ai.request.model": metadata.get("ls_model_name")
+            or sent.get("model")
+            or sent.get("model_name"),
+            "gen_ai.system": metadata.get("ls_provider"),
+            "gen_ai.usage.input_tokens": usage.input,
+            "gen_ai.usage.output_tokens": usage.output,
+            "gen_ai.usage.cache_read.input_tokens": usage.cached_input,
+            "gen_ai.usage.cache_creation.input_tokens": usage.cache_write,
+            "gen_ai.usage.reasoning.output_tokens": usage.reasoning,
+            "gen_ai.usage.cost": None if cost is None else float(cost),
+        }
+    if is_root:
+        if example := run.get("reference_example_id"):
+            # In an experiment, each example is a task, and the experiment is the side.
+            attributes["tracekit.task"] = str(example)
+            attributes["tracekit.architecture"] = run.get("session_name") or run.get("session_id")
+        attributes |= our_attributes(metadata)
+    return {
+        "name": run.get("name"),
+        "end_time_ns": nanoseconds(run.get("end_time")),
+        "status": "ERROR" if run.get("error") else "OK",
+        "status_message": run.get("error"),
+        "attributes": stated(attributes),
+    }
+
+
+def _usage(run: Record, metadata: Record, outputs: Record) -> Usage:
+    """Zeros on the run mean that LangSmith found no counts."""
+    counted = as_record(run.get("token_usage")) or run
+    if counted.get("prompt_tokens") or counted.get("completion_tokens"):
+        own = {
+            "input_tokens": counted.get("prompt_tokens"),
+            "output_tokens": counted.get("completion_tokens"),
+            "input_token_details": as_record(run.get("prompt_token_details")),
+            "output_token_details": as_record(run.get("completion_token_details")),
+        }
+    else:
+        own = None
+    replies = (message.usage for message in normalise([outputs] if outputs else []))
+    given = outputs.get("usage_metadata") or metadata.get("usage_metadata")
+    return read_usage(given) or next(filter(None, replies), None) or read_usage(own) or Usage()
+
+
+def _read(log: Log, runs: RunBuilder) -> None:
+    mapper = _Mapper(runs.scorer)
+    if log.start.startswith(_PARQUET):
+        with log.open() as stream:
+            pages = (
+                log.met({"runs": rows.to_pylist()}, number * _ROWS_AT_ONCE + 1)
+                for number, rows in enumerate(_parquet(stream).iter_batches(_ROWS_AT_ONCE))
+            )
+            map_records(log, runs, pages, mapper)
+    else:
+        map_records(log, runs, log.records(_BULK), mapper)
+    if count := mapper.pending:
+        log.skip(f"holds LangSmith runs that have not ended, so export them again: {count:,}")
+
+
+FORMAT = Format("langsmith", "LangSmith's runs (JSON or Parquet)", _recognises, _read)

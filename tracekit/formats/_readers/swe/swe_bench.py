@@ -1,0 +1,23 @@
+"""SWE-bench's own files. They hold no runs: the trajectories beside them read them."""
+
+from tracekit.formats import Format, Log, RunBuilder
+from tracekit.formats._messages.values import section
+from tracekit.formats._readers.swe.evaluations import is_results
+
+
+def _recognises(log: Log) -> bool:
+    first = log.first
+    is_prediction = "model_patch" in (section(first, *first) or first)
+    is_report = "patch_exists" in first and "resolved" in first
+    return not {"messages", "traj"} & set(first) and (
+        is_prediction or is_report or is_results(first)
+    )
+
+
+def _read(log: Log, runs: RunBuilder) -> None:
+    log.skip("holds SWE-bench patches or results, and belongs to no trajectory that was read")
+
+
+FORMAT = Format(
+    "swe-bench", "SWE-bench results, which grade the trajectories beside them", _recognises, _read
+)
