@@ -30,7 +30,7 @@ first_rows as (
     having count(*) > 1
 ),
 
-holders as (
+existing as (
     select * from stored
     union all by name
     select * from valid semi join first_rows using (parsed_row)
@@ -40,33 +40,33 @@ select
     valid.parsed_row,
     valid.run_id,
     valid.source,
-    holders.source as held_source,
-    holders.line as held_line,
-    valid.event_type = holders.event_type
-        and valid.parent_event_id is not distinct from holders.parent_event_id
-        and valid.timestamp is not distinct from holders.timestamp
+    existing.source as existing_source,
+    existing.line as existing_line,
+    valid.event_type = existing.event_type
+        and valid.parent_event_id is not distinct from existing.parent_event_id
+        and valid.timestamp is not distinct from existing.timestamp
         and case
             -- What a placeholder stands for can no longer be compared.
             when contains(concat(valid.payload, valid.metadata, valid.extra,
-                holders.payload, holders.metadata, holders.extra), '[REDACTED:') then true
-            when not (_same_json(valid.metadata, holders.metadata)
-                and _same_json(valid.extra, holders.extra)) then false
-            when _same_json(valid.payload, holders.payload) then true
+                existing.payload, existing.metadata, existing.extra), '[REDACTED:') then true
+            when not (_same_json(valid.metadata, existing.metadata)
+                and _same_json(valid.extra, existing.extra)) then false
+            when _same_json(valid.payload, existing.payload) then true
             -- The same call, recorded again by a version that says which messages it holds.
             else valid.event_type = 'llm_call' and _same_json(
                 json_merge_patch(valid.payload, '{"messages_are": null}'),
-                json_merge_patch(holders.payload, '{"messages_are": null}'))
+                json_merge_patch(existing.payload, '{"messages_are": null}'))
         end as same
 from valid
-join holders using (run_id, event_id)
-where valid.parsed_row <> holders.parsed_row;
+join existing using (run_id, event_id)
+where valid.parsed_row <> existing.parsed_row;
 
 update _parsed
 set
     problem = format(
         'reuses the id of event {} of run {} ({}:{}) with other content. '
         'Give it an event_id or a run_id of its own',
-        left(event_id, 80), left(_parsed.run_id, 80), held_source, held_line),
+        left(event_id, 80), left(_parsed.run_id, 80), existing_source, existing_line),
     raw = json_merge_patch(coalesce(extra, '{}'), json_object(
         'event_id', event_id, 'parent_event_id', parent_event_id, 'event_type', event_type,
         'timestamp', timestamp)).json_set('$.payload', payload).json_set('$.metadata', metadata)

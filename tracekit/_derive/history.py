@@ -26,12 +26,12 @@ _COLUMNS = {
 def first_carried(calls: Rows) -> Iterator[dict[str, Any]]:
     for (_, needs_results), of_run in groupby(calls, itemgetter(0, 1)):
         history = History(results=needs_results)
-        for _, _, n, agent, payload, is_news, answered, reply, asks in of_run:
+        for _, _, n, agent, payload, is_new_message, answered, reply, asks in of_run:
             request = _parsed(payload)
             sent, sense = request.get("messages") or [], request.get("messages_are")
             if not isinstance(sent, list):
                 sent = [sent]
-            if sense == "new" or (sense is None and is_news):
+            if sense == "new" or (sense is None and is_new_message):
                 new = history.told(agent, sent)
             else:
                 new = history.new(agent, sent, whole=sense == "history")

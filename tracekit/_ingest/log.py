@@ -80,8 +80,8 @@ class LogWriter:
         """Stores an Arrow table of parsed lines: new events in the log, bad ones in the rejects."""
         connection = self.connection
         connection.register("_parsed", rows)
-        connection.execute(queries.text("load/first_held"))
-        if not self.redactor and scalar(connection, queries.text("load/is_plain")):
+        connection.execute(queries.text("load/first_stored_row"))
+        if not self.redactor and scalar(connection, queries.text("load/can_append_directly")):
             run_ids = self._append_valid("true")
             if rows["problem"].null_count < len(rows):
                 self.append_rejects_from(_BAD_LINES)
@@ -178,14 +178,14 @@ class LogWriter:
             columns = dict.fromkeys(("payload", "metadata", "extra"), redactor.json)
             redact_columns(self.connection, redactor, "_parsed", **columns)
         if has_readings := scalar(self.connection, _MAY_HOLD_READINGS):
-            execute(queries.text("load/lasting_names"))
-        execute(queries.text("load/first_held"))
+            execute(queries.text("load/stable_names"))
+        execute(queries.text("load/first_stored_row"))
         run_ids = self._settle_readings() if has_readings else set()
         execute(queries.text("load/repeats"))
         run_ids |= self._append_valid("rowid not in (select parsed_row from _repeats)")
         self.append_rejects_from(_BAD_LINES)
         self._note_copies(
-            "select source, run_id from _repeats where same and source <> held_source"
+            "select source, run_id from _repeats where same and source <> existing_source"
         )
         execute("drop table _parsed")
         return run_ids

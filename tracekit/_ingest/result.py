@@ -127,7 +127,7 @@ class Tally:
         ]
         if writer.redactor:
             self.redacted += writer.redactor.count
-        self.warned += [Warned(*row) for row in execute(queries.text("load/warned")).fetchall()]
+        self.warned += [Warned(*row) for row in execute(queries.text("load/warnings")).fetchall()]
 
     @property
     def skipped(self) -> list[Skip]:

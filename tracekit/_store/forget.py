@@ -16,23 +16,23 @@ def forget(database: StoreFile, run_ids: Collection[str]) -> None:
             f"create or replace temp table _forgotten as {rows_query({'run_id': 'varchar'})}",
             as_rows({"run_id": run_id} for run_id in run_ids),
         )
-        connection.execute(queries.text("forget/doomed"))
+        connection.execute(queries.text("forget/rows_to_delete"))
         if database.path is None:
             with transaction(connection):
-                for table, doomed in _doomed_rows().items():
-                    connection.execute(f"delete from {table} where {doomed}")
+                for table, condition in _rows_to_delete().items():
+                    connection.execute(f"delete from {table} where {condition}")
         else:
             with database.replacement(connection):
                 _copy_the_rest(connection)
 
 
-def _doomed_rows() -> dict[str, str]:
+def _rows_to_delete() -> dict[str, str]:
     by_run = ["_log", *(model.table for model in stored_models())]
     return dict.fromkeys(by_run, "run_id in (from _forgotten)") | {
-        "_notes": "note_id in (from _doomed_notes)",
-        "_rejects": "rowid in (select reject_row from _doomed_rejects)",
-        "_skipped": "source in (from _doomed_files)",
-        "_files": "source in (from _doomed_files)",
+        "_notes": "note_id in (from _notes_to_delete)",
+        "_rejects": "rowid in (select reject_row from _rejects_to_delete)",
+        "_skipped": "source in (from _files_to_delete)",
+        "_files": "source in (from _files_to_delete)",
     }
 
 
@@ -48,14 +48,14 @@ def _copy_the_rest(connection: Connection) -> None:
         group by schema_name, table_name, table_oid
         order by table_oid
     """).fetchall()
-    doomed_rows = _doomed_rows()
+    rows_to_delete = _rows_to_delete()
     for schema, table, columns in tables:
         name = f"{identifier(schema)}.{identifier(table)}"
-        doomed = doomed_rows.get(table, "false") if schema == "main" else "false"
+        condition = rows_to_delete.get(table, "false") if schema == "main" else "false"
         try:
             connection.execute(
                 f"insert into replacement.{name} select {', '.join(map(identifier, columns))} "
-                f"from store.{name} where ({doomed}) is not true"
+                f"from store.{name} where ({condition}) is not true"
             )
         except duckdb.ConstraintException as problem:
             raise TracekitError(

@@ -10,7 +10,7 @@ with last_reviews as (
 ),
 
 -- "No issues" approves, so it goes before the search for objections.
-worded as (
+with_wording as (
     select *, regexp_replace(lower(critique),
         '\b(no|without any|not (find|see) any) (\w+ )?(issues?|problems?|errors?|concerns?|changes?|mistakes?)\b',
         'approved', 'g') as wording
@@ -31,7 +31,7 @@ select
     'The critic approved ("' || excerpt(critique, 120) || '"), yet the run failed.' as evidence,
     left(critique, 2000) as said,
     true as only_if_failed
-from worded
+from with_wording
 left join critics on review_n = n
 where regexp_matches(wording,
         '\b(lgtm|approved?|looks (good|fine|right|correct)|(is|are) correct|all good|accepted)\b')

@@ -1,10 +1,10 @@
 -- The grader names what failed: a patch, tests, an assertion, or a scorer that says why.
--- Needs: _gradings where not passed
+-- Needs: _grader_details where not passed
 create or replace view _failed_check as
 with checks as materialized (
     select run_id, generate_subscripts(checks, 1) as place, unnest(checks, max_depth := 2)
-    from _gradings
-    where not _gradings.passed
+    from _grader_details
+    where not _grader_details.passed
 ),
 
 patches as (
@@ -61,7 +61,7 @@ scorers as (
             as evidence,
         to_json(target[1]) as expected,
         to_json(left(answer, 2000)) as actual
-    from _gradings
+    from _grader_details
     left join _references using (run_id)
     where not passed and scorer is not null and (coalesce(answer, target[1]) is not null or contains(reason, ' '))
         and run_id not in (select run_id from checks where not checks.passed)

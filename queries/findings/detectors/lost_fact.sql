@@ -1,14 +1,14 @@
 -- An agent saw a field that the task turns on, and did not hand it on; nor did the receiver learn
 -- it another way.
--- Needs: _handed_facts where not conveyed
+-- Needs: _handoff_facts where not conveyed
 create or replace view _lost_fact as
 with told as (
-    select to_n, field from _handed_facts where conveyed
+    select to_n, field from _handoff_facts where conveyed
 ),
 
 last_actions as (
     select agent_n, max(n) as action_n
-    from _actions
+    from _possible_changes
     -- A tool whose name says nothing is taken for a look-up unless it is told more than one thing.
     where families is not null or len(json_keys(arguments)) > 1
     group by agent_n
@@ -24,7 +24,7 @@ used as (
 
 dropped as materialized (
     select fact.*
-    from _handed_facts as fact
+    from _handoff_facts as fact
     anti join told using (to_n, field)
     anti join used using (run_id, field)
     anti join _needed_facts as own on own.agent_n = fact.to_n and own.field = fact.field
@@ -32,8 +32,8 @@ dropped as materialized (
     where not conveyed and trim(message) <> ''
         -- A condition that holds may lead down a branch that has no use for the value.
         and not (need = 'value' and run_id in (
-            select run_id from _needed_facts where need = 'condition' and not is_off))
-    qualify row_number() over (partition by run_id, field order by is_off, n) = 1
+            select run_id from _needed_facts where need = 'condition' and not is_false))
+    qualify row_number() over (partition by run_id, field order by is_false, n) = 1
 ),
 
 later_calls as materialized (
@@ -44,7 +44,7 @@ later_calls as materialized (
 ),
 
 -- Another agent's tools gave the same fact under another name, and it is the receiver or told it.
-heard as (
+received as (
     select fact.run_id, fact.field
     from dropped as fact
     join later_calls as call on call.run_id = fact.run_id and call.agent_n <> fact.agent_n
@@ -100,14 +100,14 @@ select
         sender.name, excerpt(field, 80), excerpt(value, 80), coalesce(call.tool_name, 'a tool'),
         coalesce('to ' || receiver.name, 'on')) as evidence,
     -- A flag that is off, or a value to copy, is the cause only if nothing else is.
-    case when need = 'stated' or (need = 'condition' and not is_off) then 30 else 50 end as rank,
+    case when need = 'stated' or (need = 'condition' and not is_false) then 30 else 50 end as rank,
     'coordination_failure' as failure_class,
     call._end_event_id as source_event_id,
     substr(call.result, greatest(instr(call.result, field) - 1000, 1), 2000) as seen,
     left(message, 2000) as said,
     as_json(value) as expected
 from dropped as fact
-anti join heard using (run_id, field)
+anti join received using (run_id, field)
 anti join known using (run_id, field)
 anti join shown using (run_id, field)
 join tool_calls as call on call._n = fact.call_n

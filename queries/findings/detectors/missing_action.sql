@@ -32,5 +32,5 @@ select
     nullif(left(point.text, 2000), '') as said,
     was_right as tried_as_expected
 from _differences as missing
-left join _turning_points as point using (id)
+left join _give_up_points as point using (id)
 where kind = 'missing_action';

@@ -1,7 +1,7 @@
 -- Something that had to be said was not. For a number, the place is the reply with the number
 -- nearest to it, which is most often the wrong answer. Otherwise it is the reply that reports
 -- the last call, else the last reply.
--- Needs: _unsaid_answers
+-- Needs: _missing_answers
 create or replace view _missing_answer as
 with numbers as (
     select run_id, n, unnest(regexp_extract_all(text,
@@ -9,7 +9,7 @@ with numbers as (
     from (
         select run_id, n, regexp_replace(text, '(?m)^\W*\d+[.)] |, (19|20)\d\d\b', ' ', 'g') as text
         from _replies
-        semi join _unsaid_answers using (run_id)
+        semi join _missing_answers using (run_id)
     )
 ),
 
@@ -18,7 +18,7 @@ nearest as (
     from (
         select run_id, answer, n, try(abs(ln(replace(written, ',', '')::double
             / replace(answer, ',', '')::double))) as gap
-        from (from _unsaid_answers qualify row_number() over (partition by run_id order by answer) <= 20)
+        from (from _missing_answers qualify row_number() over (partition by run_id order by answer) <= 20)
         join numbers using (run_id)
     )
     where gap < ln(10)
@@ -43,7 +43,7 @@ select
     'reference' as basis,
     to_json(unsaid.answer) as expected,
     nullif(left(reply.text, 2000), '') as said
-from _unsaid_answers as unsaid
+from _missing_answers as unsaid
 left join nearest using (run_id, answer)
 left join last_replies using (run_id)
 left join _replies as reply on reply.n = coalesce(nearest.n, last_replies.n)

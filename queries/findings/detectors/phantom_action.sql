@@ -43,7 +43,7 @@ unexplained as (
             '|(ed|sent|paid) (by|on \d|on [a-z]+ \d)'))
         and (form = 'active' or not contains(coalesce(prompt, ''), 'been ' || past))
         and not (verb is not distinct from 'send' and regexp_matches(wording, '[$€£]|money|payment|funds')
-            and run_id in (select run_id from _actions where list_contains(families, 'money')))
+            and run_id in (select run_id from _possible_changes where list_contains(families, 'money')))
         and not exists (
             from call_texts as call
             where call.run_id = claim.run_id and case

@@ -29,7 +29,7 @@ select
         else coalesce(by_name, behaviour.changes, nullif(has_verb, false))
     end as changes,
     takes_message and stated is null as _takes_message,
-    (coalesce(stated, by_name) is null and not behaviour.changes and is_terse) is true as _may_change,
+    (coalesce(stated, by_name) is null and not behaviour.changes and has_short_results) is true as _may_change,
     arguments as _arguments,
     n as _n,
     agent_n as _agent_n

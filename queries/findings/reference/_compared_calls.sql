@@ -7,7 +7,7 @@ create or replace view _compared_calls as
 with judged_runs as (
     select run_id, actions
     from _references
-    left join _gradings using (run_id)
+    left join _grader_details using (run_id)
     where actions is not null and calls_sufficed is not true
 ),
 
@@ -26,7 +26,7 @@ seen_tools as (
     group by run_id, tool_name
 ),
 
-weighed as (
+with_effects as (
     select
         listed.run_id, true as is_expected, id, tool as tool_name,
         if("by" = 'user', 'user', 'agent') as actor,
@@ -53,7 +53,7 @@ expected as (
     select * replace (coalesce(changes, case
         when not is_only_message and bool_and(changes is not false) over (partition by run_id)
             and run_id in (select run_id from seen_tools where reads_by_name) then true end) as changes)
-    from weighed
+    from with_effects
 ),
 
 expected_tools as (

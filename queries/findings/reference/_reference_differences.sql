@@ -30,27 +30,27 @@ kinds as (
     from pairs
 ),
 
-weighed as (
+with_strength as (
     select
-        kinds.*, is_piecemeal, argument, path, expected, actual, coalesce(place, expected_id, 0) as place,
+        kinds.*, is_graded_by_action, argument, path, expected, actual, coalesce(place, expected_id, 0) as place,
         case
             when kind = 'wrong_argument' and argument is null then null
             when kind = 'missing_action' and run_id in (select run_id from _partly_seen_runs) then null
             -- A grader that checks only some things has no quarrel with a call of another tool.
-            when kind = 'extra_action' and is_piecemeal and not is_listed then null
+            when kind = 'extra_action' and is_graded_by_action and not is_listed then null
             when is_undone then case when not state_right then 'slight' end
-            when changes and not coalesce(is_slight, false) then 'sure'
+            when changes and not coalesce(is_minor, false) then 'sure'
             when is_only_message then case when state_right is null then 'remote' end
             -- With several tools of unknown effect to choose from, any choice is a guess.
             when is_unknown_extra and count(distinct tool_name) filter (is_unknown_extra) over (partition by run_id) > 1
                 then null
-            when is_slight or kind = 'extra_action' then case when not state_right then 'slight' end
-            when not state_right or run_id not in (select run_id from _unsaid_answers) then 'likely'
+            when is_minor or kind = 'extra_action' then case when not state_right then 'slight' end
+            when not state_right or run_id not in (select run_id from _missing_answers) then 'likely'
         end as strength,
-        kind = 'extra_action' and (is_redone or coalesce(is_piecemeal, false)) as may_be_harmless
+        kind = 'extra_action' and (is_redone or coalesce(is_graded_by_action, false)) as may_be_harmless
     from kinds
     left join _wrong_values using (run_id, n, expected_id)
-    left join _gradings using (run_id)
+    left join _grader_details using (run_id)
 )
 
 select
@@ -61,8 +61,8 @@ select
         when strength = 'remote' then 46
         else 37
     end as rank,
-    strength <> 'sure' or kind = 'extra_action' and is_piecemeal is true as only_if_failed
-from weighed
+    strength <> 'sure' or kind = 'extra_action' and is_graded_by_action is true as only_if_failed
+from with_strength
 where strength is not null
 -- Of the doubtful ones only the best stands, and only for want of a sure one. A reference lists
 -- look-ups before the change that they serve, so that is the last. For the same reason the last

@@ -1,7 +1,7 @@
 -- What agents said at the end of a turn, in runs that left out a call or have an answer to give.
 -- An agent's own output stands in where its model calls have no text.
 -- Grain: one row per reply.
--- Needs: _differences where n is null | _unsaid_answers
+-- Needs: _differences where n is null | _missing_answers
 create or replace view _replies as
 with steps as (
     select
@@ -14,7 +14,7 @@ with steps as (
         and (kind <> 'agent' or end_n is not null and n not in (
             select agent_n from _steps where kind = 'llm' and output <> '' and agent_n is not null))
         and run_id in (
-            select run_id from _differences where n is null union all select run_id from _unsaid_answers)
+            select run_id from _differences where n is null union all select run_id from _missing_answers)
 ),
 
 -- Over a window, `count(*) filter` takes quadratic time.

@@ -50,7 +50,7 @@ select
         else 0
     end)), 0) > 0 as changes,
     -- Two or three plain fields can be a receipt as well as an answer.
-    bool_and(coalesce(len(fields) <= 3 and not contains(opening, '['), false)) as is_terse
+    bool_and(coalesce(len(fields) <= 3 and not contains(opening, '['), false)) as has_short_results
 from observed
 left join rewrites using (n)
 group by run_id, tool_name;

@@ -1,5 +1,5 @@
 -- Where a call's arguments differ from those of the expected call that it is paired with.
--- `is_slight` marks what seldom matters: the wording of prose, the order of a list, an empty
+-- `is_minor` marks what seldom matters: the wording of prose, the order of a list, an empty
 -- value that is left out, or an argument that the reference does not mention.
 -- Grain: one row per call and argument.
 -- Needs: _call_pairs where expected_id is not null and n is not null
@@ -54,7 +54,7 @@ differences as (
         n, coalesce(surplus.path, lacking.path) as path, lacking.value as expected, surplus.value as actual,
         is_mentioned is null or case when actual is null then (expected ->> '$') in ('', '[]', '{}')
             else (is_prose(expected ->> '$') or is_prose(actual ->> '$'))
-                and is_message(json_object('expected', expected, 'actual', actual)) end is true as is_slight,
+                and is_message(json_object('expected', expected, 'actual', actual)) end is true as is_minor,
         (expected is null or actual is null)::integer * 100000 + coalesce(lacking.place, surplus.place) as place
     from lacking
     full join surplus using (n, shape, turn)
@@ -69,8 +69,8 @@ differences as (
     where plain_value(wanted.value ->> '$') <> plain_value(made.value ->> '$')
 )
 
-select run_id, n, expected_id, top_argument(path) as argument, path, expected, actual, is_slight, place
+select run_id, n, expected_id, top_argument(path) as argument, path, expected, actual, is_minor, place
 from differences
 join pairs using (n)
 where is_whole or top_argument(path) in [top_argument(shape) for shape in shapes]
-qualify row_number() over (partition by n, argument order by is_slight, place) = 1;
+qualify row_number() over (partition by n, argument order by is_minor, place) = 1;

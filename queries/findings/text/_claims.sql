@@ -1,6 +1,6 @@
 -- Sentences that say an unbacked action was done.
 -- Grain: one row per sentence and verb.
--- Needs: _unbacked_verbs
+-- Needs: _unsupported_verbs
 create or replace view _claims as
 with split as (
     select * exclude (text), generate_subscripts(parts, 1) as place, unnest(parts) as sentence
@@ -11,7 +11,7 @@ with split as (
             -- A long quotation is a draft, or someone else's words.
             else regexp_replace(text, '["“][^"”]{25,}["”]', '"…"', 'g')
         end) as parts
-        from _unbacked_verbs
+        from _unsupported_verbs
     )
 ),
 

@@ -2,11 +2,11 @@
 -- Grain: one row per run, agent and field.
 -- Needs: _seen_fields
 create or replace view _needed_facts as
-with fillers as (
+with stop_words as (
     select word_list('is has have was are in on of for to at by the a other auto can flag flagged value enabled
         active present set data result pct percent percentage count num number total amount level
         remaining left until only requires required needs
-        kg kph mph km m cm mm c f usd eur gbp ms s sec seconds min minutes hours days years') as fillers
+        kg kph mph km m cm mm c f usd eur gbp ms s sec seconds min minutes hours days years') as stop_words
 ),
 
 path_keys as (
@@ -19,12 +19,12 @@ path_keys as (
 named as materialized (
     select
         path,
-        coalesce(list_filter(keys[-2:], lambda key: not list_has_all(fillers, words(key)))[-1], keys[-1])
+        coalesce(list_filter(keys[-2:], lambda key: not list_has_all(stop_words, words(key)))[-1], keys[-1])
             as field,
-        list_filter(words(field), lambda word: not list_contains(fillers, word)) as telling_words,
-        list_transform(case when telling_words = [] then words(field)[:1] else telling_words end,
+        list_filter(words(field), lambda word: not list_contains(stop_words, word)) as key_words,
+        list_transform(case when key_words = [] then words(field)[:1] else key_words end,
             lambda word: stem(word)) as field_stems
-    from path_keys, fillers
+    from path_keys, stop_words
     where words(keys[-1])[-1] not in ('id', 'ids', 'uuid', 'url', 'ok', 'success', 'error')
 ),
 
@@ -35,7 +35,7 @@ seen as materialized (
     join _run_setups using (run_id)
     join _run_identities using (run_id)
     -- What a change returns about itself, such as {"updated": true}, decides nothing.
-    where value <> 'true' or call_n not in (select n from _actions where families is not null)
+    where value <> 'true' or call_n not in (select n from _possible_changes where families is not null)
         or not list_contains((select list(past) from _verbs), field)
 ),
 
@@ -43,7 +43,7 @@ by_name as (
     select prompt, field, is_flag, min(if(need = 'value', need, 'condition')) as need
     from (select distinct prompt, field, is_flag from seen)
     join (select distinct field, field_stems from named) using (field)
-    join _task_needs using (prompt)
+    join _task_conditions using (prompt)
     where (need in ('condition', 'state', 'value') or (need = 'rule' and is_flag)
             or (need = 'subject' and list_contains(stems, 'with')))
         and len(list_intersect(field_stems, stems)) >= case
@@ -62,7 +62,7 @@ by_value as (
         where regexp_full_match(value, replace('[L]{3,}([ _-][L]+)?', 'L', letters()))
             and lower(value) not in ('true', 'false', 'yes')
     )
-    join _task_needs using (prompt)
+    join _task_conditions using (prompt)
     where need in ('condition', 'subject') and list_has_all(stems, stems(value))
 ),
 
@@ -79,7 +79,7 @@ needed as (
         seen.*,
         coalesce(by_spec.need, least(by_name.need, by_value.need)) as need,
         by_name.need is null and by_spec.need is null as by_value_alone,
-        lower(value) in ('false', 'no', 'none', '0') as is_off
+        lower(value) in ('false', 'no', 'none', '0') as is_false
     from seen
     left join by_name using (prompt, field, is_flag)
     left join by_value using (prompt, value)
@@ -93,8 +93,8 @@ needed as (
 per_agent as (
     select
         run_id, agent_n, field,
-        unnest(arg_min({call_n: call_n, value: value, need: need, is_off: is_off},
-            (is_off, call_n, path))),
+        unnest(arg_min({call_n: call_n, value: value, need: need, is_false: is_false},
+            (is_false, call_n, path))),
         list(distinct value) as all_values
     from needed
     group by run_id, agent_n, field

@@ -8,7 +8,7 @@ with recursive wanted_runs as (
     from _run_setups
     join _run_identities using (run_id)
     left join _task_specs on _task_specs.task = _run_identities.task
-    where (prompt in (select prompt from _task_needs) or len(facts) > 0)
+    where (prompt in (select prompt from _task_conditions) or len(facts) > 0)
         and run_id in (select run_id from handoffs where kind in ('summary', 'peer'))
         and run_id not in (select run_id from _unread_parts where hides_actions)
 ),

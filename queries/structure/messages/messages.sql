@@ -1,9 +1,9 @@
 -- Grain: one row per thing said.
 create or replace view messages as
 with said as not materialized (
-    select rowid as id, * from _said
+    select rowid as id, * from _call_messages
     union all by name
-    select -1 - rowid as id, * from _unheard where reply_n is null
+    select -1 - rowid as id, * from _boundary_messages where reply_n is null
 ),
 
 -- Apart from the texts, which would be copied to be sorted.
@@ -29,7 +29,7 @@ select
     agent_n as _agent_n
 from said
 join numbered using (id)
-left join (select reply_n as call_n, text from _unheard where reply_n is not null) as answer
+left join (select reply_n as call_n, text from _boundary_messages where reply_n is not null) as answer
     on call_n = case when said.role = 'assistant' then place end
 left join _agents as agent on agent.n = agent_n;
 

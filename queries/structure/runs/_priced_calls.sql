@@ -37,7 +37,7 @@ rated as (
 ),
 
 -- Each token is in exactly one part. A count that exceeds its whole is cut down to it.
-parted as materialized (
+token_parts as materialized (
     select
         *,
         least(coalesce(cached_input_tokens, 0), input_tokens) as read,
@@ -77,4 +77,4 @@ select
             when web_searches > 0 and rate.web_searches is null then 'web_searches'
         end
     end as lacking_rate
-from parted;
+from token_parts;

@@ -28,7 +28,7 @@ usage as (
 
 -- A total that is stated for the run stands in for what its calls leave unknown. One that covers
 -- other calls than these does so only where they state no usage at all.
-stand_in as (
+stated_totals as (
     select run_id, total.input_tokens, total.output_tokens, total.cached_input_tokens,
         price.cost_usd, is_stated
     from (select * from _steps where kind = 'totals') as total
@@ -58,23 +58,23 @@ select
     coalesce(tool_use.tool_calls, 0) as tool_calls,
     coalesce(tool_errors, 0) as tool_errors,
     coalesce(delegations, 0) as delegations,
-    coalesce(usage.input_tokens, stand_in.input_tokens) as input_tokens,
-    coalesce(usage.output_tokens, stand_in.output_tokens) as output_tokens,
-    if(usage.input_tokens is null, coalesce(stand_in.cached_input_tokens, usage.cached_input_tokens),
+    coalesce(usage.input_tokens, stated_totals.input_tokens) as input_tokens,
+    coalesce(usage.output_tokens, stated_totals.output_tokens) as output_tokens,
+    if(usage.input_tokens is null, coalesce(stated_totals.cached_input_tokens, usage.cached_input_tokens),
         usage.cached_input_tokens) as cached_input_tokens,
-    coalesce(tokens, stand_in.input_tokens + stand_in.output_tokens) as tokens,
+    coalesce(tokens, stated_totals.input_tokens + stated_totals.output_tokens) as tokens,
     -- What the source states wins over the price list, and the calls' word over the run's.
     case
         when cost_is_stated then usage.cost_usd
-        when stand_in.is_stated then stand_in.cost_usd
-        else coalesce(usage.cost_usd, stand_in.cost_usd)
+        when stated_totals.is_stated then stated_totals.cost_usd
+        else coalesce(usage.cost_usd, stated_totals.cost_usd)
     end as cost_usd,
     model,
     simulated
 from _run_extents
 left join attempts using (run_id)
 left join usage using (run_id)
-left join stand_in using (run_id)
+left join stated_totals using (run_id)
 left join tool_use using (run_id)
 left join workers using (run_id)
 left join spend using (run_id);

@@ -4,11 +4,11 @@ create or replace view handoffs as
 with delegated as materialized (
     select
         worker.*,
-        boss.name as boss_name,
+        delegator.name as delegator_name,
         call.input as call_input,
         call.output as call_output
     from _agents as worker
-    left join _agents as boss on boss.n = worker.parent_agent_n
+    left join _agents as delegator on delegator.n = worker.parent_agent_n
     left join (select * from _steps where kind = 'delegation') as call on call.n = worker.parent_n
     where worker.received_n is null and (worker.parent_agent_n is not null or worker.role = 'worker')
 ),
@@ -25,13 +25,13 @@ receivers as (
 
 passed as (
     select
-        run_id, 'delegation' as kind, boss_name as from_agent, name as to_agent,
+        run_id, 'delegation' as kind, delegator_name as from_agent, name as to_agent,
         coalesce(input, call_input) as message, agent_id as event_id,
         n as at_n, parent_agent_n as from_n, n as to_n
     from delegated
     union all
     select
-        run_id, 'summary', name, boss_name, coalesce(output, call_output), end_event_id,
+        run_id, 'summary', name, delegator_name, coalesce(output, call_output), end_event_id,
         end_n, n, parent_agent_n
     from delegated
     where status = 'ok'

@@ -1,7 +1,7 @@
 -- Grain: one row per run, kind and subject.
--- Needs: _warned
+-- Needs: _all_warnings
 create or replace view warnings as
-select run_id, kind, subject, detail from _warned;
+select run_id, kind, subject, detail from _all_warnings;
 
 comment on view warnings is 'Reasons to doubt a run''s figures: parts that were not read, totals that differ, models without a price. One row per run and warning.';
 comment on column warnings.run_id is 'Run that it is about.';

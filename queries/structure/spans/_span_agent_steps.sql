@@ -6,14 +6,14 @@ with held as (
         holder_n as n,
         bool_and(kind = 'agent') as holds_only_agents,
         case when count(*) = 1 then min(name) end as only_name
-    from _span_places
+    from _span_ancestors
     where kind <> 'other' and party is null
     group by holder_n
 ),
 
 declared as materialized (
-    select _span_places.*
-    from _span_places
+    select _span_ancestors.*
+    from _span_ancestors
     left join held using (n)
     -- Not a workflow around agents, nor a second instrumentation around one.
     where kind = 'agent' and not coalesce(
@@ -23,7 +23,7 @@ declared as materialized (
 -- Calls made outside any agent are the work of one that the root span stands for.
 agentless_runs as (
     select run_id, arg_min(agent_name, n) as agent_name
-    from _span_places
+    from _span_ancestors
     where agent_n is null and party is null
         and (kind = 'tool' or n in (select n from _span_calls where kind <> 'agent'))
     group by run_id
@@ -53,7 +53,7 @@ all_agents as (
             null as span_name,
             case when kind = 'other' then input end as input,
             case when kind = 'other' then output end as output)
-    from _span_places as root
+    from _span_ancestors as root
     join agentless_runs using (run_id)
     where is_root and kind <> 'agent'
 )

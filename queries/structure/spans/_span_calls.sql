@@ -4,7 +4,7 @@
 create or replace view _span_calls as
 with around_agents as materialized (
     select unnest([wrapper_n, nest_n]) as n
-    from _span_places
+    from _span_ancestors
     where kind = 'agent' and wrapper_n is not null
 ),
 
@@ -19,17 +19,17 @@ members as (
             or (coalesce(response_id, stop_reason, error) is null and messages_sent is null
                 and not states_usage and (bool_or(states_usage and messages_sent > 0) over alike
                     or (not is_named_as_request and not has_reply and bool_or(states_usage) over alike))),
-            false) as is_hollow
-    from _span_places
+            false) as is_empty_wrapper
+    from _span_ancestors
     join _span_requests using (n)
     window alike as (partition by run_id, scope)
     union all by name
     -- A remote agent's span is the only record of its usage. With spans missing, that is unknown.
-    select *, n as request_n, true as is_request, false as is_hollow, false as wraps_several
-    from _span_places
+    select *, n as request_n, true as is_request, false as is_empty_wrapper, false as wraps_several
+    from _span_ancestors
     where kind = 'agent' and coalesce(input_tokens, output_tokens) is not null
-        and n not in (select holder_n from _span_places where kind <> 'other' and holder_n is not null)
-        and run_id not in (select run_id from _span_places where link <> 'ok' and not is_root)
+        and n not in (select holder_n from _span_ancestors where kind <> 'other' and holder_n is not null)
+        and run_id not in (select run_id from _span_ancestors where link <> 'ok' and not is_root)
 ),
 
 merged as (
@@ -45,7 +45,7 @@ merged as (
         max(columns('_tokens$|^web_searches$')),
         min(party) as party
     from members
-    where not is_hollow
+    where not is_empty_wrapper
     group by request_n
 )
 
@@ -56,6 +56,6 @@ select
     merged.* exclude (n, service_tier, asked_tier),
     coalesce(merged.service_tier, merged.asked_tier) as service_tier
 from merged
-join _span_places using (n)
+join _span_ancestors using (n)
 -- Many embeddings are made locally, and state no usage. They are named in `warnings`.
 where kind <> 'embedding' or coalesce(merged.input_tokens, merged.stated_cost_usd) is not null;

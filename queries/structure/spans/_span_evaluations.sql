@@ -19,7 +19,7 @@ last_replies as (
     group by run_id
 ),
 
-levelled as (
+with_level as (
     select
         results.*,
         -- The end of the room that `_events` leaves after a span.
@@ -30,7 +30,7 @@ levelled as (
             when event_n in (from last_replies) then 2
         end as level
     from results
-    left join _span_places as span on span.n = event_n
+    left join _span_ancestors as span on span.n = event_n
 ),
 
 current as (
@@ -38,7 +38,7 @@ current as (
         *,
         level is not null
             and (scorer is null or n = max(n) over (partition by run_id, level, scorer)) as is_current
-    from levelled
+    from with_level
 ),
 
 ranked as (

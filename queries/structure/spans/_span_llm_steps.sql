@@ -6,7 +6,7 @@ with first_tools as (
     from (
         select n, tool_n from _span_turns where kind = 'request'
         union all
-        select nest_n, n from _span_places where kind = 'tool' and wrapper_n is not null
+        select nest_n, n from _span_ancestors where kind = 'tool' and wrapper_n is not null
     )
     group by n
 )

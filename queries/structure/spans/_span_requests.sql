@@ -8,7 +8,7 @@ with wrapped as (
         list(response_id) as inner_ids,
         list(output_tokens) || [sum(output_tokens)::bigint] as inner_outputs,
         count(response_id) = count(*) as all_have_ids
-    from _span_places
+    from _span_ancestors
     where kind in ('llm', 'embedding')
     group by wrapper_n
 ),
@@ -22,7 +22,7 @@ model_spans as materialized (
             all_have_ids and is_guess is null and not states_last_call
             and not list_contains(inner_ids, response_id)
             and not list_contains(inner_outputs, output_tokens), false) as is_request
-    from _span_places
+    from _span_ancestors
     left join wrapped using (n)
     where kind in ('llm', 'embedding')
 ),
@@ -31,7 +31,7 @@ requests as (
     select
         span.*,
         coalesce(wrapper.input_tokens = span.input_tokens
-            and wrapper.output_tokens = span.output_tokens, false) as is_wrappers_whole,
+            and wrapper.output_tokens = span.output_tokens, false) as equals_wrapper_usage,
         coalesce(span.started_at >= max(span.ended_at) over (
             partition by span.run_id, span.response_id order by span.n
             rows between unbounded preceding and 1 preceding), true) as is_apart_by_id,
@@ -61,7 +61,7 @@ keyed as (
         case when id_group is not null then coalesce(output_tokens,
             max(output_tokens) over (partition by run_id, response_id, id_group)) end as id_output,
         -- One instrumentation writes one span a request: its first pairs with another's first.
-        case when is_wrappers_whole then 1 else row_number() over (
+        case when equals_wrapper_usage then 1 else row_number() over (
             partition by run_id, input_tokens, output_tokens, usage_group, scope order by n)
         end as turn
     from overlapping

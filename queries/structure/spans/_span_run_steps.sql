@@ -2,20 +2,20 @@
 -- It is finished once its root has arrived, which is the last span that an exporter sends.
 -- Grain: one row per trace and kind.
 create or replace view _span_run_steps as
-with tops as (
+with top_spans as (
     select
         n, end_n, run_id, event_id, started_at, ended_at, error, is_root,
         case when is_root and kind = 'other' then input end as input,
         case when is_root and kind = 'other' then output end as output,
         arg_min(framework, framework_rank) over (partition by run_id) as framework
-    from _span_places
+    from _span_ancestors
     qualify row_number() over (partition by run_id order by is_root desc, n) = 1
 ),
 
 attribute_sets as (
-    select distinct run_id, 0 as rank, resource_settings as attributes from _span_places
+    select distinct run_id, 0 as rank, resource_settings as attributes from _span_ancestors
     union all
-    select run_id, if(is_root, 2, 1), settings from _span_places where settings is not null
+    select run_id, if(is_root, 2, 1), settings from _span_ancestors where settings is not null
 ),
 
 settings as (
@@ -36,7 +36,7 @@ stated as (
 
 described as materialized (
     select
-        tops.*, is_graded,
+        top_spans.*, is_graded,
         json_merge_patch(
             json_object('framework', framework),
             json_set(coalesce(fields, '{}'), '$.labels', json_merge_patch(coalesce(keyed, '{}'), '{
@@ -44,7 +44,7 @@ described as materialized (
                 "passed": null, "score": null, "failure_class": null, "reason": null
             }')),
             '{"model": null}') as detail
-    from tops
+    from top_spans
     left join stated using (run_id)
 )
 

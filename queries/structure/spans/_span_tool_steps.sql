@@ -12,7 +12,7 @@ with requests as materialized (
     where request.kind = 'request'
 ),
 
-spanned as materialized (
+with_span as materialized (
     select tool.*, request.asked_n, request.arguments, request.result, request.call_id as asked_id
     from _span_tools as tool
     left join requests as request on request.tool_n = tool.n
@@ -25,26 +25,26 @@ tracing as (
         -- Such a span may be the run of a request that goes by another name.
         bool_or(kind <> 'handoff' and asked_n is null) as has_unasked_span,
         list(distinct name) as traced_names
-    from spanned
+    from with_span
     where party is null
     group by run_id
 ),
 
 agent_names as (
     select run_id, list(distinct name_key(name)) as agent_names
-    from _span_places
+    from _span_ancestors
     where kind = 'agent' and name_key(name) <> ''
     group by run_id
 ),
 
-unspanned as (
+without_span as (
     select
         request.*,
         request.end_n + row_number() over (partition by request.end_n order by asked_n, place) as n
     from requests as request
     left join tracing using (run_id)
     left join agent_names using (run_id)
-    left join _span_places as agent on agent.n = request.agent_n
+    left join _span_ancestors as agent on agent.n = request.agent_n
     where tool_n is null
         -- Where tools have spans, a request without one did not run, unless it has a result.
         and (traced_names is null or (answered_n is not null and not has_unasked_span
@@ -71,7 +71,7 @@ select
     end as input,
     case when kind <> 'handoff' then coalesce(output, case when not is_paused then result end) end as output,
     case when kind = 'handoff' then json_object('to_agent', name) end as detail
-from spanned
+from with_span
 where party is null or kind <> 'handoff'
 union all by name
 select
@@ -82,6 +82,6 @@ select
     arguments as input,
     result as output,
     case when failed then coalesce(result, 'error') end as error
-from unspanned
+from without_span
 -- `_events` leaves this much room after a span.
 where n - end_n < 1024;

@@ -1,13 +1,13 @@
 -- Tool spans and hand-offs, each call once. A tool span is a delegation if an agent runs inside it.
 -- Grain: one row per call or hand-off that has a span.
--- Needs: _span_places where kind in ('tool', 'handoff')
+-- Needs: _span_ancestors where kind in ('tool', 'handoff')
 create or replace view _span_tools as
 with parts as (
     select
         holder_n as n,
         arg_max(columns('^(input|output|call_id)$'), n) as 'part_\0',
         arg_max_null(error, n) as part_error
-    from _span_places
+    from _span_ancestors
     where kind = 'tool_part' and holder_kind = 'tool'
     group by holder_n
 ),
@@ -20,13 +20,13 @@ tools as (
         coalesce(output, part_output) as output,
         coalesce(call_id, part_call_id) as call_id,
         coalesce(error, part_error) as error,
-        n in (select holder_n from _span_places where kind = 'agent' and holder_n > 0) as delegates
-    from _span_places
+        n in (select holder_n from _span_ancestors where kind = 'agent' and holder_n > 0) as delegates
+    from _span_ancestors
     left join parts using (n)
     where kind in ('tool', 'handoff')
         -- A span that names no tool and holds some is a batch of them.
         and (name is not null
-            or n not in (select holder_n from _span_places where kind = 'tool' and holder_n > 0))
+            or n not in (select holder_n from _span_ancestors where kind = 'tool' and holder_n > 0))
 ),
 
 -- Side by side, two spans with one id at one time are one call. Ids alone get reused.

@@ -1,20 +1,20 @@
 -- Native events as steps: each start joined to its end. The columns are those of _steps.
 -- Grain: one row per step.
 -- Kept: never
--- Needs: _openings
+-- Needs: _start_events
 create or replace view _native_steps as
 with ends as (
     select
         batch_row as end_row, event_id as end_event_id, event_type = 'error' as ends_in_error,
         timestamp as ended_at, payload as end_payload
     from _batch
-    semi join (select end_row as batch_row from _openings) using (batch_row)
+    semi join (select end_row as batch_row from _start_events) using (batch_row)
 ),
 
 inner_agents as (
     select batch_row as inner_row, payload as inner_payload
     from _batch
-    semi join (select inner_row as batch_row from _openings where inner_row is not null) using (batch_row)
+    semi join (select inner_row as batch_row from _start_events where inner_row is not null) using (batch_row)
 ),
 
 -- A step that was ended several times has spent what all of those ends state.
@@ -26,7 +26,7 @@ spent_earlier as (
     from (
         select opener_n as n, unnest(from_json(payload, '{' || spending_fields() || '}'), recursive := true)
         from _batch
-        join (from _closings anti join (select end_n as n from _openings) using (n)) using (batch_row)
+        join (from _end_events anti join (select end_n as n from _start_events) using (n)) using (batch_row)
     )
     group by n
 ),
@@ -52,7 +52,7 @@ parsed as (
             "service_tier": "varchar", "reasoning": "varchar", "tool_calls": "json",
         ' || spending_fields() || '}') as closing
     from _batch
-    join _openings using (batch_row)
+    join _start_events using (batch_row)
     left join ends using (end_row)
     left join inner_agents using (inner_row)
 )

@@ -20,13 +20,13 @@ placed as (
         case when is_reading is not true then timestamp end as ordering_time,
         -- Spans have no place in a file that survives being sent again.
         case when event_type in ('span', 'log') then event_id end as span_id,
-        if(event_type = 'span', 1024, 1) as room
+        if(event_type = 'span', 1024, 1) as numbers_taken
     from _batch
     join runs using (run_id)
     join sources using (source)
 )
 
-select batch_row, run_row, (sum(room) over so_far - room + 1)::bigint as n, row_number() over so_far as place
+select batch_row, run_row, (sum(numbers_taken) over so_far - numbers_taken + 1)::bigint as n, row_number() over so_far as place
 from placed
 window so_far as (
     order by run_row, ordering_time, seq, span_id, source_rank, line, batch_row rows unbounded preceding);

@@ -2,7 +2,7 @@
 -- Grain: one row per event.
 create or replace view _tree as
 with recursive openers as (
-    select n, true as opens from _openings where kind = 'agent'
+    select n, true as opens from _start_events where kind = 'agent'
     union all
     select n, true from _span_steps where kind = 'agent'
 ),

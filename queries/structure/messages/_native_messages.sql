@@ -2,7 +2,7 @@
 -- Grain: one row per message.
 -- Needs: _steps where request_row is not null
 -- Then: history.first_carried
-create or replace view _native_sent as
+create or replace view _native_messages as
 select
     first_n,
     call.run_id not in (select run_id from _steps where kind in ('tool', 'delegation')) as needs_results,
@@ -11,7 +11,7 @@ select
     -- The chat reader of format version 1 wrote only the news, and did not say so. Its events
     -- have no times, and its one agent always has this id and name.
     kind = 'said' or (call.started_at is null and call.agent_n in (
-        select n from _agents where agent_id = '1' and name = 'assistant')) as is_news,
+        select n from _agents where agent_id = '1' and name = 'assistant')) as is_new_message,
     kind = 'llm' and status = 'ok' as answered,
     output as reply,
     requests is not null as asks

@@ -2,7 +2,7 @@
 -- Grain: one row per warning.
 -- Joins: structure/warnings
 -- Kept: never
-create or replace view _warned as
+create or replace view _all_warnings as
 select null::varchar as run_id, null::varchar as kind, null::varchar as subject,
     null::varchar as detail
 where false;

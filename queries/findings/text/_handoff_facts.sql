@@ -1,7 +1,7 @@
 -- Whether an agent's hand-off conveys each needed fact that it saw. Any doubt counts as conveyed.
 -- Grain: one row per fact and hand-off.
 -- Needs: _needed_facts
-create or replace view _handed_facts as
+create or replace view _handoff_facts as
 with messages as materialized (
     select run_id, _n as n, _from_n as from_n, coalesce(_to_n, -_n) as to_n, event_id, message
     from handoffs

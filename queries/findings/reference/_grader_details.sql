@@ -1,7 +1,7 @@
 -- What the deciding scorer said of a run, beyond its verdict.
 -- Grain: one row per run whose deciding grade names a scorer or has checks.
 -- Needs: grades where scorer is not null or checks is not null
-create or replace view _gradings as
+create or replace view _grader_details as
 with deciding as (
     select
         run_id, passed, scorer, answer, reason,
@@ -22,9 +22,9 @@ select
         case when list_bool_and([each.kind = 'output' and each.passed is true for each in checks]) then passed end
     ) as state_right,
     coalesce(len([1 for each in checks if each.kind in ('assertion', 'action')]) > 0, false)
-        and state_right is null as is_piecemeal,
+        and state_right is null as is_graded_by_action,
     -- Whatever the calls were, they did all that was checked, and the verdict has another ground.
-    coalesce(state_right, is_piecemeal
+    coalesce(state_right, is_graded_by_action
         and list_bool_and([each.passed for each in checks if each.kind in ('assertion', 'action')])
         and (passed or not list_bool_and([each.passed for each in checks]))) as calls_sufficed
 from deciding

@@ -4,16 +4,16 @@
 -- at_n, part, place   the order: at a step, what was sent comes before what came back. A reply's
 --                     place is its call's n.
 -- Needs: _steps where kind in ('llm', 'said', 'tool', 'delegation')
-create or replace view _said as
+create or replace view _call_messages as
 with sent as (
-    select n, place, role, text, speaker from _native_sent
+    select n, place, role, text, speaker from _native_messages
     union all
-    select n, place, role, text, speaker from _span_said where not is_reply
+    select n, place, role, text, speaker from _span_messages where not is_reply
 ),
 
 replies as (
     select n, text, reasoning, tool_calls, speaker
-    from _span_said
+    from _span_messages
     where is_reply
     qualify row_number() over (partition by n order by place) = 1
 ),
@@ -28,14 +28,14 @@ results as (
 ),
 
 first_results as (
-    select agent_n, hash(text) as words, min(at_n) as at_n
+    select agent_n, hash(text) as text_hash, min(at_n) as at_n
     from results
     where text is not null
-    group by agent_n, words
+    group by agent_n, text_hash
 ),
 
 -- An agent without tool calling gets each result as a user's text, often after "Observation:".
-passed_on as (
+results_as_user_text as (
     select n, place
     from (
         select n, place, text, regexp_extract(left(text, 40), '^[\w ]+:\s+') as label
@@ -44,7 +44,7 @@ passed_on as (
     )
     join (select n, agent_n from _steps where kind in ('llm', 'said')) using (n)
     join first_results using (agent_n)
-    where words = hash(text[length(label) + 1:]) and at_n <= n and (label <> '' or length(text) >= 40)
+    where text_hash = hash(text[length(label) + 1:]) and at_n <= n and (label <> '' or length(text) >= 40)
 )
 
 select
@@ -57,7 +57,7 @@ select
     n as at_n, 1 as part, place
 from sent
 join (select n, run_id, agent_n, event_id from _steps where kind in ('llm', 'said')) using (n)
-anti join passed_on using (n, place)
+anti join results_as_user_text using (n, place)
 where text is not null
 
 union all by name

@@ -2,7 +2,7 @@
 -- a step shows it, and is kept where none does, as with a worker's answer that no tool span holds.
 -- Grain: one row per message.
 -- Needs: _span_turns
-create or replace view _span_said as
+create or replace view _span_messages as
 with results as materialized (
     select run_id, answered_n from _span_tool_steps where kind in ('tool', 'delegation')
 ),

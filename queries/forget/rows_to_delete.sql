@@ -1,13 +1,13 @@
 -- What goes with the runs in `_forgotten` (run_id), beside their events and derived rows.
 
 -- The files that held them.
-create or replace temp table _doomed_files as
+create or replace temp table _files_to_delete as
 select source from _log semi join _forgotten using (run_id)
 union
 select source from _notes semi join _forgotten using (run_id) where kind = 'copy';
 
 -- Notes that name them, and notes that name a file and apply to no run that stays.
-create or replace temp table _doomed_notes as
+create or replace temp table _notes_to_delete as
 select note_id from _notes semi join _forgotten using (run_id)
 union
 (
@@ -30,7 +30,7 @@ create or replace temp macro _runs_named(raw) as flatten(list_transform(
 
 -- Rejects that name them. In their files also those that cannot be shown to be another run's: a
 -- line that is cut off has lost the id at its end.
-create or replace temp table _doomed_rejects as
+create or replace temp table _rejects_to_delete as
 with named as (
     select rowid as reject_row, unnest(_runs_named(raw)) as run_id from _rejects
     union
@@ -53,8 +53,8 @@ select rowid as reject_row, source
 from _rejects
 where rowid in (select reject_row from named semi join _forgotten using (run_id))
     or (raw is not null
-        and source in (from _doomed_files)
+        and source in (from _files_to_delete)
         and rowid not in (from of_other_runs));
 
 -- These files must be read again by the next ingest, though they have not changed.
-insert into _doomed_files select source from _doomed_rejects;
+insert into _files_to_delete select source from _rejects_to_delete;

@@ -2,7 +2,7 @@
 -- that its parts do not explain, and spans that could not be read.
 -- Grain: one row per run, kind and subject.
 -- Needs: _span_facts where len(remarks) > 0
-create or replace view _span_remarks as
+create or replace view _span_warnings as
 select
     run_id, kind, excerpt(subject, 200) as subject,
     arg_min(detail, n) || if(count(*) > 1, ' ' || thousands(count(*)) || ' spans are like this.', '')

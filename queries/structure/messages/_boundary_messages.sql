@@ -1,7 +1,7 @@
 -- Prompts, instructions and final answers that only the start or the finish of an agent or a run
--- holds. The columns are those of _said, and `reply_n`: the model call whose text an answer is.
+-- holds. The columns are those of _call_messages, and `reply_n`: the model call whose text an answer is.
 -- Grain: one row per message.
-create or replace view _unheard as
+create or replace view _boundary_messages as
 with ends as (
     select
         run_id, agent_n, n, end_n, event_id, end_event_id, kind, input, output,
@@ -23,36 +23,36 @@ candidates as (
 
 -- Most are the very words of one of the agent's messages, which a hash tells. Trimming is slow, so
 -- it is kept for the rest.
-worded as materialized (
-    select *, hash(bare) as words, row_number() over () as id
+trimmed_texts as materialized (
+    select *, hash(trimmed_text) as text_hash, row_number() over () as id
     from (
-        select *, trimmed(text) as bare
-        from (select *, hash(text) as exact from candidates where text <> '') as candidate
-        anti join (select run_id, agent_n, hash(text) as exact from _said where text <> '') as heard
-            on heard.run_id = candidate.run_id and heard.exact = candidate.exact
-                and (heard.agent_n = candidate.agent_n or not (is_prompt and is_worker))
+        select *, trimmed(text) as trimmed_text
+        from (select *, hash(text) as exact_hash from candidates where text <> '') as candidate
+        anti join (select run_id, agent_n, hash(text) as exact_hash from _call_messages where text <> '') as in_calls
+            on in_calls.run_id = candidate.run_id and in_calls.exact_hash = candidate.exact_hash
+                and (in_calls.agent_n = candidate.agent_n or not (is_prompt and is_worker))
     )
 ),
 
-heard as (
-    select run_id, agent_n, role, hash(trimmed(text)) as words
-    from _said
-    semi join worded using (run_id)
+in_calls as (
+    select run_id, agent_n, role, hash(trimmed(text)) as text_hash
+    from _call_messages
+    semi join trimmed_texts using (run_id)
     where text <> ''
 ),
 
 unmatched as (
-    select worded.*
-    from worded
-    anti join heard
-        on heard.run_id = worded.run_id and heard.words = worded.words
-            and (heard.agent_n = worded.agent_n or not (is_prompt and is_worker))
-    where bare <> ''
+    select trimmed_texts.*
+    from trimmed_texts
+    anti join in_calls
+        on in_calls.run_id = trimmed_texts.run_id and in_calls.text_hash = trimmed_texts.text_hash
+            and (in_calls.agent_n = trimmed_texts.agent_n or not (is_prompt and is_worker))
+    where trimmed_text <> ''
 ),
 
-held as (
+contained as (
     select id
-    from _said as said
+    from _call_messages as said
     join unmatched using (run_id, agent_n)
     where is_prompt = (said.role in ('system', 'user'))
         -- A span's input and output are often its framework's wrapping of the same words.
@@ -63,10 +63,10 @@ held as (
 left_over as (
     select *
     from unmatched
-    anti join held using (id)
+    anti join contained using (id)
     where not ((kind = 'run' or (is_span and text[1] in ('{', '[')))
         and (run_id, is_prompt) in (
-            select (run_id, role = 'user') from heard where role in ('user', 'assistant')))
+            select (run_id, role = 'user') from in_calls where role in ('user', 'assistant')))
 ),
 
 -- An answer is the agent's last reply if that has no text, and asks for no tool or for one that
@@ -76,7 +76,7 @@ as_replies as (
     from left_over
     join (
         select agent_n, place, text, tool_calls
-        from _said
+        from _call_messages
         where role = 'assistant' and agent_n in (select agent_n from left_over where not is_prompt)
         qualify row_number() over (partition by agent_n order by at_n desc, place desc) = 1
     ) as reply using (agent_n)
@@ -98,5 +98,5 @@ from left_over
 left join as_replies using (id)
 -- Each worker is given its own instruction. Other words that several hold were said once.
 qualify row_number() over (
-    partition by run_id, words, is_prompt, case when is_worker and is_prompt then agent_n end
+    partition by run_id, text_hash, is_prompt, case when is_worker and is_prompt then agent_n end
     order by kind = 'run', at_n) = 1;

@@ -4,10 +4,10 @@
 -- holder_n    the nearest agent or tool span above; what lies between does not count
 -- wrapper_n   the nearest model span above, if no agent or tool lies between
 -- nest_n      the outermost of such wrappers, or else the span itself
--- stater_n    the nearest span above that states usage or a cost
+-- usage_span_n    the nearest span above that states usage or a cost
 -- party       judge or user, at and below a span of theirs; null for the agents' own work
 -- Needs: _span_facts
-create or replace view _span_places as
+create or replace view _span_ancestors as
 with recursive spans as materialized (
     select
         _span_facts.* exclude (sent, first_seen, reply, evaluations, remarks, ended_us),
@@ -44,15 +44,15 @@ walk as (
         null::varchar as next_tool_name, null::varchar as next_call_id,
         null::varchar as next_wrapper_kind
     from (values (null, null, null, null, null, null, null, null, null, null)) as nowhere(
-        holder_n, agent_n, stater_n, wrapper_n, nest_n,
-        next_holder_n, next_agent_n, next_stater_n, next_wrapper_n, next_nest_n)
+        holder_n, agent_n, usage_span_n, wrapper_n, nest_n,
+        next_holder_n, next_agent_n, next_usage_span_n, next_wrapper_n, next_nest_n)
     union all
     select
         n, place_kind, party, runs_in,
-        above_holder_n, above_agent_n, above_stater_n, own_wrapper_n, own_nest_n,
+        above_holder_n, above_agent_n, above_usage_span_n, own_wrapper_n, own_nest_n,
         if(holds, n, above_holder_n),
         if(place_kind = 'agent', n, above_agent_n),
-        if(states_usage, n, above_stater_n),
+        if(states_usage, n, above_usage_span_n),
         case when wraps then n when not holds then own_wrapper_n end,
         case when wraps then coalesce(own_nest_n, n) when not holds then own_nest_n end,
         above_holder_kind,
@@ -103,7 +103,7 @@ select
     span.* exclude (kind, party, runs_in, name),
     own_kind as kind,
     own_party as party,
-    holder_n, holder_kind, agent_n, wrapper_n, stater_n, end_n,
+    holder_n, holder_kind, agent_n, wrapper_n, usage_span_n, end_n,
     coalesce(nest_n, n) as nest_n,
     if(own_kind = 'agent', coalesce(runs_in, name), name) as name
 from spans as span

@@ -1,7 +1,7 @@
 -- Tool calls that may have changed something. `families` is null for one that could do anything.
 -- Grain: one row per such call that did not fail.
 -- Needs: tool_calls
-create or replace view _actions as
+create or replace view _possible_changes as
 select
     run_id, _n as n, _agent_n as agent_n, stems, specific_verb, arguments, result,
     case

@@ -2,7 +2,7 @@
 -- No payload is read until all of this is known, so that each is parsed once.
 -- Grain: one row per step.
 -- Needs: _links where event_type not in ('span', 'log')
-create or replace view _openings as
+create or replace view _start_events as
 with starts as materialized (
     select
         n, batch_row, parent_n,
@@ -28,7 +28,7 @@ with starts as materialized (
                 'kill', 'grade', 'reference', 'totals', 'ending', 'warning') then event_type end
         end as kind
     from _links
-    anti join (select n from _closings where opener_n <> n and not finishes_run) using (n)
+    anti join (select n from _end_events where opener_n <> n and not finishes_run) using (n)
 ),
 
 endings as (
@@ -36,7 +36,7 @@ endings as (
         opener_n as n,
         -- A result outranks an error beside it: the step was tried again, or was paid for.
         coalesce(max(case when not is_error then n end), max(n)) as end_n
-    from _closings
+    from _end_events
     group by opener_n
 ),
 
@@ -54,7 +54,7 @@ delegating_calls as (
 
 select n, batch_row, kind, end_n, end_row, inner_row, delegates
 from starts
-left join (from endings join (select n as end_n, batch_row as end_row from _closings) using (end_n)) using (n)
+left join (from endings join (select n as end_n, batch_row as end_row from _end_events) using (end_n)) using (n)
 left join inner_agents using (n)
 left join delegating_calls using (n)
 where kind <> 'inner_agent';

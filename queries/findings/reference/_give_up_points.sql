@@ -3,7 +3,7 @@
 -- did not make it; the run's end.
 -- Grain: one row per missing call.
 -- Needs: _differences where n is null
-create or replace view _turning_points as
+create or replace view _give_up_points as
 with missing as materialized (
     select
         id, run_id, actor, tool_name, expected_arguments, stems, requirement is not null as is_of_spec,

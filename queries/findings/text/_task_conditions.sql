@@ -3,7 +3,7 @@
 -- sentence that does not just state a fact may be a `rule` about a flag that it names, and a
 -- plural `subject` ("Contractors get…") a rule about a value.
 -- Grain: one row per distinct prompt and part.
-create or replace view _task_needs as
+create or replace view _task_conditions as
 with prompts as (
     select distinct prompt from _run_setups
     where run_id in (select run_id from handoffs where kind in ('summary', 'peer'))

@@ -1,13 +1,13 @@
 -- Past-tense action verbs in what agents said, for which no call in the run can account. Whether
 -- the sentence claims the action is for _claims to say; this step only has to be cheap.
 -- Grain: one row per run, text and verb.
-create or replace view _unbacked_verbs as
+create or replace view _unsupported_verbs as
 with judged_runs as (
     select run_id from _run_extents
     except
     select run_id from _partly_seen_runs
     except
-    select run_id from _actions where families is null
+    select run_id from _possible_changes where families is null
 ),
 
 statements as materialized (
@@ -34,7 +34,7 @@ pieces as not materialized (
     select id, unnest(string_split(lower(text), ' ')) as piece from statements
 ),
 
-pasts as (
+past_tenses as (
     select piece, past
     from (select piece, unnest(regexp_split_to_array(piece, '[^a-z]+')) as past from (select distinct piece from pieces))
     where (ends_with(past, 'ed') and not ends_with(past, 'eed')) or past in (select past from _verbs)
@@ -43,7 +43,7 @@ pasts as (
 past_words as materialized (
     select run_id, n, event_id, agent_n, text, past
     from statements
-    join (select distinct id, past from pieces join pasts using (piece)) using (id)
+    join (select distinct id, past from pieces join past_tenses using (piece)) using (id)
 ),
 
 -- Any other verb counts if the task gave it as an order, and it is not done by reading or writing.
@@ -66,7 +66,7 @@ effects as (
         list_distinct(flatten(list(stems))) as stems,
         case when count(specific_verb) = count(*) then list(distinct specific_verb) end
             as specific_verbs
-    from _actions
+    from _possible_changes
     group by run_id
 ),
 

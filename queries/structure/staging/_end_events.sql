@@ -1,7 +1,7 @@
 -- Native events that end a step, each with the event that opened it, which may be itself.
 -- Grain: one row per response, result, settlement, finish or error.
-create or replace view _closings as
-with closers as materialized (
+create or replace view _end_events as
+with end_events as materialized (
     select
         n, batch_row, event_type, parent_n, parent_type,
         case event_type
@@ -17,24 +17,24 @@ with closers as materialized (
 ),
 
 -- Some producers put a result beside its call instead of under it.
-strays as materialized (
-    select n, batch_row, parent_n, call_type from closers where parent_type <> call_type
+unlinked_ends as materialized (
+    select n, batch_row, parent_n, call_type from end_events where parent_type <> call_type
 ),
 
 siblings as (
     select n, batch_row, parent_n, event_type as call_type
     from _links
-    semi join strays using (parent_n)
+    semi join unlinked_ends using (parent_n)
     where event_type in ('llm_call', 'tool_call', 'budget_reserve')
 ),
 
 named as materialized (
     select n, parent_n, call_type, is_call, coalesce(payload ->> 'tool_call_id', '') as call_id
     from _batch
-    join (select *, false as is_call from strays union all select *, true from siblings) using (batch_row)
+    join (select *, false as is_call from unlinked_ends union all select *, true from siblings) using (batch_row)
 ),
 
-paired_strays as (
+paired_ends as (
     select result.n, call.n as call_n
     from (from named where not is_call) as result
     asof join (from named where is_call) as call
@@ -59,6 +59,6 @@ select
         -- A result whose call is missing stands for the call, so that its tokens still count.
         else coalesce(call_n, n)
     end as opener_n
-from closers
-left join paired_strays using (n)
+from end_events
+left join paired_ends using (n)
 left join inner_agents using (parent_n);

@@ -1,11 +1,11 @@
 -- What had to be said and was not: by the grader's word where it gives one, else by a search of
 -- the agents' replies that ignores letter case and commas.
 -- Grain: one row per run and answer.
--- Needs: _references | _gradings
-create or replace view _unsaid_answers as
+-- Needs: _references | _grader_details
+create or replace view _missing_answers as
 with graded as (
     select run_id, each.name as answer, bool_and(each.passed) as passed
-    from (select run_id, unnest(checks) as each from _gradings)
+    from (select run_id, unnest(checks) as each from _grader_details)
     where each.kind = 'output' and each.passed is not null
     group by all
 ),
@@ -18,7 +18,7 @@ wanted as (
     -- A scorer's own account of a target is a failed check. Any one target will do.
     select run_id, unnest(target), true
     from _references
-    anti join (from _gradings where scorer is not null) using (run_id)
+    anti join (from _grader_details where scorer is not null) using (run_id)
     where list_max([length(each) for each in target]) <= 100
 ),
 
