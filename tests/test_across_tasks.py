@@ -16,8 +16,8 @@ from tallies import side, trials, words
 from traces import Trace, write_jsonl
 
 import tracekit
-from tracekit._analysis import student
-from tracekit._analysis.comparison import over_all_tasks
+from tracekit._analysis.compare.comparison import over_all_tasks
+from tracekit._analysis.statistics import student
 from tracekit._sql import queries
 
 SIDES = {

@@ -10,8 +10,8 @@ from conversations import POLICY, shop_messages, shop_run
 from traces import ROOT, SAMPLES, Trace, rows, write_jsonl
 
 import tracekit
-from tracekit._analysis.values import parse
-from tracekit._rendering.transcript import value_lines
+from tracekit._analysis.show.values import parse
+from tracekit._rendering.terminal.show import value_lines
 
 
 def side_by_side():

@@ -7,7 +7,7 @@ from tracekit._sql import Connection, queries
 
 
 def tool_calls(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
-    return rows_by_run(connection, queries.text("reports/run_calls"), run_ids)
+    return rows_by_run(connection, queries.text("explain/run_calls"), run_ids)
 
 
 def call_text(tool_name: str | None, arguments: str | None, failed: bool) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from tracekit._analysis import totals
+from tracekit._analysis.groups import text_key
 from tracekit._analysis.names import Names, words_of
-from tracekit._analysis.overview import text_key
+from tracekit._analysis.report import totals
 from tracekit._analysis.selection import task_ids_are_shared
 from tracekit._sql import Connection, dicts, literal, queries, scalar
 
@@ -27,7 +27,7 @@ def about_names(connection: Connection, by: Sequence[str], where: str | None) ->
 def about_tasks(connection: Connection, runs: str = "from _selected") -> Iterator[str]:
     """Task ids that seem to stand for several tasks."""
     query = (
-        f"with _runs as not materialized ({runs}) from ({queries.text('reports/doubtful_tasks')})"
+        f"with _runs as not materialized ({runs}) from ({queries.text('selection/doubtful_tasks')})"
     )
     for row in dicts(connection.sql(query)):
         one, other = (" ".join(row[prompt].split())[:60] for prompt in ("one", "other"))

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tracekit._analysis.by_run import Row
 from tracekit._analysis.selection import select
-from tracekit._analysis.statistics import exact_p_value, holm
+from tracekit._analysis.statistics.exact import exact_p_value, holm
 from tracekit._sql import Connection, Relation, dicts, queries, relation_of
 
 # A contrast, a kind and a subject: what one test is about.
@@ -13,7 +13,7 @@ Finding = tuple[str, str, str | None]
 
 def failure_groups(connection: Connection, where: str | None = None) -> Relation:
     select(connection, where)
-    return connection.sql(queries.text("reports/failure_groups"))
+    return connection.sql(queries.text("failures/failure_groups"))
 
 
 def finding_impact(connection: Connection, where: str | None = None) -> Relation:
@@ -22,7 +22,7 @@ def finding_impact(connection: Connection, where: str | None = None) -> Relation
     contrasts = connection.sql(f"""
         with runs as (from _selected),
             finding_impact as ({queries.model("across_runs/finding_impact").select})
-        from ({queries.text("reports/finding_contrasts")})""")
+        from ({queries.text("failures/finding_contrasts")})""")
     rows = dicts(contrasts)
     raw = {
         finding: exact_p_value(map(_counts, strata))

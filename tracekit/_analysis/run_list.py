@@ -4,12 +4,12 @@ or keys into the lists here."""
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tracekit._analysis.groups import Row
 from tracekit._analysis.ordering import natural_key, naturally
-from tracekit._analysis.overview import Row
+from tracekit._analysis.report.summary import Scope
 from tracekit._analysis.run_terms import terms_of
 from tracekit._analysis.search import ROLES, BadSearch, Search, define_hits, snippets
 from tracekit._analysis.selection import DEFAULT_GROUPS, select, short_ids
-from tracekit._analysis.summary import Scope
 from tracekit._sql import Connection, dicts, literal, queries
 
 # Stands for a missing value in a filter, where an empty one means "any".
@@ -18,8 +18,8 @@ NONE = "(none)"
 _OWN_FACETS = ("outcome", "failure_class", "cause", "audit")
 _FIGURES = ("trial", "llm_calls", "tool_calls", "tokens", "cost_usd", "duration_s")
 _SORTS = {name: name for name in ("run_id", "architecture", "cause", *_FIGURES)}
-_SORTS |= {"outcome": "gravity", "task": "task_place"}
-_USUAL_ORDER = "gravity, architecture, task_place, trial, run_id"
+_SORTS |= {"outcome": "severity", "task": "task_place"}
+_USUAL_ORDER = "severity, architecture, task_place, trial, run_id"
 # Tasks are far fewer than runs, and a natural order is costly.
 _PLACED = f"""_listed left join (
     select task, row_number() over (order by {naturally("task")}) as task_place
@@ -76,7 +76,7 @@ def sample(connection: Connection, scope: Scope, examples: Sequence[str], most: 
     """Ids of the runs most worth embedding in a file, best first."""
     _define_listed(connection, scope)
     found = connection.execute(
-        queries.text("reports/run_sample"), {"examples": list(examples), "most": most}
+        queries.text("run_list/sample"), {"examples": list(examples), "most": most}
     )
     return [run_id for (run_id,) in found.fetchall()]
 
@@ -108,7 +108,7 @@ def _define_listed(connection: Connection, scope: Scope) -> list[str]:
     )
     connection.execute(
         f"create or replace temp view _listed as "
-        f"select *, {columns} from ({queries.text('reports/run_list')})"
+        f"select *, {columns} from ({queries.text('run_list/listed')})"
     )
     return list(sources)
 

@@ -56,8 +56,8 @@ def define_hits(connection: Connection, search: Search) -> None:
     role = _known_role(search.role)
     for name, value in zip(("pattern", "sieve"), _patterns(connection, search), strict=True):
         connection.execute(f"set variable {name} = ?", [_FLAGS + value])
-    connection.execute(queries.text("reports/search_texts"))
-    hits = queries.text("reports/search_hits")
+    connection.execute(queries.text("search/texts"))
+    hits = queries.text("search/hits")
     connection.execute(f"create or replace temp table _hits as {hits}", {"role": role})
 
 
@@ -67,7 +67,7 @@ def count_hits(connection: Connection) -> int:
 
 def snippets(connection: Connection, run_ids: Sequence[str], each: int | None = None) -> Relation:
     parameters = {"runs": json.dumps(list(run_ids)), "each": each}
-    return connection.sql(queries.text("reports/search_snippets"), params=parameters)
+    return connection.sql(queries.text("search/snippets"), params=parameters)
 
 
 def _known_role(role: str | None) -> str | None:

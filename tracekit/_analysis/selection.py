@@ -80,7 +80,7 @@ def find_run(connection: Connection, name: str) -> str:
     parameters = {"name": name, "path": str(path.parent.resolve() / path.name)}
     found = [
         row[0]
-        for row in connection.execute(queries.text("reports/find_run"), parameters).fetchall()
+        for row in connection.execute(queries.text("selection/find_run"), parameters).fetchall()
     ]
     if not found or not name:
         raise TracekitError(f"No run's id or file matches {name!r}. `tracekit runs` lists them.")
@@ -94,7 +94,7 @@ def find_run(connection: Connection, name: str) -> str:
 
 def short_ids(connection: Connection, run_ids: Iterable[str | None]) -> dict[str, str]:
     ids = list(set(filter(None, run_ids)))
-    return dict(connection.execute(queries.text("reports/short_ids"), {"ids": ids}).fetchall())
+    return dict(connection.execute(queries.text("selection/short_ids"), {"ids": ids}).fetchall())
 
 
 @contextmanager

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis import cautions, overview, reporting
+from tracekit._analysis import cautions
+from tracekit._analysis import groups as overview
+from tracekit._analysis.report import reporting
 from tracekit._analysis.selection import column_names, short_ids
 from tracekit._cli.options import (
     By,
@@ -29,9 +31,9 @@ from tracekit._cli.store import load
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import Rows
-from tracekit._rendering.rates import print_runs
-from tracekit._rendering.report import print_whole_report
 from tracekit._rendering.terminal import MOST_ROWS, caution, say
+from tracekit._rendering.terminal.rates import print_runs
+from tracekit._rendering.terminal.report import print_whole_report
 from tracekit._secrets import Redactor
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
@@ -117,7 +119,7 @@ def _report(
 ) -> None:
     with reading(database) as connection:
         if html is not None:
-            from tracekit._rendering.html.file import write_report
+            from tracekit._report_file.writing import write_report
 
             groups = asked.page_groups(connection)
             html = write_report(connection, html, groups, asked.where, asked.pass_k)
@@ -178,8 +180,8 @@ def compare(
       tracekit compare v2 v1 --on prompt_version --flips
       tracekit compare --on model
     """
-    from tracekit._analysis.comparison import answer
-    from tracekit._rendering.comparisons import print_comparison, print_flips, print_pairs
+    from tracekit._analysis.compare.comparison import answer
+    from tracekit._rendering.terminal.compare import print_comparison, print_flips, print_pairs
 
     with reading(Database(db)) as connection:
         found = answer(connection, sides or [], on, where, flips)

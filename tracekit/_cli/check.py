@@ -8,9 +8,8 @@ import typer
 from tracekit._analysis.selection import column_names
 from tracekit._cli.options import By, Db, Format, Shape, Where, option, show
 from tracekit._database import Database, store_or_traces
-from tracekit._rendering import tables
 from tracekit._rendering.formats import Rows
-from tracekit._rendering.terminal import caution, say
+from tracekit._rendering.terminal import caution, say, tables
 from tracekit.errors import TracekitError
 
 
@@ -66,8 +65,8 @@ def check(
       tracekit check --baseline main.duckdb --no-violations
       tracekit check --max-mean-cost 0.05 --summary "$GITHUB_STEP_SUMMARY"
     """
-    from tracekit._analysis import gate
-    from tracekit._rendering.checks import headline, markdown_summary
+    from tracekit._analysis.check import gate
+    from tracekit._rendering.terminal.check import headline, markdown_summary
 
     limits = gate.Gate(
         min_pass_rate=min_pass_rate,

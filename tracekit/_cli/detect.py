@@ -9,8 +9,8 @@ from tracekit._cli.options import Db, Format, Shape, option, reading, show
 from tracekit._database import Database
 from tracekit._rendering.figures import percent, plural
 from tracekit._rendering.formats import Row, Rows, one_line
-from tracekit._rendering.tables import print_columns
 from tracekit._rendering.terminal import MOST_ROWS, say
+from tracekit._rendering.terminal.tables import print_columns
 from tracekit._sql import dicts
 from tracekit.errors import TracekitError
 
@@ -41,7 +41,8 @@ def detect(
       tracekit detect refund_before_lookup.sql --save
       tracekit detect --list
     """
-    from tracekit._analysis import detecting
+    from tracekit._analysis import detect as detecting
+    from tracekit._changes import detectors
 
     if (file is not None) + listing + (remove is not None) != 1 or (save and file is None):
         raise TracekitError(
@@ -49,7 +50,7 @@ def detect(
         )
     database = Database(db)
     if remove is not None:
-        detecting.remove(database, remove)
+        detectors.remove(database, remove)
         say(one_line(f"Removed the detector {remove} and its findings."))
     elif file is None:
         with reading(database) as connection:
@@ -61,7 +62,8 @@ def detect(
 
 
 def _try(database: Database, file: str, save: bool, shape: Format) -> None:
-    from tracekit._analysis import detecting
+    from tracekit._analysis import detect as detecting
+    from tracekit._changes import detectors
 
     detector, limit = detecting.Detector.read(file), database.memory_limit
     with reading(database) as connection:
@@ -83,7 +85,7 @@ def _try(database: Database, file: str, save: bool, shape: Format) -> None:
             stderr=True,
         )
     if save:
-        detecting.save(database, detector)
+        detectors.save(database, detector)
         say(one_line(f"Saved as {detector.name}. Its rows are in `findings`."), stderr=aside)
 
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
+from tracekit._analysis.explain import explanation_rows
 from tracekit._analysis.failures import failure_groups, finding_impact
 from tracekit._analysis.selection import (
     short_ids,
 )
-from tracekit._analysis.story import story_rows
 from tracekit._cli.options import (
     Db,
     Format,
@@ -18,10 +18,10 @@ from tracekit._cli.options import (
     show,
 )
 from tracekit._database import Database
-from tracekit._rendering import stories
-from tracekit._rendering.failures import print_failures, print_impact
 from tracekit._rendering.formats import Rows
-from tracekit._rendering.run_tree import print_heading
+from tracekit._rendering.terminal import explain as explanations
+from tracekit._rendering.terminal.failures import print_failures, print_impact
+from tracekit._rendering.terminal.tree import print_heading
 
 
 def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
@@ -32,12 +32,12 @@ def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
       tracekit explain 3f2a
     """
     with reading(Database(db)) as connection:
-        table = Rows.of(story_rows(connection, run))
-        (story,) = table.rows
-        short = short_ids(connection, (story["run_id"], story["nearest_run_id"]))
+        table = Rows.of(explanation_rows(connection, run))
+        (explanation,) = table.rows
+        short = short_ids(connection, (explanation["run_id"], explanation["nearest_run_id"]))
     if shape is Format.table:
-        print_heading(story)
-    show(table, shape, lambda: stories.print_story(story, short))
+        print_heading(explanation)
+    show(table, shape, lambda: explanations.print_explanation(explanation, short))
 
 
 def failures(

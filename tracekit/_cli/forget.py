@@ -40,7 +40,7 @@ def forget(
       tracekit forget --where "architecture = 'draft'"
       tracekit forget --before 2026-01-01 --yes
     """
-    from tracekit._analysis.forgetting import runs_to_forget
+    from tracekit._changes.forgetting import runs_to_forget
     from tracekit._ingest.forgetting import forget as erase
 
     database = Database(db)

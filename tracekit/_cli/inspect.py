@@ -5,17 +5,21 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis import alignment, noting, run_tree, transcript
+from tracekit._analysis import diff as alignment
+from tracekit._analysis import tree as run_tree
+from tracekit._analysis.notes import note_rows
+from tracekit._analysis.show import transcript
+from tracekit._changes import notes as noting
 from tracekit._cli import options
 from tracekit._cli.options import Db, Format, Run, Shape, option, reading
 from tracekit._cli.run_facts import run_facts
 from tracekit._database import Database
-from tracekit._rendering.alignment import print_diff
 from tracekit._rendering.formats import Row, Rows
-from tracekit._rendering.run_tree import print_heading, print_tree
-from tracekit._rendering.tables import print_columns
 from tracekit._rendering.terminal import say
-from tracekit._rendering.transcript import print_transcript
+from tracekit._rendering.terminal.diff import print_diff
+from tracekit._rendering.terminal.show import print_transcript
+from tracekit._rendering.terminal.tables import print_columns
+from tracekit._rendering.terminal.tree import print_heading, print_tree
 
 Full = Annotated[bool, option("Fold nothing, however long it is.", "--full")]
 
@@ -122,7 +126,7 @@ def note(
     database = Database(db)
     noting.note(database, run, text, tag, event, verdict, withdraw)
     with reading(database) as connection:
-        table = Rows.of(noting.note_rows(connection, run))
+        table = Rows.of(note_rows(connection, run))
     columns = [
         name
         for name in ("note_id", "tag", "verdict", "event_id", "text")

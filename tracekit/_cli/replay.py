@@ -10,9 +10,8 @@ import typer
 
 from tracekit._cli.options import Db, Format, Run, Shape, option, show
 from tracekit._database import Database
-from tracekit._rendering import tables
 from tracekit._rendering.formats import Rows
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import say, tables
 from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:

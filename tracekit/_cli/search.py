@@ -10,8 +10,8 @@ from tracekit._cli import options
 from tracekit._cli.options import Db, Format, Shape, Where, option, reading
 from tracekit._database import Database
 from tracekit._rendering.formats import Rows
-from tracekit._rendering.search import print_hits, print_total
 from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal.search import print_hits, print_total
 from tracekit._sql import dicts
 
 _RUNS_IN_TABLE = 20

@@ -4,16 +4,15 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis.ledger import audit_rows, ledger_rows
 from tracekit._analysis.selection import short_ids
-from tracekit._analysis.spending import audit_rows, ledger_rows
 from tracekit._cli.options import Db, Format, Shape, Where, option, reading, show
 from tracekit._cli.run_facts import run_facts
 from tracekit._database import Database
-from tracekit._rendering import tables
 from tracekit._rendering.formats import Row, Rows
-from tracekit._rendering.run_tree import print_heading
-from tracekit._rendering.spending import print_pool_replay
-from tracekit._rendering.terminal import MOST_ROWS, say
+from tracekit._rendering.terminal import MOST_ROWS, say, tables
+from tracekit._rendering.terminal.ledger import print_pool_replay
+from tracekit._rendering.terminal.tree import print_heading
 from tracekit._sql import Connection, dicts
 
 _ENTRY_COLUMNS = ("seq", "agent", "status", "requested", "tokens", "remaining")

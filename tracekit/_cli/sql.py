@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis import overview
+from tracekit._analysis import groups as overview
 from tracekit._analysis.selection import sql_errors
 from tracekit._cli.options import (
     Db,

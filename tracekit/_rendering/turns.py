@@ -4,8 +4,8 @@ import json
 import re
 from functools import lru_cache
 
-from tracekit._analysis.transcript import Transcript
-from tracekit._analysis.turns import Mark, Turn
+from tracekit._analysis.show.transcript import Transcript
+from tracekit._analysis.show.turns import Mark, Turn
 from tracekit._rendering.formats import Row, one_line, printable
 
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from tracekit._analysis.paired import ALPHA
-from tracekit._analysis.statistics import exact_p_value
+from tracekit._analysis.statistics.exact import exact_p_value
+from tracekit._analysis.statistics.paired import ALPHA
 from tracekit._rendering.figures import p_value, plural
 from tracekit._replay.live import Meter
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tracekit._analysis import noting
 from tracekit._analysis.selection import find_run
+from tracekit._changes import notes as noting
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import Row, one_line

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from tracekit._analysis.noting import note
+from tracekit._changes.notes import note
 from tracekit._database import Database
 from tracekit._events import as_text
 from tracekit.errors import StoreBusyError, TracekitError

@@ -10,12 +10,19 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Match, Route
 from starlette.types import Scope as RequestScope
 
-from tracekit._analysis import run_details, run_list
-from tracekit._analysis.alignment import align
-from tracekit._analysis.noting import tags_in_use
+from tracekit._analysis import run_list
+from tracekit._analysis.diff import align
+from tracekit._analysis.notes import tags_in_use
+from tracekit._analysis.report.summary import (
+    Scope,
+    architectures,
+    default_scope,
+    has_runs,
+    summarise,
+)
 from tracekit._analysis.selection import DEFAULT_GROUPS, column_names
-from tracekit._analysis.summary import Scope, architectures, default_scope, has_runs, summarise
-from tracekit._analysis.transcript import transcripts
+from tracekit._analysis.show import details
+from tracekit._analysis.show.transcript import transcripts
 from tracekit._database import Database
 from tracekit._rendering.html import assets, comparison_page, overview_page, run_page, tree_page
 from tracekit._rendering.html.site import Site
@@ -108,15 +115,15 @@ def _runs(connection: Connection, site: Site, asked: Asked) -> Response:
 def _run(connection: Connection, site: Site, asked: Asked) -> Response:
     run_id = _run_named(connection, site, asked, "run", "id")
     run = transcripts(connection, [run_id])[run_id]
-    order = run_details.reading_order(connection, site.scope.where)
+    order = details.reading_order(connection, site.scope.where)
     frame = run_page.Frame(
         run,
-        run_details.other_trials(connection, [run_id], _MOST_CHOICES)[run_id],
+        details.other_trials(connection, [run_id], _MOST_CHOICES)[run_id],
         _neighbours(order, run_id),
         tags_in_use(connection, _MOST_TAGS),
     )
     if asked.get("view") == "tree" or "event" in asked:
-        tree = run_details.trees(connection, [run_id])[run_id]
+        tree = details.trees(connection, [run_id])[run_id]
         return _page(site, tree_page.render(site, frame, tree))
     return _page(site, run_page.render(site, frame, run_page.part_asked(site, run, asked)))
 
@@ -132,13 +139,13 @@ def _neighbours(order: list[str], run_id: str) -> tuple[str | None, str | None]:
 def _comparison(connection: Connection, site: Site, asked: Asked) -> Response:
     a, b = (_run_named(connection, site, asked, "compare", name) for name in "ab")
     runs = transcripts(connection, list({a, b}))
-    others = run_details.other_trials(connection, [a], _MOST_CHOICES)[a]
+    others = details.other_trials(connection, [a], _MOST_CHOICES)[a]
     return _page(site, comparison_page.render(site, align(runs[a], runs[b]), others))
 
 
 def _run_named(connection: Connection, site: Site, asked: Asked, view: str, name: str) -> str:
     """The run that a parameter names by its id, or by the start of that."""
-    found = run_details.runs_named(connection, asked.get(name, ""), _MOST_CHOICES)
+    found = details.runs_named(connection, asked.get(name, ""), _MOST_CHOICES)
     if len(found) == 1:
         return found[0]
     if found:
@@ -151,7 +158,7 @@ def _run_named(connection: Connection, site: Site, asked: Asked, view: str, name
 
 def _payloads(connection: Connection, site: Site, asked: Asked) -> Response:
     run_id, events = asked.get("id", ""), [asked[key] for key in ("start", "end") if key in asked]
-    found = run_details.payloads(connection, {run_id: events}, _PAYLOAD_CHARS)[run_id]
+    found = details.payloads(connection, {run_id: events}, _PAYLOAD_CHARS)[run_id]
     return JSONResponse(list(found.items()), headers=_headers())
 
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from markupsafe import Markup
 
-from tracekit._analysis.values import Path, leaf_text, parse, paths_to
-from tracekit._rendering.alignment import changed_words
+from tracekit._analysis.show.values import Path, leaf_text, parse, paths_to
 from tracekit._rendering.html.prose import code, prose
+from tracekit._rendering.terminal.diff import changed_words
 from tracekit._rendering.turns import readable
 
 # A text is folded if it has half as many lines again as its fold shows; see transcript.css.

@@ -7,13 +7,13 @@ from typing import Any
 
 from markupsafe import Markup
 
-from tracekit._analysis import conclusion
-from tracekit._analysis.contest import MOST_SIDES, NO_TASK
-from tracekit._analysis.digest import count_tasks
-from tracekit._analysis.lead import TaskLead
+from tracekit._analysis.compare import conclusion
+from tracekit._analysis.compare.ranking import TaskRanking
+from tracekit._analysis.compare.sides import MOST_SIDES, NO_TASK
 from tracekit._analysis.ordering import natural_key
-from tracekit._analysis.paired import LEAST_TASKS
-from tracekit._analysis.summary import Summary
+from tracekit._analysis.report.digest import count_tasks
+from tracekit._analysis.report.summary import Summary
+from tracekit._analysis.statistics.paired import LEAST_TASKS
 from tracekit._rendering.figures import figure, percent, squeeze
 from tracekit._rendering.formats import Row
 from tracekit._rendering.html.site import Site, group_name
@@ -30,12 +30,12 @@ class Panel:
 
     total: Row
     rows: list[Row]
-    lead: TaskLead | None
+    ranking: TaskRanking | None
     places: dict[str, int]
 
 
 def render(site: Site, summary: Summary) -> Markup:
-    sides, apart = site.scope.sides, set(summary.lead.apart)
+    sides, apart = site.scope.sides, set(summary.ranking.apart)
     ranked = sorted(
         summary.groups,
         key=lambda row: (row["pass_rate"] is None, row["key"] in apart, -(row["pass_rate"] or 0)),
@@ -50,7 +50,7 @@ def render(site: Site, summary: Summary) -> Markup:
         rows = [panel.rows[0] for panel in panels]
         measures = _measures(site, [*sides, "task"], rows, skip=len(sides))
     else:
-        measures = _measures(site, sides, ranked, leaders=summary.lead.leaders)
+        measures = _measures(site, sides, ranked, leaders=summary.ranking.leaders)
     return site.render(
         "overview",
         summary=summary,
@@ -85,8 +85,8 @@ def _task_panels(summary: Summary, ranked: list[Row]) -> list[Panel]:
         if (room := room - len(cells[task])) < 0:
             break
         if cells[task]:
-            lead = summary.task_leads.get(NO_TASK if task is None else task)
-            panels.append(Panel(total, cells[task], lead, {}))
+            ranking = summary.task_rankings.get(NO_TASK if task is None else task)
+            panels.append(Panel(total, cells[task], ranking, {}))
     orders: dict[str, Callable[[Panel], Any]] = {
         "hardest": lambda panel: 0,
         "easiest": lambda panel: (

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
-from tracekit._analysis.transcript import Transcript
-from tracekit._analysis.turns import Turn
+from tracekit._analysis.show.transcript import Transcript
+from tracekit._analysis.show.turns import Turn
 from tracekit._rendering.formats import Row
 from tracekit._rendering.html.site import Site
 

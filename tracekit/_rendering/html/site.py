@@ -10,13 +10,14 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from tracekit._analysis.lead import Key
+from tracekit._analysis.compare.ranking import Key
+from tracekit._analysis.report.summary import Scope
 from tracekit._analysis.run_list import NONE, parameter
-from tracekit._analysis.summary import Scope
-from tracekit._rendering import figures, stories, turns
+from tracekit._rendering import figures, turns
 from tracekit._rendering.figures import squeeze
 from tracekit._rendering.formats import one_line, printable
 from tracekit._rendering.html import assets, contents
+from tracekit._rendering.terminal import explain as explanations
 
 # The colours `--c0` and up in base.css.
 _COLOURS = 8
@@ -119,7 +120,7 @@ def _environment() -> jinja2.Environment:
         "content": contents.content,
         "Emphasis": contents.Emphasis,
         "wording": turns,
-        "stories": stories,
+        "explanations": explanations,
         "NONE": NONE,
         "UNKNOWN": figures.UNKNOWN,
     }

@@ -4,7 +4,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from tracekit._analysis.run_details import Tree
+from tracekit._analysis.show.details import Tree
 from tracekit._rendering.figures import figure, seconds
 from tracekit._rendering.formats import Row, one_line
 from tracekit._rendering.html.run_page import Frame, cause_step
@@ -14,13 +14,13 @@ _STOPS = {"kill": "killed", "depth_refused": "depth limit"}
 
 
 def render(site: Site, frame: Frame, tree: Tree) -> Markup:
-    story = frame.run.story
+    explanation = frame.run.explanation
     ends = ((step["start_s"] or 0.0) + (step["duration_s"] or 0.0) for step in tree.steps)
     drawn = {
         "steps": [_step(step) for step in tree.steps],
         "span": max(ends, default=0.0),
-        "focus": _step_at(tree.steps, story["event_id"], story["agent_id"]),
-        "payloadLink": site.link("payload", id=story["run_id"]),
+        "focus": _step_at(tree.steps, explanation["event_id"], explanation["agent_id"]),
+        "payloadLink": site.link("payload", id=explanation["run_id"]),
     }
     return site.render(
         "tree",

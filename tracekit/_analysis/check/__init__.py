@@ -1,0 +1,1 @@
+"""The gate: whether the selected runs meet the limits that CI sets."""

@@ -1,0 +1,162 @@
+"""The checks of `tracekit check`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tracekit._analysis import cautions
+from tracekit._analysis.check import baseline
+from tracekit._analysis.compare.conclusion import percents
+from tracekit._analysis.groups import Key, Row, figures_by, text_key
+from tracekit._analysis.report.totals import unpriced_runs
+from tracekit._database import Database
+from tracekit._sql import Connection
+from tracekit.errors import TracekitError
+
+COLUMNS = ("group", "check", "passed", "detail")
+
+Verdict = tuple[str, bool, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gate:
+    min_pass_rate: float | None = None
+    # A count from 1 up, and a share of the runs below that.
+    max_incomplete: float | None = None
+    max_mean_tokens: float | None = None
+    max_mean_cost: float | None = None
+    max_total_cost: float | None = None
+    no_violations: bool = False
+    baseline: Database | None = None
+    # Without `baseline`, it selects from the store that is checked.
+    baseline_where: str | None = None
+
+    def __post_init__(self) -> None:
+        if all(value is None or value is False for value in vars(self).values()):
+            raise TracekitError(
+                "There is nothing to check. Give --min-pass-rate, --max-incomplete, "
+                "--max-mean-tokens, --max-mean-cost, --max-total-cost, --no-violations "
+                "or --baseline."
+            )
+        if self.min_pass_rate is not None and not 0 <= self.min_pass_rate <= 1:
+            raise TracekitError("--min-pass-rate is a share from 0 to 1, such as 0.9.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # One for each group and check.
+    rows: list[Row]
+    # Each group's figures, by its name.
+    groups: dict[str, Row]
+    cautions: list[str]
+
+    @property
+    def failed(self) -> list[Row]:
+        return [row for row in self.rows if not row["passed"]]
+
+
+def check(database: Database, gate: Gate, by: Sequence[str], where: str | None) -> Outcome:
+    if gate.baseline_where and not (gate.baseline or where):
+        raise TracekitError(
+            "--baseline-where needs --baseline, or else --where to pick the new runs of this store."
+        )
+    with database.read() as connection:
+        (groups,) = figures_by(connection, [by], where)
+        broken = _violations(connection, by) if gate.no_violations else {}
+        costed = gate.max_mean_cost is not None or gate.max_total_cost is not None
+        unpriced = unpriced_runs(connection, by) if costed else {}
+        said = list(cautions.about_names(connection, by, where))
+        now = None
+        if gate.baseline or gate.baseline_where:
+            said += cautions.about_tasks(connection)
+            now = baseline.selection(connection, by, where)
+    before = now and baseline.baseline_selection(
+        gate.baseline or database, by, gate.baseline_where, where, now
+    )
+    rows = []
+    for figures in groups:
+        key = figures["key"]
+        verdicts = [
+            *_outcome_limits(gate, figures),
+            *_use_limits(gate, figures, unpriced.get(key, 0)),
+        ]
+        if gate.no_violations:
+            count = broken.get(key, 0)
+            verdicts.append(
+                ("no-violations", not count, f"Violations of supervision rules: {count:,}.")
+            )
+        if now and before:
+            passed, detail = baseline.regression(now, before, key)
+            if passed and gate.min_pass_rate is None:
+                detail += _left_out(gate, figures)
+            verdicts.append(("baseline", passed, detail))
+        rows += [(_group_name(by, key), *verdict) for verdict in verdicts]
+    rows = rows or [(_group_name((), ()), "selection", False, "No run is selected.")]
+    return Outcome(
+        [dict(zip(COLUMNS, row, strict=True)) for row in rows],
+        {_group_name(by, figures["key"]): figures for figures in groups},
+        said,
+    )
+
+
+def _outcome_limits(gate: Gate, figures: Row) -> Iterator[Verdict]:
+    """What cannot be measured does not pass."""
+    if (least := gate.min_pass_rate) is not None:
+        rate, graded = figures["pass_rate"], figures["passed"] + figures["failed"]
+        shown, bar = percents(rate or 0, least, places=1)
+        seen = f"{figures['passed']:,} of {graded:,} passed ({shown})"
+        seen = seen if graded else "No run is graded"
+        passed = bool(graded and rate >= least)
+        yield "min-pass-rate", passed, f"{seen}; the bar is {bar}.{_left_out(gate, figures)}"
+    if (most := gate.max_incomplete) is not None:
+        count, runs, is_share = figures["incomplete"], figures["runs"], 0 < most < 1
+        limit = f"{most:.1%}" if is_share else f"{most:g}"
+        detail = f"{count:,} of {runs:,} runs are incomplete; the limit is {limit}."
+        yield "max-incomplete", (count / runs if is_share else count) <= most, detail
+
+
+def _left_out(gate: Gate, figures: Row) -> str:
+    counts = {kind: figures[kind] for kind in ("incomplete", "ungraded") if figures[kind]}
+    if not counts:
+        return ""
+    listed = " and ".join(f"{count:,} {kind}" for kind, count in counts.items())
+    runs, them = ("run", "it") if sum(counts.values()) == 1 else ("runs", "them")
+    passed, every = figures["passed"], figures["runs"]
+    text = (
+        f" That leaves out {listed} {runs}; with {them}, "
+        f"{passed:,} of {every:,} passed ({percents(passed / every, places=1)[0]})."
+    )
+    if gate.max_incomplete is None and "incomplete" in counts:
+        text += " Limit incomplete runs with --max-incomplete."
+    return text
+
+
+def _use_limits(gate: Gate, figures: Row, unpriced: int) -> Iterator[Verdict]:
+    if (most := gate.max_mean_tokens) is not None:
+        mean, lacking = figures["mean_tokens"], figures["runs"] - figures["runs_with_tokens"]
+        seen = "Tokens are unknown" if mean is None else f"A run takes {mean:,.1f} tokens"
+        detail = f"{seen}; the limit is {most:,.0f}."
+        if mean is not None and lacking:
+            detail += f" The mean leaves out {lacking:,} of {figures['runs']:,} runs without usage."
+        yield "max-mean-tokens", mean is not None and mean <= most, detail
+    for name, most, cost, subject in (
+        ("max-mean-cost", gate.max_mean_cost, figures["mean_cost_usd"], "A run costs"),
+        ("max-total-cost", gate.max_total_cost, figures["_known_cost_usd"], "The runs cost"),
+    ):
+        if most is None:
+            continue
+        if cost is None or unpriced:
+            lacking = f"{unpriced or figures['runs']:,} of {figures['runs']:,} runs have no price"
+            yield name, False, f"Cost is unknown: {lacking}. Give prices to `ingest --prices`."
+        else:
+            detail = f"{subject} ${cost:,.6g}; the limit is ${most:,.6g}."
+            yield name, round(cost, 12) <= most, detail
+
+
+def _violations(connection: Connection, by: Sequence[str]) -> dict[Key, int]:
+    query = f"""select {text_key(by)}, count(*)
+        from violations join _selected using (run_id) group by group_key"""
+    return {tuple(key): count for key, count in connection.execute(query).fetchall()}
+
+
+def _group_name(by: Sequence[str], key: Key) -> str:
+    return ", ".join(f"{name}={value}" for name, value in zip(by, key, strict=True)) or "all runs"

@@ -1,0 +1,1 @@
+"""Whether one side really beats another."""

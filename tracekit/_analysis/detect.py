@@ -1,0 +1,81 @@
+"""Trying and listing users' own detectors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracekit._derive import detectors
+from tracekit._derive.resources import Resources
+from tracekit._ingest.discovery import StrPath
+from tracekit._notes.note import read_text
+from tracekit._sql import Connection, Relation, copy_table, queries
+from tracekit.errors import TracekitError
+
+
+@dataclass(frozen=True)
+class Detector:
+    name: str
+    sql: str
+
+    @classmethod
+    def read(cls, file: StrPath) -> "Detector":
+        path = Path(file).expanduser()
+        return cls(path.stem, read_text(path))
+
+
+def hits(
+    connection: Connection, detector: Detector, memory_limit: str | None, *, to_save: bool = False
+) -> Relation:
+    """Also leaves its rows in `_hits`, for `contrast`."""
+    allowed = detectors.run_views() if to_save else detectors.public_views()
+    with (
+        _blaming(detector),
+        detectors.detect(detector.sql, connection.table, allowed, Resources(memory_limit)) as rows,
+    ):
+        copy_table(connection, "temp._hits", rows)
+    return connection.sql(
+        """select run_id, $kind as kind, event_id, subject, evidence, outcome
+        from _hits join runs using (run_id) order by run_id, event_id, subject, evidence""",
+        params={"kind": detector.name},
+    )
+
+
+def contrast(connection: Connection) -> Relation:
+    return connection.sql(queries.text("own_detectors/contrast"))
+
+
+def looks_across_runs(connection: Connection, detector: Detector, memory_limit: str | None) -> bool:
+    """Whether half the runs get other rows by themselves than they got in `hits`."""
+    half = "run_id in (select run_id from runs order by run_id limit 50%)"
+
+    def views(name: str) -> Relation:
+        return connection.sql(f"from {name} where {half}")
+
+    with (
+        _blaming(detector),
+        detectors.detect(
+            detector.sql, views, detectors.run_views(), Resources(memory_limit)
+        ) as rows,
+    ):
+        return set(rows.fetchall()) != set(views("_hits").fetchall())
+
+
+def saved(connection: Connection) -> Relation:
+    return connection.sql(f"""
+        select
+            name,
+            (select count(distinct run_id) from findings where kind = name) as runs,
+            (select min(problem) from _cached_detector_faults where detector = name) as problem,
+            sql
+        from ({queries.text("own_detectors/saved")})
+        order by name
+    """)
+
+
+@contextmanager
+def _blaming(detector: Detector) -> Iterator[None]:
+    try:
+        yield
+    except detectors.FaultyDetector as problem:
+        raise TracekitError(f"The detector {detector.name} {problem}.") from None

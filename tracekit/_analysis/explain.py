@@ -1,0 +1,127 @@
+"""Why one run failed, and where it parts from runs that passed."""
+
+from collections.abc import Sequence
+from itertools import zip_longest
+
+from tracekit._analysis.by_run import OF_RUNS, Row, rows_by_run
+from tracekit._analysis.calls import call_text, tool_calls
+from tracekit._analysis.selection import find_run
+from tracekit._sql import Connection, Relation, queries, relation_of
+
+_COLUMNS = {
+    **dict.fromkeys(("run_id", "architecture", "task"), "varchar"),
+    "trial": "bigint",
+    **dict.fromkeys(("outcome", "failure_class", "cause", "agent", "subject"), "varchar"),
+    **dict.fromkeys(("event_id", "evidence", "reason", "seen", "said"), "varchar"),
+    **dict.fromkeys(("path", "other_findings"), "varchar[]"),
+    "nearest_run_id": "varchar",
+    "parts_at": "bigint",
+    **dict.fromkeys(("own_call", "nearest_call"), "varchar"),
+    **dict.fromkeys(("has_content", "simulated"), "boolean"),
+    **dict.fromkeys(("basis", "argument_path", "expected", "actual"), "varchar"),
+    **dict.fromkeys(("expected_event_id", "actual_event_id", "framework"), "varchar"),
+    "passing_trials": "bigint",
+    "divergences": "struct(seq bigint, kind varchar, subject varchar, event_id varchar, "
+    "evidence varchar)[]",
+    "notes": "struct(tag varchar, text varchar)[]",
+    **dict.fromkeys(("topic", "dataset"), "varchar"),
+    "other_event_ids": "varchar[]",
+}
+_MOST_DIVERGENCES = 5
+_OWN_VARIANTS = "_task_variants as (from _own_variants)"
+
+
+def explanation_rows(connection: Connection, run: str) -> Relation:
+    run_id = find_run(connection, run)
+    return relation_of(connection, _COLUMNS, explanations(connection, [run_id]).values())
+
+
+def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
+    told = rows_by_run(connection, queries.text("explain/causes"), run_ids)
+    agents = rows_by_run(
+        connection, f"select run_id, agent_id, parent_agent_id, name from agents {OF_RUNS}", run_ids
+    )
+    findings = rows_by_run(
+        connection,
+        f"select run_id, event_id, evidence from findings {OF_RUNS} order by seq",
+        run_ids,
+    )
+    not_passed = [run_id for run_id, (row,) in told.items() if row["outcome"] != "pass"]
+    nearest = {}
+    if not_passed:
+        _find_own_variants(connection, not_passed)
+        query = f"with {_OWN_VARIANTS} from ({queries.text('explain/nearest_pass')})"
+        nearest = dict(connection.execute(query, {"runs": not_passed}).fetchall())
+    calls = tool_calls(connection, [*nearest, *nearest.values()])
+    notes = rows_by_run(connection, f"select run_id, tag, text from notes {OF_RUNS}", run_ids)
+    # A reference says what was right, so a contrast would add nothing.
+    unsettled = [
+        run_id
+        for run_id, (explanation,) in told.items()
+        if explanation["outcome"] == "fail" and explanation["basis"] != "reference"
+    ]
+    divergences = _divergences(connection, unsettled) if unsettled else {}
+    result = {}
+    for run_id, (explanation,) in told.items():
+        others = [
+            row
+            for row in findings[run_id]
+            if not (explanation["evidence"] or "").endswith(row["evidence"] or "")
+        ]
+        contrast = divergences.get(run_id, [])
+        result[run_id] = explanation | {
+            "divergences": contrast,
+            "passing_trials": contrast[0]["passing_trials"] if contrast else None,
+            "notes": notes[run_id],
+            "path": _path(agents[run_id], explanation["agent_id"]),
+            "other_findings": [row["evidence"] for row in others],
+            "other_event_ids": [row["event_id"] for row in others],
+            "nearest_run_id": nearest.get(run_id),
+            **dict.fromkeys(("parts_at", "own_call", "nearest_call")),
+        }
+        if run_id in nearest:
+            result[run_id] |= _first_parting(calls[run_id], calls[nearest[run_id]])
+    return result
+
+
+def _find_own_variants(connection: Connection, run_ids: Sequence[str]) -> None:
+    """`_task_variants`, for the tasks of these runs alone."""
+    connection.execute(
+        f"""create or replace temp table _own_variants as
+        with runs as (from main.runs where task in (select task from main.runs {OF_RUNS}))
+        from ({queries.model("across_runs/_task_variants").select})""",
+        {"runs": list(run_ids)},
+    )
+
+
+def _divergences(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
+    """The view's own queries, over these runs and their tasks' passing trials alone."""
+    query = f"""
+        with {_OWN_VARIANTS},
+            _all_trials as ({queries.model("across_runs/_contrasted_runs").select}),
+            _contrasted_runs as materialized ({queries.text("explain/contrasted_with")}),
+            _contrasted_calls as ({queries.model("across_runs/_contrasted_calls").select})
+        from ({queries.model("across_runs/divergences").select})
+        where seq <= {_MOST_DIVERGENCES}
+        order by seq"""
+    return rows_by_run(connection, query, run_ids)
+
+
+def _first_parting(own: list[Row], nearest: list[Row]) -> Row:
+    for place, pair in enumerate(zip_longest(own, nearest), start=1):
+        if not all(pair) or pair[0]["signature"] != pair[1]["signature"]:
+            own_call, nearest_call = (
+                call and call_text(call["tool_name"], call["arguments"], call["failed"])
+                for call in pair
+            )
+            return {"parts_at": place, "own_call": own_call, "nearest_call": nearest_call}
+    return {}
+
+
+def _path(agents: list[Row], agent_id: str | None) -> list[str]:
+    by_id = {agent["agent_id"]: agent for agent in agents}
+    names = []
+    while agent_id in by_id:
+        names.append(by_id[agent_id]["name"])
+        agent_id = by_id[agent_id]["parent_agent_id"]
+    return names[::-1]

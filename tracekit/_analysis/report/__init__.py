@@ -1,0 +1,1 @@
+"""How often the selected runs pass, and what they use."""

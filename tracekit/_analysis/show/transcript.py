@@ -1,0 +1,205 @@
+"""A run's conversation with its verdict, and with what was found marked where it happened."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tracekit._analysis.by_run import OF_RUNS, Row, rows_by_run
+from tracekit._analysis.explain import explanations
+from tracekit._analysis.selection import find_run, short_ids
+from tracekit._analysis.show.turns import Mark, Turn, turns_by_run
+from tracekit._sql import Connection, Relation, relation_of
+
+TRANSCRIPT_COLUMNS = {
+    "run_id": "varchar",
+    **dict.fromkeys(("seq", "depth"), "bigint"),
+    **dict.fromkeys(("kind", "speaker", "to_agent", "text", "reasoning"), "varchar"),
+    **dict.fromkeys(("tool_name", "arguments"), "varchar"),
+    "failed": "boolean",
+    **dict.fromkeys(("agent_id", "event_id"), "varchar"),
+    **dict.fromkeys(("findings", "notes"), "varchar[]"),
+}
+# Of the turns that share an event, the one that it is most likely to mean.
+_LIKELIEST = {"assistant": 0, "error": 0, "tool": 1, "agent": 2}
+
+
+@dataclass(frozen=True)
+class Transcript:
+    facts: Row
+    explanation: Row
+    # The last turn is the verdict.
+    turns: list[Turn]
+    findings: list[Row]
+    violations: list[Row]
+    grades: list[Row]
+    checks: list[Row]
+    judges: list[Row]
+    notes: list[Row]
+
+
+def transcript_rows(connection: Connection, run: str) -> Relation:
+    return relation_of(connection, TRANSCRIPT_COLUMNS, rows_of(transcript(connection, run)))
+
+
+def transcript(connection: Connection, run: str) -> Transcript:
+    run_id = find_run(connection, run)
+    return transcripts(connection, [run_id])[run_id]
+
+
+def facts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
+    """The rows of `runs`. An id that names no run is left out."""
+    query = f"select * replace (parse_filename(source) as source) from runs {OF_RUNS}"
+    short = short_ids(connection, run_ids)
+    return {
+        run_id: row | {"short_id": short.get(run_id, run_id)}
+        for run_id, (row,) in rows_by_run(connection, query, run_ids).items()
+    }
+
+
+def transcripts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Transcript]:
+    known = facts(connection, run_ids)
+    run_ids = [run_id for run_id in run_ids if run_id in known]
+    told, turns = explanations(connection, run_ids), turns_by_run(connection, run_ids)
+    findings, violations, grades, checks, judges, notes = (
+        rows_by_run(connection, query, run_ids)
+        for query in (
+            f"from findings {OF_RUNS} order by seq",
+            f"from violations {OF_RUNS} order by rule, detail, event_id",
+            f"from grades {OF_RUNS} order by not decides, seq",
+            f"from task_checks {OF_RUNS} order by seq",
+            f"from side_calls {OF_RUNS} and party = 'judge' and kind = 'llm' order by seq",
+            f"from notes {OF_RUNS} order by seq",
+        )
+    )
+    result = {
+        run_id: Transcript(
+            known[run_id],
+            told[run_id],
+            _framed(turns[run_id], known[run_id], grades[run_id]),
+            *(rows[run_id] for rows in (findings, violations, grades, checks, judges, notes)),
+        )
+        for run_id in run_ids
+    }
+    _place_marks(connection, result)
+    return result
+
+
+def rows_of(run: Transcript) -> Iterator[Row]:
+    own = [name for name in TRANSCRIPT_COLUMNS if name in Turn.__slots__]
+    for turn in run.turns:
+        yield (
+            dict.fromkeys(TRANSCRIPT_COLUMNS)
+            | {name: getattr(turn, name) for name in own}
+            | {
+                "run_id": run.facts["run_id"],
+                "findings": [
+                    f"{mark.name}: {mark.text}"
+                    for mark in turn.marks
+                    if mark.kind not in ("source", "note")
+                ],
+                "notes": [
+                    ": ".join(filter(None, (mark.subject, mark.text)))
+                    for mark in turn.marks
+                    if mark.kind == "note"
+                ],
+            }
+        )
+
+
+def _framed(turns: list[Turn], run: Row, grades: list[Row]) -> list[Turn]:
+    """Adds the run's answer if no message holds it, and the verdict."""
+    answer = (run["final_output"] or "").strip()
+    if answer and not any(answer in (turn.text or "") for turn in reversed(turns)):
+        turns.append(Turn("answer", _last_position(turns), text=answer))
+    reason = f": {run['reason']}" if run["reason"] else ""
+    verdict = Turn("verdict", _last_position(turns), text=run["outcome"] + reason)
+    verdict.event_id = grades[0]["event_id"] if grades else None
+    verdict.failed = run["outcome"] == "fail"
+    return [*turns, verdict]
+
+
+def _last_position(turns: list[Turn]) -> int:
+    return max((turn.position for turn in turns), default=0) + 1
+
+
+def _marks(run: Transcript) -> Iterator[tuple[Mark, str | None]]:
+    """Each mark, with the words that it quotes from its turn."""
+    why = run.explanation
+    if why["cause"] and (why["cause"] != "unexplained" or why["event_id"]):
+        evidence = why["evidence"] or ""
+        cause = Mark("cause", why["cause"], why["subject"], evidence, why["event_id"])
+        yield cause, why["said"]
+    for row in run.findings:
+        if (row["kind"], row["evidence"]) != (why["cause"], why["evidence"]):
+            evidence = row["evidence"] or ""
+            found = Mark("finding", row["kind"], row["subject"], evidence, row["event_id"])
+            yield found, row["said"]
+        if row["source_event_id"] not in (None, row["event_id"]):
+            yield Mark("source", row["kind"], row["subject"], "", row["source_event_id"]), None
+    for row in run.violations:
+        yield Mark("violation", row["rule"], None, row["detail"] or "", row["event_id"]), None
+    for row in why["divergences"][:1]:
+        yield Mark("contrast", row["kind"], row["subject"], row["evidence"], row["event_id"]), None
+    for row in run.notes:
+        place = (row["event_id"], row["message_seq"])
+        yield Mark("note", row["note_id"], row["tag"], row["text"] or "", *place), None
+
+
+def _place_marks(connection: Connection, runs: dict[str, Transcript]) -> None:
+    elsewhere = defaultdict(list)
+    for run_id, run in runs.items():
+        marks = list(_marks(run))
+        marked = {mark.event_id for mark, _ in marks} - {None}
+        holders = defaultdict(list)
+        for turn in run.turns if marked else ():
+            own = (turn.event_id, turn.other_event_id, turn.handoff_event_id)
+            for event_id in marked.intersection(own):
+                holders[event_id].append(turn)
+        for mark, said in marks:
+            if mark.event_id is None:
+                run.turns[-1].marks.append(mark)
+            elif mark.event_id in holders:
+                _likeliest(holders[mark.event_id], mark, said).marks.append(mark)
+            else:
+                elsewhere[run_id].append(mark)
+    if elsewhere:
+        _place_between_turns(connection, runs, elsewhere)
+
+
+def _likeliest(turns: list[Turn], mark: Mark, said: str | None) -> Turn:
+    tool = (mark.subject or "").partition(".")[0]
+    quoted = (said or "").strip()[:40]
+    return min(
+        reversed(turns),
+        key=lambda turn: (
+            mark.seq not in (None, turn.seq),
+            not (turn.kind == "tool" and turn.tool_name in (tool, mark.subject)),
+            not (quoted and (turn.text or "").strip().startswith(quoted)),
+            not (said is not None and turn.is_handoff),
+            _LIKELIEST.get(turn.kind, len(_LIKELIEST)),
+        ),
+    )
+
+
+def _place_between_turns(
+    connection: Connection, runs: dict[str, Transcript], marks: dict[str, list[Mark]]
+) -> None:
+    """An event that says nothing, such as a settlement, is marked at its agent's turn before it."""
+    query = f"""select run_id, event_id, position, agent_id, event_type
+        from (from event_tree {OF_RUNS}) join (from events {OF_RUNS}) using (run_id, event_id)
+        where event_id in (select unnest($events::varchar[]))"""
+    wanted = list({mark.event_id for each in marks.values() for mark in each})
+    rows = connection.execute(query, {"runs": list(marks), "events": wanted}).fetchall()
+    places = {(run_id, event_id): rest for run_id, event_id, *rest in rows}
+    for run_id, own in marks.items():
+        turns = runs[run_id].turns
+        by_agent = defaultdict(list)
+        for turn in sorted(turns, key=lambda turn: turn.position):
+            for agent_id in {turn.agent_id, None} if not turn.repeats else ():
+                by_agent[agent_id].append(turn)
+        for mark in own:
+            position, agent_id, event_type = places.get((run_id, mark.event_id), (0, None, "grade"))
+            near = turns[-1:] if event_type == "grade" else by_agent[agent_id] or by_agent[None]
+            before = bisect_right(near, position, key=lambda turn: turn.position)
+            near[max(before - 1, 0)].marks.append(mark)

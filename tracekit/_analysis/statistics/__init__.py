@@ -1,0 +1,1 @@
+"""Significance tests and sample sizes, on plain numbers."""

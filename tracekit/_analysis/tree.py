@@ -1,0 +1,61 @@
+"""A run's agents and calls as a tree."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tracekit._analysis.by_run import Row, rows_by_run
+from tracekit._analysis.selection import find_run
+from tracekit._sql import Connection, Relation, dicts, queries, relation_of
+
+TREE_COLUMNS = {
+    "run_id": "varchar",
+    "depth": "bigint",
+    **dict.fromkeys(("kind", "name", "status", "event_id"), "varchar"),
+    **dict.fromkeys(("llm_calls", "tool_calls", "tokens", "subtree_tokens"), "bigint"),
+    **dict.fromkeys(("start_s", "duration_s"), "double"),
+    "findings": "varchar[]",
+}
+
+
+def tree_rows(connection: Connection, run: str, events: bool = False) -> Relation:
+    return relation_of(
+        connection, TREE_COLUMNS, tree_of(connection, find_run(connection, run), events)
+    )
+
+
+def tree_of(connection: Connection, run_id: str, events: bool) -> list[Row]:
+    """The steps, or all events, in drawing order and with a `depth`."""
+    if events:
+        found = connection.sql(queries.text("tree/events"), params={"run": run_id})
+        return _depth_first(dicts(found))
+    return _depth_first(rows_by_run(connection, queries.text("tree/steps"), [run_id])[run_id])
+
+
+def whole_trees(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
+    """Each run's steps, and between them its start, errors, grades, labels and the like."""
+    steps, others = (
+        rows_by_run(connection, queries.text(f"tree/{name}"), run_ids)
+        for name in ("steps", "other_steps")
+    )
+    trees = {}
+    for run_id in run_ids:
+        keys = {step["event_id"]: step["key"] for step in steps[run_id] if step["kind"] == "agent"}
+        blank: Row = dict.fromkeys((*TREE_COLUMNS, "key", "end_event_id")) | {"findings": []}
+        rows = steps[run_id] + [
+            blank | row | {"parent_key": keys.get(row["agent_id"])} for row in others[run_id]
+        ]
+        trees[run_id] = _depth_first(sorted(rows, key=lambda row: row["place"]))
+    return trees
+
+
+def _depth_first(rows: list[Row]) -> list[Row]:
+    children = defaultdict(list)
+    for row in rows:
+        children[row["parent_key"]].append(row)
+    ordered, pending = [], [(0, row) for row in reversed(children.pop(None, []))]
+    while pending:
+        depth, row = pending.pop()
+        row["depth"] = depth
+        ordered.append(row)
+        pending += [(depth + 1, child) for child in reversed(children.pop(row["key"], []))]
+    return ordered

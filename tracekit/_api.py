@@ -1,0 +1,435 @@
+"""The Python face of the commands. Methods that answer in rows return Polars frames."""
+
+import json
+import logging
+import os
+import shlex
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
+
+from tracekit._analysis import cautions
+from tracekit._analysis import detect as detecting
+from tracekit._analysis import groups as overview
+from tracekit._analysis.check import gate
+from tracekit._analysis.compare import comparison
+from tracekit._analysis.diff import diff_rows
+from tracekit._analysis.explain import explanation_rows
+from tracekit._analysis.failures import failure_groups, finding_impact
+from tracekit._analysis.ledger import audit_rows, ledger_rows
+from tracekit._analysis.notes import note_rows
+from tracekit._analysis.report import reporting
+from tracekit._analysis.search import Search, search_rows
+from tracekit._analysis.selection import column_names, sql_errors
+from tracekit._analysis.show.transcript import transcript_rows
+from tracekit._analysis.tree import tree_rows
+from tracekit._changes import detectors
+from tracekit._changes import notes as noting
+from tracekit._changes.forgetting import runs_to_forget
+from tracekit._database import Database, store_or_traces
+from tracekit._export.writing import export
+from tracekit._ingest.forgetting import forget
+from tracekit._ingest.job import IngestResult, StrPath, ingest
+from tracekit._ingest.sharing import shared
+from tracekit._secrets import Redactor
+from tracekit._sql import Relation
+from tracekit._store import cache
+from tracekit._store.file import StoreFile, transaction
+from tracekit.formats._readers.registry import listing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Paths = StrPath | Iterable[StrPath]
+
+
+class Store:
+    """A trace store. It holds the file only during a call, so it never locks others out."""
+
+    def __init__(self, path: StrPath | None = None, *, memory_limit: str | None = None) -> None:
+        self._database = Database(path, memory_limit=memory_limit)
+
+    def __repr__(self) -> str:
+        return f"tracekit.open({self._database.name!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees a store in memory. A store on disk has nothing to free."""
+        self._database.close()
+
+    @contextmanager
+    def _shared(self, redactor: Redactor | None) -> Iterator[StoreFile]:
+        with shared(self._database, redactor) as sharing:
+            yield sharing.database
+        if sharing.is_warning:
+            warnings.warn(str(sharing.message).replace("--redact", "redact=True"), stacklevel=4)
+
+    def _frame(self, question: Callable[..., Relation], *arguments: object) -> "pl.DataFrame":
+        with self._database.read() as connection:
+            return as_frame(question(connection, *arguments))
+
+    def ingest(
+        self,
+        *paths: Paths,
+        labels: Mapping[str, Any] | None = None,
+        grades: Paths = (),
+        tasks: Paths = (),
+        prices: Paths = (),
+        input_format: str | None = None,
+        scorer: str | None = None,
+        redact: bool | Iterable[str] = False,
+    ) -> IngestResult:
+        """Stores the traces in files and folders. Bad lines go to `rejects` and raise nothing.
+
+        `redact` is true, or regular expressions to redact beside the built-in ones.
+        """
+        return ingest(
+            self._database,
+            [path for each in paths for path in listed(each)],
+            labels=labels,
+            grades=listed(grades),
+            tasks=listed(tasks),
+            prices=listed(prices),
+            input_format=input_format,
+            scorer=scorer,
+            redactor=Redactor.asked_for(redact),
+        )
+
+    def formats(self) -> "pl.DataFrame":
+        """The formats that `ingest` reads. A broken plug-in has a `problem`."""
+        import polars as pl
+
+        return pl.DataFrame(listing(), schema_overrides={"problem": pl.String})
+
+    def rebuild(self) -> None:
+        """Derives every view again from the log."""
+        self._database.require()
+        with self._database.write() as connection, transaction(connection):
+            cache.rebuild(connection, self._database.memory_limit)
+
+    def export(
+        self,
+        folder: StrPath,
+        *,
+        format: Literal["parquet", "jsonl"] = "parquet",
+        redact: bool | Iterable[str] = False,
+    ) -> int:
+        """Writes the log and each view as Parquet, or the log as JSON Lines.
+
+        The folder must be new, empty or an earlier export. It ingests back into an equal store.
+        Returns how many secrets `redact` has replaced.
+        """
+        redactor = Redactor.asked_for(redact)
+        with self._shared(redactor) as database:
+            export(database, folder, format)
+        return redactor.count if redactor else 0
+
+    def forget(
+        self,
+        *runs: str | Iterable[str],
+        where: str | None = None,
+        before: str | date | None = None,
+    ) -> list[str]:
+        """Erases the runs that meet all that is given, without asking, and returns their ids."""
+        names = [str(run) for each in runs for run in listed(each)] if runs else None
+        run_ids = runs_to_forget(self._database, names, where, before)
+        forget(self._database, run_ids)
+        return run_ids
+
+    def sql(self, query: str, parameters: object = None) -> "pl.DataFrame":
+        """Any query over the views. `parameters` fill its `?` or `$name` places."""
+        with self._database.read() as connection, sql_errors("SQL"):
+            cache.prefer_users_objects(connection)
+            return as_frame(overview.sql(connection, query, parameters))
+
+    def report(
+        self,
+        by: str | Iterable[str] | None = None,
+        *,
+        where: str | None = None,
+        pass_k: int | None = None,
+        html: StrPath | None = None,
+        totals: bool = False,
+        redact: bool | Iterable[str] = False,
+    ) -> "pl.DataFrame":
+        """Pass rates and mean use, by architecture and task, or by other columns or labels.
+
+        With `totals`, the rows say what each group spent in all. With `html`, it also writes the
+        report to that file, as one page that works offline. `redact` replaces secrets in both.
+        """
+        asked = reporting.Request(None if by is None else column_names(by), where, pass_k, totals)
+        redactor = Redactor.asked_for(redact)
+        source = self._shared(redactor) if html or redactor else nullcontext(self._database)
+        with source as database, database.read() as connection:
+            said = reporting.cautions_for_rows(connection, asked)
+            frame = as_frame(reporting.rows(connection, asked))
+            if html is not None:
+                from tracekit._report_file.writing import write_report
+
+                write_report(connection, html, asked.page_groups(connection), where, pass_k)
+        _warn(said)
+        return frame
+
+    def runs(self, *, where: str | None = None) -> "pl.DataFrame":
+        """One row a run."""
+        with self._database.read() as connection:
+            _warn(cautions.about_names(connection, (), where))
+            return as_frame(overview.runs(connection, where))
+
+    def compare(
+        self,
+        a: str | None = None,
+        b: str | None = None,
+        *others: str,
+        on: str | None = None,
+        where: str | None = None,
+        flips: bool = False,
+    ) -> "pl.DataFrame":
+        """Whether A is better or worse than B, on each task and, in the last row, over all.
+
+        With more sides, or none for all, there is one row for each pair. With `flips`, the rows
+        are the tasks whose usual outcome differs between A and B.
+        """
+        sides = [str(side) for side in (a, b, *others) if side is not None]
+        with self._database.read() as connection:
+            found = comparison.answer(connection, sides, on, where, flips)
+            frame = as_frame(found.rows)
+        _warn(found.cautions)
+        return frame
+
+    def check(
+        self,
+        *,
+        min_pass_rate: float | None = None,
+        max_incomplete: float | None = None,
+        max_mean_tokens: float | None = None,
+        max_mean_cost: float | None = None,
+        max_total_cost: float | None = None,
+        no_violations: bool = False,
+        baseline: StrPath | None = None,
+        baseline_where: str | None = None,
+        by: str | Iterable[str] = (),
+        where: str | None = None,
+        raises: bool = False,
+    ) -> "pl.DataFrame":
+        """One row a group and check. The gate holds if `passed` is true in all of them.
+
+        With `raises`, a gate that does not hold raises an AssertionError that says why.
+        """
+        import polars as pl
+
+        # Pytest then points at the caller's line.
+        __tracebackhide__ = True
+        limits = gate.Gate(
+            min_pass_rate=min_pass_rate,
+            max_incomplete=max_incomplete,
+            max_mean_tokens=max_mean_tokens,
+            max_mean_cost=max_mean_cost,
+            max_total_cost=max_total_cost,
+            no_violations=no_violations,
+            baseline=None if baseline is None else store_or_traces(baseline),
+            baseline_where=baseline_where,
+        )
+        outcome = gate.check(self._database, limits, column_names(by), where)
+        _warn(outcome.cautions)
+        if raises and outcome.failed:
+            from tracekit._rendering.terminal.check import failure_message
+
+            raise AssertionError(failure_message(outcome))
+        return pl.DataFrame(outcome.rows)
+
+    def failures(self, *, where: str | None = None, impact: bool = False) -> "pl.DataFrame":
+        """Groups of failures, largest first; with `impact`, failure rates and tests by finding."""
+        return self._frame(finding_impact if impact else failure_groups, where)
+
+    def explain(self, run: str) -> "pl.DataFrame":
+        """One row: verdict, cause, evidence, and where the run parts from a passing one."""
+        return self._frame(explanation_rows, run)
+
+    def detect(self, file: StrPath, *, save: bool = False) -> "pl.DataFrame":
+        """The hits of the `select` in a file. With `save` they join `findings` for good."""
+        detector, database = detecting.Detector.read(file), self._database
+        with database.read() as connection:
+            frame = as_frame(
+                detecting.hits(connection, detector, database.memory_limit, to_save=save)
+            )
+        if save:
+            detectors.save(database, detector)
+        return frame
+
+    def detectors(self) -> "pl.DataFrame":
+        """The saved detectors. One that cannot be run has a `problem`."""
+        return self._frame(detecting.saved)
+
+    def remove_detector(self, name: str) -> None:
+        """Removes a saved detector and its findings."""
+        detectors.remove(self._database, name)
+
+    def show(self, run: str) -> "pl.DataFrame":
+        """A run's conversation, one row a turn and nothing cut. The last row is the verdict."""
+        return self._frame(transcript_rows, run)
+
+    def tree(self, run: str, *, events: bool = False) -> "pl.DataFrame":
+        """A run's agents and calls, or all its events, depth first."""
+        return self._frame(tree_rows, run, events)
+
+    def diff(self, a: str, b: str, *, messages: bool = False) -> "pl.DataFrame":
+        """Two runs' tool calls side by side; with `messages`, all that was said too."""
+        return self._frame(diff_rows, a, b, messages)
+
+    def note(
+        self,
+        run: str,
+        text: str | None = None,
+        tag: str | None = None,
+        *,
+        event: str | None = None,
+        verdict: str | None = None,
+        withdraw: str | None = None,
+    ) -> "pl.DataFrame":
+        """Writes a note on a run, or withdraws one by its `note_id`, and returns the run's notes.
+
+        `verdict`, "pass" or "fail", corrects the run's outcome for as long as the note stands.
+        """
+        noting.note(self._database, run, text, tag, event, verdict, withdraw)
+        return self._frame(note_rows, run)
+
+    def search(
+        self,
+        text: str,
+        role: str | None = None,
+        where: str | None = None,
+        *,
+        regex: bool = False,
+        limit: int | None = None,
+    ) -> "pl.DataFrame":
+        """One row for each message, reasoning or tool call that holds `text`, in any letter case.
+
+        `role` is system, user, assistant, tool, reasoning or arguments. `limit` counts runs.
+        """
+        return self._frame(search_rows, Search(text, role, regex), where, limit)
+
+    def ledger(
+        self,
+        run: str | None = None,
+        *,
+        where: str | None = None,
+        pool: int | None = None,
+        entries: bool = False,
+    ) -> "pl.DataFrame":
+        """Tokens by agent; each spend with `entries`; where runs would stop with `pool`."""
+        return self._frame(ledger_rows, run, where, pool, entries)
+
+    def audit(self, *, where: str | None = None) -> "pl.DataFrame":
+        """The supervision rules that were broken."""
+        return self._frame(audit_rows, where)
+
+    def replay(
+        self,
+        run: str,
+        command: str | Sequence[StrPath] = (),
+        *,
+        at: str | None = None,
+        reply: str | Mapping[str, Any] | None = None,
+        trials: int = 10,
+        base_url: str | None = None,
+        api_key_env: str = "OPENAI_API_KEY",
+        pool: int | None = None,
+        timeout: float = 600,
+        ignore: str | Sequence[str] = (),
+        keep: StrPath | None = None,
+        check: bool = False,
+    ) -> "pl.DataFrame":
+        """Runs `command` again with and without one model reply mended: a row for each arm.
+
+        The program's tools really run again. With `check`, the whole run is replayed with no live
+        call, and the one row says whether every request matched.
+        """
+        import polars as pl
+
+        from tracekit._replay import experiment
+
+        words = shlex.split(command) if isinstance(command, str) else command
+        request = experiment.Request(
+            run=run,
+            command=[os.fspath(word) for word in words],
+            at=at,
+            reply=json.dumps(dict(reply)) if isinstance(reply, Mapping) else reply,
+            trials=trials,
+            base_url=base_url,
+            api_key_env=api_key_env,
+            pool=pool,
+            timeout=timeout,
+            ignore=[ignore] if isinstance(ignore, str) else ignore,
+            keep=None if keep is None else Path(keep),
+            check=check,
+        )
+        log = logging.getLogger("tracekit")
+        result = experiment.replay(self._database, request, log.warning, log.info)
+        experiment.keep_note(self._database, result, log.warning)
+        optional = {"p_value": pl.Float64, "live_tokens": pl.Int64, "problem": pl.String}
+        types = {name: kind for name, kind in optional.items() if name in result.rows[0]}
+        return pl.DataFrame(result.rows, schema_overrides=types)
+
+
+def open(path: StrPath | None = None, *, memory_limit: str | None = None) -> Store:
+    """The store in a file, an exported folder or ":memory:". The first ingest creates it.
+
+    Without a path it is the one that TRACEKIT_DB names, else `tracekit.duckdb`.
+    `memory_limit`, such as "2GB", bounds the memory for deriving.
+    """
+    return Store(path, memory_limit=memory_limit)
+
+
+def spark(
+    *paths: Paths,
+    out: StrPath,
+    master: str | None = None,
+    shards: int | None = None,
+    labels: Mapping[str, Any] | None = None,
+    grades: Paths = (),
+    tasks: Paths = (),
+    prices: Paths = (),
+    input_format: str | None = None,
+    scorer: str | None = None,
+) -> IngestResult:
+    """Derives every view from trace files on Spark, and writes them to `out` as `export` does.
+
+    It runs in the active Spark session if there is one, else in its own on `master`, which is
+    this machine by default. Bad lines go to `rejects` and raise nothing.
+    """
+    from tracekit._spark import run_on_spark
+
+    return run_on_spark(
+        [path for each in paths for path in listed(each)],
+        out=out,
+        master=master,
+        shards=shards,
+        labels=labels,
+        grades=listed(grades),
+        tasks=listed(tasks),
+        prices=listed(prices),
+        input_format=input_format,
+        scorer=scorer,
+    )
+
+
+def as_frame(relation: Relation) -> "pl.DataFrame":
+    return cast("pl.DataFrame", relation.pl())
+
+
+def listed(paths: Paths) -> list[StrPath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def _warn(remarks: Iterable[str]) -> None:
+    for remark in remarks:
+        warnings.warn(remark, stacklevel=3)

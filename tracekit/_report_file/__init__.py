@@ -1,0 +1,1 @@
+"""The report's pages as one file that works offline."""

@@ -1,0 +1,104 @@
+"""The report as one file that works offline."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tracekit._analysis import run_list
+from tracekit._analysis.report.summary import Scope, Summary, architectures, has_runs, summarise
+from tracekit._rendering.html import assets, overview_page
+from tracekit._rendering.html.site import Site
+from tracekit._report_file.embedding import Embedding, size
+from tracekit._sql import Connection
+from tracekit.errors import TracekitError
+
+_MOST_RUNS = 500
+# For plotly and the views. With the frame around them, a file stays under 15 MB.
+_MOST_BYTES = 14_000_000
+
+
+def write_report(
+    connection: Connection,
+    path: str | os.PathLike[str],
+    by: Sequence[str],
+    where: str | None,
+    pass_k: int | None,
+) -> Path:
+    target = Path(path).expanduser().absolute()
+    try:
+        # `report --html trace.jsonl` reads as if --html were a switch.
+        if (
+            target.is_file()
+            and target.stat().st_size
+            and not target.suffix.lower().startswith(".htm")
+        ):
+            raise TracekitError(
+                f"{path} exists and is not named like a page, so it was left alone. "
+                "Name the file to write, as in --html report.html."
+            )
+        text = _document(connection, Scope(by, where, pass_k))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _write_whole(target, text.encode())
+    except OSError as problem:
+        kept = " The earlier report is unchanged." if target.is_file() else ""
+        raise TracekitError(f"Cannot write {path}: {problem.strerror}.{kept}") from None
+    return target
+
+
+def _write_whole(target: Path, data: bytes) -> None:
+    """A failed write leaves the earlier file as it was."""
+    if target.exists() and not target.is_file():
+        # A pipe or a device cannot be replaced.
+        target.write_bytes(data)
+        return
+    target = target.resolve()
+    draft = target.with_name(f".tracekit-{secrets.token_hex(4)}.draft")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _document(connection: Connection, scope: Scope) -> str:
+    site = Site(scope, served=False, architectures=architectures(connection))
+    stored = has_runs(connection)
+    if summary := stored and summarise(connection, scope):
+        return _full_document(connection, site, summary)
+    empty = site.render("empty", stored=stored)
+    views = {site.link(): empty, site.link("runs"): empty}
+    return site.document(
+        None, views=views, packed={}, left_out=0, without_payloads=0, written=datetime.now(UTC)
+    )
+
+
+def _full_document(connection: Connection, site: Site, summary: Summary) -> str:
+    def table_of(run_ids: Sequence[str]) -> dict[str, str]:
+        listing = run_list.of_runs(connection, site.scope, run_ids)
+        return {site.link("runs"): site.render("runs", listing=listing)}
+
+    examples = [
+        row["example_run"] for row in (*summary.failures, *summary.violations, *summary.findings)
+    ]
+    wanted = run_list.sample(connection, site.scope, examples, _MOST_RUNS)
+    views = {site.link(): overview_page.render(site, summary), **table_of(wanted)}
+    runs = Embedding(connection, site, _MOST_BYTES - len(assets.plotly().encode()) - size(views))
+    runs.add(wanted)
+    if len(runs.embedded) < len(wanted):
+        views |= table_of(list(runs.embedded))
+    return site.document(
+        None,
+        views=views,
+        packed=runs.in_reading_order(),
+        left_out=summary.total["runs"] - len(runs.embedded),
+        without_payloads=runs.without_payloads,
+        written=datetime.now(UTC),
+    )
