@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# A file's tests stay in one process, since they share a store. Without cached bytecode, each
+# process that a test starts would compile the package again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist loadfile --quiet
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-slow test-all lint bench
 
 $(BIN)/tracekit: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -19,7 +22,13 @@ demo: $(BIN)/tracekit
 	$(BIN)/tracekit report --db demo.duckdb --html report.html
 
 test: .venv/dev
-	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/dev
+	$(PYTEST) -m slow
+
+test-all: .venv/dev
+	$(PYTEST)
 
 lint: .venv/dev
 	$(BIN)/ruff check

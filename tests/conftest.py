@@ -2,11 +2,19 @@ import os
 from pathlib import Path
 
 import pytest
+from shared_store import SharedStore, options_of
 from traces import write_jsonl
 from typer.testing import CliRunner
 
 import tracekit
 from tracekit._cli import app
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for test in items:
+        if "browser" in test.fixturenames:
+            test.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -17,9 +25,46 @@ def corpus():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. A test that needs it is slow, with or without the marker."""
+    from browsing import chromium
+
+    with chromium() as browser:
+        yield browser
+
+
 @pytest.fixture(autouse=True)
 def _no_ambient_store(monkeypatch):
     monkeypatch.delenv("TRACEKIT_DB", raising=False)
+
+
+@pytest.fixture(scope="module")
+def _shared_stores():
+    stores = {}
+    yield stores
+    for shared in stores.values():
+        shared.store.close()
+
+
+@pytest.fixture
+def store(request, _shared_stores, tmp_path_factory):
+    """The runs that the test names with `@ingested`, and no others. See shared_store.py."""
+    test, options = request.node, options_of(request.node)
+    if repr(options) not in _shared_stores:
+        tests = [
+            each
+            for each in request.session.items
+            if each.path == test.path
+            and "_shared_stores" in each.fixturenames
+            and options_of(each) == options
+        ]
+        folder = tmp_path_factory.mktemp("shared")
+        _shared_stores[repr(options)] = SharedStore(tests, folder, options)
+    shared = _shared_stores[repr(options)]
+    if "cli" in request.fixturenames:
+        return shared.file_of(test, request.getfixturevalue("tmp_path") / "tracekit.duckdb")
+    return shared.of(test)
 
 
 @pytest.fixture

@@ -35,6 +35,8 @@ from traces import jsonl, rows, simple_run, write_jsonl
 
 import tracekit
 
+pytestmark = pytest.mark.slow
+
 KILLS = int(os.environ.get("TRACEKIT_KILLS", 10))
 SECRET = "Zq7-private-Xw4"
 # The line tells the test that the slow imports are over, so that a kill lands in the work.

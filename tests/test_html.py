@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from browsing import chromium, drawn_chart, hover_text, in_both, relay, report_of, texts
+from browsing import drawn_chart, hover_text, in_both, relay, report_of, texts
 from playwright.sync_api import expect
 from traces import Trace, simple_run
 
@@ -23,7 +23,7 @@ def stopped(run_id, stop):
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(browser, tmp_path_factory):
     """solo passes 10 of 10. team passes 2 of 8, and has an incomplete and an ungraded run."""
     folder = tmp_path_factory.mktemp("report")
     (folder / "torn.jsonl").write_text('{"event_id": "e1", "event_type": "run_start"\n')
@@ -38,7 +38,7 @@ def report(tmp_path_factory):
         simple_run("open", None, **team),
     ]
     sources = [*traces, folder / "torn.jsonl"]
-    with chromium() as browser, report_of(browser, folder, sources) as report:
+    with report_of(browser, folder, sources) as report:
         yield report
 
 

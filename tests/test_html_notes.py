@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from browsing import chromium, relay, report_of, texts, watched
+from browsing import relay, report_of, texts, watched
 from conversations import shop_run
 from playwright.sync_api import expect
 from processes import Server
@@ -15,10 +15,10 @@ NOTES = "select run_id, tag, text, event_id, verdict from notes order by run_id,
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(browser, tmp_path_factory):
     traces = [relay(f"run-{number}", number == 4, trial=number) for number in range(5)]
     traces.append(shop_run("shop", True, task="shop"))
-    with chromium() as browser, report_of(browser, tmp_path_factory.mktemp("n"), traces) as report:
+    with report_of(browser, tmp_path_factory.mktemp("n"), traces) as report:
         yield report
 
 

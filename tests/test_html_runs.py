@@ -4,7 +4,7 @@ import json
 from urllib.parse import urlencode
 
 import pytest
-from browsing import chromium, in_both, relay, report_of, texts
+from browsing import in_both, relay, report_of, texts
 from conversations import calls_run, shop_messages, shop_run
 from playwright.sync_api import expect
 from traces import simple_run, write_jsonl
@@ -15,7 +15,7 @@ MARKUP = "<img src=x onerror=ran=1>"
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs")
     traces = [
         shop_run("polite", True, task="shop"),
@@ -29,7 +29,7 @@ def report(tmp_path_factory):
         store.note("rude", "Sounded cross.", tag="tone")
         store.note("rude", tag="revisit")
         store.note("polite", tag="tone")
-    with chromium() as browser, report_of(browser, folder, traces[2:]) as report:
+    with report_of(browser, folder, traces[2:]) as report:
         yield report
 
 

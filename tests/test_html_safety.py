@@ -5,7 +5,7 @@ import re
 from urllib.parse import urlencode
 
 import pytest
-from browsing import PROMPT, chromium, drawn_chart, hover_text, in_both, report_of, texts
+from browsing import PROMPT, drawn_chart, hover_text, in_both, report_of, texts
 from playwright.sync_api import expect
 from traces import Trace
 
@@ -43,12 +43,12 @@ def hostile(passed):
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile")
     rejected = folder / "<img src=x onerror=ran=1>.jsonl"
     rejected.write_text(json.dumps(hostile(True)[0] | {"timestamp": BREAKOUT}) + "\n")
     sources = [hostile(True), hostile(False), rejected]
-    with chromium() as browser, report_of(browser, folder, sources) as report:
+    with report_of(browser, folder, sources) as report:
         yield report
 
 

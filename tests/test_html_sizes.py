@@ -5,7 +5,6 @@ from itertools import combinations
 
 import pytest
 from browsing import (
-    chromium,
     drawn_chart,
     find_chromium,
     in_both,
@@ -20,12 +19,6 @@ from traces import SAMPLES, Trace, simple_run
 
 LONG_NAME = "planner_with_reflection_and_a_very_long_unbroken_name"
 LABELS = ".chart text, .rate > :not(svg), .agent > span, .step.heading > span"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

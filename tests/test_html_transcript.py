@@ -4,7 +4,7 @@ import re
 from urllib.parse import urlencode
 
 import pytest
-from browsing import chromium, in_both, relay, report_of, texts
+from browsing import in_both, relay, report_of, texts
 from conversations import calls_run, shop_messages, shop_run
 from playwright.sync_api import expect
 from processes import shell_on
@@ -46,7 +46,7 @@ def endless(turns):
 
 
 @pytest.fixture(scope="module")
-def report(tmp_path_factory):
+def report(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("reading")
     (folder / "grades.csv").write_text("run_id,colour\noverdrawn,teal\n")
     awkward = shop_messages(last=RAGGED)
@@ -62,7 +62,7 @@ def report(tmp_path_factory):
         *(simple_run(f"task-{number}", task=str(number)) for number in range(20)),
     ]
     sources = [*traces, folder / "grades.csv"]
-    with chromium() as browser, report_of(browser, folder, sources) as report:
+    with report_of(browser, folder, sources) as report:
         yield report
 
 

@@ -15,6 +15,8 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 from traces import simple_run
 
+pytestmark = pytest.mark.slow
+
 
 def find(*names, install):
     if found := next(filter(None, map(shutil.which, names)), None):

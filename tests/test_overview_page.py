@@ -5,7 +5,7 @@ import re
 from itertools import combinations
 
 import pytest
-from browsing import chromium, drawn_chart, hover_text, in_both, report_of, texts
+from browsing import drawn_chart, hover_text, in_both, report_of, texts
 from playwright.sync_api import expect
 from tallies import side, trials, words
 from traces import SAMPLES, Trace
@@ -61,12 +61,6 @@ def test_models_are_the_sides_of_the_page(load, answer):
         side(None, [0] * 6, 3, labels={"model": "wee"}),
     )
     assert "big leads, and that holds across tasks." in answer(store)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

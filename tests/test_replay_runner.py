@@ -66,6 +66,7 @@ def test_a_harmful_edit_is_called_that(samples):
     assert frame["conclusion"][0].startswith("Editing the reply made it worse: 0 of 10")
 
 
+@pytest.mark.slow
 def test_the_result_shows_in_explain_and_on_the_page(cli):
     (trace,) = SAMPLES.glob("*-929cd90b*")
     cli("ingest", trace)

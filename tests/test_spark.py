@@ -17,6 +17,8 @@ import tracekit
 from tracekit import TracekitError
 from tracekit._spark import delivery
 
+pytestmark = pytest.mark.slow
+
 # Hadoop's view of a local folder: to the job it is as foreign as HDFS, and it needs no server.
 REMOTE = "viewfs://cluster"
 NOTES = "select kind, source, run_id, subject, body from _notes order by all"
