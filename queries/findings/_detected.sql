@@ -10,5 +10,6 @@ select null::varchar as run_id, null::varchar as kind, null::bigint as n,
     null::varchar as topic, null::varchar as tool, null::varchar as actor, null::varchar as path,
     null::json as expected, null::json as actual, null::json as expected_arguments,
     null::varchar as expected_event_id, null::varchar as actual_event_id,
-    null::boolean as tried_as_expected, null::boolean as is_outside_fault
+    null::boolean as tried_as_expected, null::boolean as is_outside_fault,
+    null::varchar as ranked_as
 where false;

@@ -1,5 +1,5 @@
--- Each finding's claim to be the cause, in the light of the run's other findings: the lower the
--- rank, the further upstream. A symptom has no rank unless it is tied to what failed.
+-- Each finding's claim to be the cause, in the light of the run's other findings, as a rank of
+-- `_cause_ranks`. A symptom has no rank unless it is tied to what failed.
 -- Grain: one row per finding.
 -- Kept: never
 create or replace view _ranked_findings as
@@ -18,42 +18,54 @@ with contexts as (
         run_id in (select run_id from _references where actions is not null) as has_expected_actions
     from _detected
     group by run_id
+),
+
+placed as (
+    select
+        found.* replace (
+            case kind
+                when 'unrecovered_tool_error' then case
+                    when not is_judged and not has_expected_actions then ranked_as
+                    when n > first_wrong_n then null
+                    -- The right call was made. Unless the tool was down, the run may have spoilt it earlier.
+                    when list_contains(refused_tools, subject) then
+                        case when is_outside_fault then 'tool_error' when not has_expected_actions then ranked_as end
+                    when list_contains(missing_tools, subject) then null
+                    -- A look-up that failed can be why the agent gave up.
+                    when (n < last_missing_n or is_judged and is_outside_fault)
+                        and n in (select _n from _call_effects where changes is not true) then ranked_as
+                end
+                when 'loop' then if(overspent, 'loop_past_limit', ranked_as)
+                -- A false claim is how an action came to be missing.
+                when 'phantom_action' then case
+                    when len(list_filter(missing_tools, lambda name: is_claim_of(subject, name))) > 0
+                        then 'claim_of_missing_action'
+                    when not has_expected_actions then ranked_as
+                end
+                when 'missing_action' then case
+                    when ranked_as <> 'sure_difference' then ranked_as
+                    -- The tool may refuse the reference's own call too.
+                    when tried_as_expected then 'doubtful_difference'
+                    when len(list_filter(claims, lambda claim: is_claim_of(claim, tool))) > 0
+                        then 'claimed_missing_action'
+                    else ranked_as
+                end
+                else case
+                    when n > first_wrong_n then
+                        if(ranked_as in ('lost_fact', 'empty_handoff'), 'handoff_after_wrong_call', ranked_as)
+                    when ranked_as = 'minor_lost_fact' and claims is null
+                        and (n < last_choice_n or list_contains(wanted_values, plain_value(expected ->> '$')))
+                        then 'minor_fact_behind_difference'
+                    else ranked_as
+                end
+            end as ranked_as,
+            coalesce(basis, 'trace') as basis)
+    from _detected as found
+    join contexts using (run_id)
 )
 
-select
-    found.* replace (
-        case kind
-            when 'unrecovered_tool_error' then case
-                when not is_judged and not has_expected_actions then rank
-                when n > first_wrong_n then null
-                -- The right call was made. Unless the tool was down, the run may have spoilt it earlier.
-                when list_contains(refused_tools, subject) then
-                    case when is_outside_fault then 30 when not has_expected_actions then rank end
-                when list_contains(missing_tools, subject) then null
-                -- A look-up that failed can be why the agent gave up.
-                when (n < last_missing_n or is_judged and is_outside_fault)
-                    and n in (select _n from _call_effects where changes is not true) then rank
-            end
-            when 'loop' then if(overspent, 38, rank)
-            -- A false claim is how an action came to be missing.
-            when 'phantom_action' then case
-                when len(list_filter(missing_tools, lambda name: is_claim_of(subject, name))) > 0 then 35
-                when not has_expected_actions then rank
-            end
-            when 'missing_action' then case
-                -- The tool may refuse the reference's own call too.
-                when tried_as_expected then greatest(rank, 37)
-                when len(list_filter(claims, lambda claim: is_claim_of(claim, tool))) > 0 then greatest(rank, 36)
-                else rank
-            end
-            else case
-                when kind not in ('lost_fact', 'empty_handoff') then rank
-                when n > first_wrong_n then greatest(rank, 45)
-                when rank = 50 and claims is null
-                    and (n < last_choice_n or list_contains(wanted_values, plain_value(expected ->> '$'))) then 33
-                else rank
-            end
-        end as rank,
-        coalesce(basis, 'trace') as basis)
-from _detected as found
-join contexts using (run_id);
+select placed.* exclude (ranked_as) replace (
+    case when ranked_as is null then placed.rank
+        else coalesce(ranks.rank, error('_cause_ranks has no row ' || ranked_as)) end as rank)
+from placed
+left join _cause_ranks as ranks using (ranked_as);

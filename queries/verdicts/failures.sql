@@ -7,7 +7,8 @@ with candidates as (
         findings.*,
         -- A symptom is tied to what failed when the verdict's reason names its tool.
         coalesce(_rank, case when kind in ('loop', 'unrecovered_tool_error') and contains(reason, subject)
-            and contains(spaced(reason), spaced(subject)) then 42 end) as rank
+            and contains(spaced(reason), spaced(subject))
+            then (select rank from _cause_ranks where ranked_as = 'symptom_in_verdict') end) as rank
     from findings
     join _verdicts using (run_id)
     -- A run that never had its chance is not to blame for what it left undone.

@@ -126,7 +126,7 @@ class Builder:
             return self._load(name, name)
         if model is None:
             return True
-        if self._since == Stage.VERDICTS > model.stage:
+        if self._since == Stage.VERDICTS > model.stage and model.kept != "never":
             if model.kept != "in the store":
                 raise duckdb.CatalogException(f"The verdicts read {name}, which no store keeps.")
             return self._load(name, model.table)

@@ -16,10 +16,10 @@ select
             excerpt(met_limit, 80), ')', ': ' || nullif(rtrim(excerpt(message, 200), '.'), ''), '.')
     end as evidence,
     case
-        when source <> 'reply' then if(ends_run, 15, 30)
-        when ends_run then 35
-        when ends_agent then 44
-    end as rank,
+        when source <> 'reply' then if(ends_run, 'run_cut_off', 'agent_cut_off')
+        when ends_run then 'last_reply_cut_off'
+        when ends_agent then 'agent_reply_cut_off'
+    end as ranked_as,
     -1 as place,
     'task_failure' as failure_class,
     met_limit as topic

@@ -12,7 +12,7 @@ select
         coalesce(to_agent, 'the next agent'),
         case handoffs.kind when 'delegation' then 'instruction' when 'peer' then 'message'
             else handoffs.kind end) as evidence,
-    30 as rank,
+    'empty_handoff' as ranked_as,
     'coordination_failure' as failure_class,
     message as said
 from handoffs

@@ -12,7 +12,7 @@ select
         ' with ' || nullif(excerpt(call.input, 200), '{}'),
         coalesce(', but the spec allows ' || requirement, ', and the reference has no such call'), '.',
         if(is_effect_unknown, ' The trace does not show whether that tool changes anything.', '')) as evidence,
-    rank,
+    ranked_as,
     only_if_failed,
     'task_failure' as failure_class,
     'reference' as basis,

@@ -9,7 +9,7 @@ with checks as materialized (
 
 patches as (
     select
-        run_id, name as subject, name as topic, 0 as place, 39 as rank,
+        run_id, name as subject, name as topic, 0 as place, 'failed_check' as ranked_as,
         concat('The grader had no patch to test (', name, ')', ': ' || rtrim(excerpt(reason, 200), '.'), '.')
             as evidence
     from checks
@@ -22,7 +22,7 @@ tests as (
         arg_min(name, checks.place) as subject,
         if(kind = 'target_test', 'target tests still fail', 'broke passing tests') as topic,
         if(kind = 'target_test', 1, 2) as place,
-        39 as rank,
+        'failed_check' as ranked_as,
         concat(if(kind = 'target_test', 'Target tests still fail', 'The change broke passing tests'),
             ' (', thousands(count(*)), '): ',
             array_to_string(arg_min(both_ends(name, 120), checks.place, 3), ', '),
@@ -37,7 +37,7 @@ tests as (
 others as (
     select
         run_id, left(name, 200) as subject, left(name, 200) as topic, 2 + place as place,
-        if(kind = 'state', 48, 39) as rank,
+        if(kind = 'state', 'failed_state_check', 'failed_check') as ranked_as,
         concat('The grader''s ', case kind when 'state' then 'check of the final state, '
                 when 'action' then 'check for the call ' when 'assertion' then 'assertion ' else 'check ' end,
             '"', excerpt(name, 200), '"', if(kind = 'state', ',', ''),
@@ -52,7 +52,7 @@ others as (
 -- A scorer that gives nothing but a score, or a word for it, names no cause.
 scorers as (
     select
-        run_id, scorer as subject, scorer as topic, 0 as place, 39 as rank,
+        run_id, scorer as subject, scorer as topic, 0 as place, 'failed_check' as ranked_as,
         concat('The scorer ', scorer, ' rejected ',
             coalesce('the answer "' || both_ends(answer, 160) || '"', 'the run'),
             '; the target is "' || nullif(excerpt(array_to_string(target, '" or "'), 160), '') || '"', '.',

@@ -41,7 +41,7 @@ select
     format('{} called {} {} times with {} and got the same result each time.',
         coalesce(agent.name, 'The run'), call.tool_name, times, excerpt(call.arguments, 120))
         as evidence,
-    case when last_n = final_n then 40 end as rank,
+    case when last_n = final_n then 'final_loop' end as ranked_as,
     'task_failure' as failure_class,
     call._end_event_id as source_event_id,
     left(coalesce(call.result::varchar, call.error), 2000) as seen

@@ -100,7 +100,7 @@ select
         sender.name, excerpt(field, 80), excerpt(value, 80), coalesce(call.tool_name, 'a tool'),
         coalesce('to ' || receiver.name, 'on')) as evidence,
     -- A flag that is off, or a value to copy, is the cause only if nothing else is.
-    case when need = 'stated' or (need = 'condition' and not is_false) then 30 else 50 end as rank,
+    if(need = 'stated' or (need = 'condition' and not is_false), 'lost_fact', 'minor_lost_fact') as ranked_as,
     'coordination_failure' as failure_class,
     call._end_event_id as source_event_id,
     substr(call.result, greatest(instr(call.result, field) - 1000, 1), 2000) as seen,

@@ -18,7 +18,7 @@ select
             else ', but that call was never made'
         end,
         '. The agent handed the case over with ' || handed_to, '.') as evidence,
-    rank,
+    ranked_as,
     place,
     only_if_failed,
     'task_failure' as failure_class,

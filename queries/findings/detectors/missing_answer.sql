@@ -37,7 +37,7 @@ select
     coalesce(reply.event_id, last.event_id) as event_id,
     left(unsaid.answer, 200) as subject,
     format('The answer "{}" had to be given, and no reply has it.', excerpt(unsaid.answer, 200)) as evidence,
-    38 as rank,
+    'missing_answer' as ranked_as,
     only_if_failed,
     'task_failure' as failure_class,
     'reference' as basis,

@@ -80,7 +80,7 @@ select
     format('{} said "{}", but {}.', coalesce(agent.name, 'An agent'), excerpt(sentence, 200),
         coalesce('every call of ' || failed_tool || ' failed', 'no successful tool call did that'))
         as evidence,
-    40 as rank,
+    'phantom_action' as ranked_as,
     'task_failure' as failure_class,
     left(sentence, 2000) as said
 from unexplained as claim

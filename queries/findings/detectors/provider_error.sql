@@ -28,7 +28,7 @@ select
         if(is_call, format('The last model call of {} failed', coalesce(agent.name, 'the run')),
             format('An error of the {} ended the run', fault)),
         rtrim(excerpt(coalesce(message, 'error'), 200), '.')) as evidence,
-    20 as rank,
+    'provider_error' as ranked_as,
     'incomplete' as failure_class
 from (from failed_calls union all by name from endings) as stop
 left join _agents as agent on agent.n = agent_n;

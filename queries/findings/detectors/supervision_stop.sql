@@ -34,7 +34,7 @@ select
         else concat('The kill switch was tripped', ' by ' || "by",
             ': ' || rtrim(excerpt(reason, 300), '.'), '.')
     end as evidence,
-    10 as rank,
+    'supervision_stop' as ranked_as,
     kind as failure_class
 from stops
 left join _agents as agent on agent.n = agent_n;

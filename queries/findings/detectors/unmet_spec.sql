@@ -21,7 +21,7 @@ select
     event_id,
     coalesce(left(answer ->> '$', 200), 'max_' || unit, 'output') as subject,
     evidence,
-    if(answer is null, 39, 38) as rank,
+    if(answer is null, 'failed_check', 'missing_answer') as ranked_as,
     seq as place,
     'task_failure' as failure_class,
     'reference' as basis,

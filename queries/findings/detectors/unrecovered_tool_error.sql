@@ -35,7 +35,7 @@ select
     concat(coalesce(agent.name, 'The run'), ' called ', coalesce(tool_name, 'a tool'),
         ', which failed', case when tries > 1 then ' ' || tries || ' times' end,
         ' ("' || excerpt(call.error, 160) || '")', ' and never succeeded afterwards.') as evidence,
-    case when call._n > coalesce(progress_n, 0) then 30 end as rank,
+    case when call._n > coalesce(progress_n, 0) then 'tool_error' end as ranked_as,
     'tool_error_unrecovered' as failure_class,
     call._end_event_id as source_event_id,
     left(call.error, 2000) as seen,

@@ -30,7 +30,7 @@ select
                     ', where the reference has ' || coalesce(excerpt(expected, 120), 'no such value')))
         end, '.',
         of_expected.sentence, of_actual.sentence) as evidence,
-    rank,
+    ranked_as,
     place,
     only_if_failed,
     'task_failure' as failure_class,

@@ -57,10 +57,10 @@ select
     run_id, kind, actor, tool_name, n, expected_arguments, argument, path, expected, actual, place,
     changes is null and not is_only_message as is_effect_unknown,
     case
-        when strength = 'sure' then if(may_be_harmless, 37, 35)
-        when strength = 'remote' then 46
-        else 37
-    end as rank,
+        when strength = 'sure' and not coalesce(may_be_harmless, false) then 'sure_difference'
+        when strength = 'remote' then 'remote_difference'
+        else 'doubtful_difference'
+    end as ranked_as,
     strength <> 'sure' or kind = 'extra_action' and is_graded_by_action is true as only_if_failed
 from with_strength
 where strength is not null

@@ -61,5 +61,5 @@ forbidden as (
     group by run_id, seq, tool_name, text
 )
 
-select *, 'agent' as actor, 35 as rank, false as only_if_failed
+select *, 'agent' as actor, 'sure_difference' as ranked_as, false as only_if_failed
 from (from wrong union all by name from missing union all by name from forbidden);
