@@ -1,6 +1,8 @@
 import ast
+import re
 import subprocess
 import sys
+from importlib import import_module
 
 from traces import ROOT
 
@@ -29,6 +31,8 @@ ANALYSIS = [
     "_server",
 ]
 PRODUCERS = ["errors", "_events", "supervision", "recorder", "runner"]
+# Formats whose files hold those of another, and whose readers therefore use the other's.
+EMBEDDED = {"harbor": ["atif", "swe"], "mlflow": ["otlp"]}
 
 
 def imports():
@@ -50,6 +54,53 @@ def test_imports_run_one_way():
     allowed |= {("_replay", producer) for producer in PRODUCERS}
     assert len(edges) > 10
     assert edges - allowed == set()
+
+
+def modules_imported(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield from ((path, f"{node.module}.{each.name}") for each in node.names)
+            elif isinstance(node, ast.Import):
+                yield from ((path, each.name) for each in node.names)
+
+
+def is_public(name):
+    module, _, member = name.rpartition(".")
+    if "._" in name or not name.startswith(("tracekit.formats", "tracekit.errors")):
+        return False
+    return module == "tracekit.errors" or member in import_module(module).__all__
+
+
+def test_our_readers_import_only_what_a_plug_in_gets():
+    readers, checked = ROOT / "tracekit/formats/_readers", 0
+    for path, name in modules_imported(readers):
+        reader = path.relative_to(readers).parts[0].removesuffix(".py")
+        if name.startswith("tracekit") and reader not in ("dispatch", "registry"):
+            siblings = [reader, *EMBEDDED.get(reader, ())]
+            own = tuple(f"tracekit.formats._readers.{each}." for each in siblings)
+            assert name.startswith(own) or is_public(name), f"{path} imports {name}"
+            checked += 1
+    assert checked > 100
+
+
+def test_other_packages_reach_the_private_parts_of_formats_through_one_module():
+    private = {
+        name.split(".")[2]
+        for path, name in modules_imported("tracekit")
+        if name.startswith("tracekit.formats._") and ROOT / "tracekit/formats" not in path.parents
+    }
+    assert private == {"_internal"}
+
+
+def test_the_manual_names_all_that_a_plug_in_gets():
+    manual = (ROOT / "docs/formats.md").read_text(encoding="utf-8")
+    code = " ".join(re.findall(r"`[^`]+`", manual.replace("```", "`")))
+    modules = [f"tracekit.formats.{path.stem}" for path in ROOT.glob("tracekit/formats/[a-z]*.py")]
+    names = {
+        name for each in ["tracekit.formats", *modules] for name in import_module(each).__all__
+    }
+    assert names - set(re.findall(r"\w+", code)) == set()
 
 
 def loaded_by(statement):

@@ -38,7 +38,7 @@ from tracekit._secrets import Redactor
 from tracekit._sql import Relation
 from tracekit._store import cache
 from tracekit._store.file import StoreFile, transaction
-from tracekit.formats._readers.registry import listing
+from tracekit.formats._internal import registry
 
 if TYPE_CHECKING:
     import polars as pl
@@ -107,7 +107,7 @@ class Store:
         """The formats that `ingest` reads. A broken plug-in has a `problem`."""
         import polars as pl
 
-        return pl.DataFrame(listing(), schema_overrides={"problem": pl.String})
+        return pl.DataFrame(registry.listing(), schema_overrides={"problem": pl.String})
 
     def rebuild(self) -> None:
         """Derives every view again from the log."""

@@ -12,14 +12,14 @@ def formats(shape: Shape = Format.table, db: Db = None) -> None:
     Example:
       tracekit formats
     """
-    from tracekit.formats._readers.registry import listing, plug_in_problems
+    from tracekit.formats._internal import registry
 
-    rows = listing()
+    rows = registry.listing()
     working = [
         {"name": row["name"], "reads": row["description"], "from": row["package"]}
         for row in rows
         if not row["problem"]
     ]
     show(Rows(list(rows[0]), rows), shape, lambda: print_table(working))
-    for problem in plug_in_problems():
+    for problem in registry.plug_in_problems():
         say(problem, stderr=True, wrap=False)

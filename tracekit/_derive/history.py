@@ -8,10 +8,8 @@ from typing import Any
 import orjson
 
 from tracekit._derive.steps import Rows, step
-from tracekit.formats import Message
-from tracekit.formats._io.json_text import parse_record
-from tracekit.formats._messages import History
-from tracekit.formats._messages.values import as_text
+from tracekit.formats import History, Message
+from tracekit.formats.fields import as_text, parse_record
 
 _COLUMNS = {
     "n": "bigint",

@@ -13,7 +13,7 @@ from tracekit._export.layout import PLACES, TRUTH, Manifest, damaged, per_run_ta
 from tracekit._sql import Connection, identifier, literal, queries, scalar
 from tracekit._store import cache
 from tracekit.errors import TracekitError
-from tracekit.formats._io.blocks import MAX_RECORD_BYTES
+from tracekit.formats import MAX_RECORD_BYTES
 
 # These two are the file format, so they do not follow schemas/store.sql.
 _LINE_COLUMNS = {

@@ -14,9 +14,16 @@ from typing import IO, Any, NamedTuple
 from arro3.core import Table
 
 from tracekit._ingest.discovery import STDIN, TraceFile, source_name
-from tracekit.formats._io.blocks import Block, HalfWritten, Item, Reject, Skipped
-from tracekit.formats._io.reading import Neighbours, stamp
-from tracekit.formats._readers.dispatch import FileReader
+from tracekit.formats._internal import (
+    Block,
+    FileReader,
+    HalfWritten,
+    Item,
+    Neighbours,
+    Reject,
+    Skipped,
+    stamp,
+)
 
 BATCH_BYTES = 32 * 2**20
 BATCH_LINES = 80_000

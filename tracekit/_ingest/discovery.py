@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tracekit._export import EXPORT_MANIFEST
 from tracekit.errors import TracekitError
-from tracekit.formats._io.reading import stamp_of
+from tracekit.formats._internal import stamp_of
 
 StrPath = str | os.PathLike[str]
 

@@ -15,7 +15,7 @@ from tracekit._export.reading import attach_truth, blaming, read_manifest
 from tracekit._ingest.batches import BATCH_BYTES, BATCH_LINES
 from tracekit._ingest.log import LogWriter
 from tracekit._sql import Connection, connect, copied_from
-from tracekit.formats._io.blocks import Record
+from tracekit.formats.fields import Record
 
 # Words what goes wrong while the other store is read.
 Guard = Callable[[], AbstractContextManager[None]]

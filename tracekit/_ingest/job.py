@@ -19,9 +19,8 @@ from tracekit._secrets import Redactor
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._readers.dispatch import FileReader
-from tracekit.formats._readers.registry import formats
+from tracekit.formats._internal import FileReader, registry
+from tracekit.formats.fields import Record
 
 __all__ = ["IngestResult", "Progress", "StrPath", "ingest", "store_skips"]
 
@@ -79,7 +78,7 @@ def ingest(
 
 
 def _load_what_a_first_run_needs() -> None:
-    formats()
+    registry.formats()
     # By the name that pricing imports, since two threads that enter a package by two can deadlock.
     import_module("genai_prices.data_snapshot").get_snapshot()
 

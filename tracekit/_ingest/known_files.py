@@ -10,7 +10,7 @@ from tracekit._ingest.batches import Finished
 from tracekit._ingest.discovery import TraceFile
 from tracekit._ingest.log import LogWriter
 from tracekit._sql import as_rows, as_text_list, queries, rows_query
-from tracekit.formats._io.reading import Neighbours, stamp
+from tracekit.formats._internal import Neighbours, stamp
 
 _COLUMNS = {
     "source": "varchar",

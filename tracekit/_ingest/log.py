@@ -13,7 +13,8 @@ from tracekit._notes.note import Note
 from tracekit._secrets import Redactor
 from tracekit._sql import Connection, as_rows, copied_from, queries, rows_query, scalar
 from tracekit._store import cache
-from tracekit.formats._io.blocks import Record, Reject
+from tracekit.formats._internal import Reject
+from tracekit.formats.fields import Record
 
 LOG_COLUMNS = (
     "run_id, event_id, parent_event_id, event_type, timestamp, seq, payload, metadata, extra, "

@@ -14,7 +14,7 @@ from tracekit._notes.prices import read_prices
 from tracekit._notes.task_specs import read_task_specs
 from tracekit._sql import as_rows, queries, rows_query
 from tracekit._store.file import StoreFile, transaction
-from tracekit.formats._io.blocks import Reject
+from tracekit.formats._internal import Reject
 
 
 @dataclass(frozen=True)

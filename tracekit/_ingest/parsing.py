@@ -7,7 +7,7 @@ from typing import Any
 from arro3.core import Array, DataType, RecordBatch, Table
 
 from tracekit._sql import Connection, as_arrow, connect, queries
-from tracekit.formats._io.blocks import BLOCK_BYTES, Block
+from tracekit.formats._internal import BLOCK_BYTES, Block
 
 _BYTES_A_TASK = 4 * BLOCK_BYTES
 

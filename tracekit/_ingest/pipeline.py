@@ -14,7 +14,7 @@ from tracekit._ingest.batches import Batch, Batcher
 from tracekit._ingest.discovery import TraceFile
 from tracekit._ingest.parsing import parse, parser
 from tracekit._sql import Connection
-from tracekit.formats._readers.dispatch import FileReader
+from tracekit.formats._internal import FileReader
 
 
 class _Stopped(BaseException):

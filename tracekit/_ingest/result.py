@@ -13,8 +13,7 @@ from tracekit._ingest.batches import Batch, Skip
 from tracekit._ingest.discovery import source_name
 from tracekit._ingest.log import LogWriter
 from tracekit._sql import as_text_list, queries
-from tracekit.formats._io.blocks import Reject
-from tracekit.formats._readers.registry import format_names
+from tracekit.formats._internal import Reject, registry
 
 MESSAGES_A_KIND = 10
 
@@ -214,7 +213,7 @@ class Tally:
 
 def unknown_format_help() -> str:
     return (
-        f"The known formats are {format_names()}. "
+        f"The known formats are {registry.format_names()}. "
         "Pass a grades file with --grades, and a task spec with --tasks."
     )
 

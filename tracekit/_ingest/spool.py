@@ -22,7 +22,8 @@ from tracekit._sql import scalar
 from tracekit._store.disk import sync_folder
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
-from tracekit.formats._io.blocks import Block, Item, Record, Reject
+from tracekit.formats._internal import Block, Item, Reject
+from tracekit.formats.fields import Record
 
 SOURCE = "otlp-receiver"
 # A request is a document of one line.

@@ -13,9 +13,8 @@ from typing import Any
 
 from tracekit._notes.note import Note, read_text
 from tracekit.errors import TracekitError
-from tracekit.formats._builder.verdict_words import NO_VALUE, parse_verdict
-from tracekit.formats._io.blocks import Block, Record, Reject, section
-from tracekit.formats._io.json_text import parse_record, read_records
+from tracekit.formats._internal import Block, Reject, read_records
+from tracekit.formats.fields import NO_VALUE, Record, parse_record, parse_verdict, section
 
 _KEYS = ("run_id", "trace_file")
 _TEXTS = ("failure_class", "reason", "task", "architecture")

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from tracekit.errors import TracekitError
-from tracekit.formats._io.blocks import MAX_RECORD_BYTES, Record
+from tracekit.formats import MAX_RECORD_BYTES
+from tracekit.formats.fields import Record
 
 
 @dataclass(frozen=True)

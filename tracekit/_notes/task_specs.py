@@ -10,7 +10,7 @@ import duckdb
 
 from tracekit._notes.note import Note, checked_table, read_toml
 from tracekit.errors import TracekitError
-from tracekit.formats._io.blocks import Record
+from tracekit.formats.fields import Record
 
 _LIMITS = {
     "max_llm_calls": "model calls",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tracekit._replay.recording import Call, Recording
 from tracekit._replay.said import Said
-from tracekit.formats._messages import normalise
+from tracekit.formats import normalise
 from tracekit.runner import Reply
 
 _CONTEXT_BEFORE, _EXCERPT = 40, 160

@@ -11,9 +11,8 @@ from tracekit._rendering.formats import Row, Rows
 from tracekit._replay.said import Reader, Said
 from tracekit._sql import Connection, queries
 from tracekit.errors import TracekitError
-from tracekit.formats._builder.parts import Message
-from tracekit.formats._builder.parts import ToolRequest as Requested
-from tracekit.formats._messages import normalise
+from tracekit.formats import Message, normalise
+from tracekit.formats import ToolRequest as Requested
 from tracekit.recorder._answers import objects, parsed_arguments
 from tracekit.runner import Reply, ToolRequest
 

@@ -9,7 +9,7 @@ from tracekit._rendering.formats import Row, one_line
 from tracekit._replay.recording import Call, Recording, rows_of
 from tracekit._sql import Connection
 from tracekit.errors import TracekitError
-from tracekit.formats._messages import normalise
+from tracekit.formats import normalise
 from tracekit.recorder._answers import objects, parsed_arguments
 from tracekit.runner import Reply, ToolRequest
 

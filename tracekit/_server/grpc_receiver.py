@@ -19,7 +19,6 @@ from tracekit._server.intake import (
     Intake,
     Service,
 )
-from tracekit.formats._readers.otlp.protobuf import decode_protobuf
 
 # Of these, exporters retry UNAVAILABLE and DEADLINE_EXCEEDED.
 _CODES = {
@@ -80,9 +79,7 @@ class GrpcReceiver:
                 ) from None
             if body is grpc.aio.EOF:
                 raise HTTPException(400, "The request has no message.")
-            return await self._intake.accept(
-                service, partial(decode_protobuf, body, service.signal)
-            )
+            return await self._intake.accept(service, partial(service.signal.decode_protobuf, body))
 
     def _check_token(self, header: str) -> None:
         scheme, _, credentials = header.partition(" ")

@@ -16,9 +16,9 @@ from starlette.exceptions import HTTPException
 from tracekit._events import as_text
 from tracekit._ingest.spool import LINE, Spool, SpoolFull
 from tracekit._secrets import Redactor
-from tracekit.formats._io.blocks import MAX_RECORD_BYTES, BadRecord, Block, Item, Record, Reject
-from tracekit.formats._io.mapping import as_items
-from tracekit.formats._readers.otlp.events import LOGS, TRACES, Signal
+from tracekit.formats import MAX_RECORD_BYTES, BadRecord
+from tracekit.formats._internal import LOGS, TRACES, Block, Item, Reject, Signal, as_items
+from tracekit.formats.fields import Record
 
 MAX_BODY_BYTES = MAX_RECORD_BYTES
 MAX_BUFFERED_BYTES = 4 * MAX_BODY_BYTES

@@ -22,9 +22,8 @@ from tracekit._server.intake import (
     try_later,
 )
 from tracekit._server.responses import JSON, PROTOBUF, media_type, success
-from tracekit.formats._io.blocks import BadRecord, Record
-from tracekit.formats._io.json_text import parse_record
-from tracekit.formats._readers.otlp.protobuf import decode_protobuf
+from tracekit.formats import BadRecord
+from tracekit.formats.fields import Record, parse_record
 
 _UNPACKERS: dict[str, Callable[[bytes], bytes]] = {
     "identity": lambda body: body,
@@ -86,7 +85,7 @@ def _decode(service: Service, packed: bytearray, coding: str, encoding: str) -> 
         raise BadRecord(f"is not valid {coding}: {problem}") from None
     _check_size(service, len(body))
     if encoding == PROTOBUF or not body:
-        return decode_protobuf(body, service.signal)
+        return service.signal.decode_protobuf(body)
     if not isinstance(export := parse_record(body), dict):
         raise BadRecord("is not one valid JSON object, or nests too deeply")
     return export

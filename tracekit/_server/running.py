@@ -43,7 +43,7 @@ _STORE_WAIT_S = 2.0
 _GRACE_S = 5
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # An ingest imports these on first use, which would be while it holds the store.
-_SLOW_IMPORTS = ("genai_prices.data",)
+_SLOW_IMPORTS = ("genai_prices.data", "opentelemetry.proto.trace.v1.trace_pb2")
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tracekit._spark.inputs import find_inputs
 from tracekit._spark.session import spark_session
 from tracekit._spark.storage import open_folder
 from tracekit.errors import TracekitError
-from tracekit.formats._readers.registry import find_format
+from tracekit.formats._internal import registry
 
 
 def run_on_spark(
@@ -32,7 +32,7 @@ def run_on_spark(
     if not os.fspath(out):
         raise TracekitError("Name a folder to write to.")
     if input_format:
-        find_format(input_format)
+        registry.find_format(input_format)
     label = label_body(labels or {})
     with spark_session(master) as session:
         # It imports PySpark, which is only now known to be there.

@@ -30,8 +30,8 @@ from tracekit._spark.storage import load, save_parquet, saved_files
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._readers.registry import format_names
+from tracekit.formats._internal import registry
+from tracekit.formats.fields import Record
 
 _SHARD_BYTES = 128 * 2**20
 # Below this, a shard's fixed cost outweighs the core that it would use.
@@ -141,7 +141,9 @@ def _store_notes(
 def _reading_tally(inputs: JobInputs, reports: Iterable[Report]) -> Tally:
     tally = Tally.of(report.tally for report in reports)
     if len({each.source for each in tally.skipped if each.whole}) == len(inputs.traces):
-        raise TracekitError(f"No file is in a known format. The known ones are {format_names()}.")
+        raise TracekitError(
+            f"No file is in a known format. The known ones are {registry.format_names()}."
+        )
     hidden = [file for file in inputs.traces if file.size and is_hidden_from_spark(file)]
     reason = "was not read: Spark passes over names that start with _ or a dot"
     tally.skips = sorted(tally.skips) + [Skip(file.path, reason) for file in hidden]

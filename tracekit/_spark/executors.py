@@ -33,8 +33,8 @@ from tracekit._spark.delivery import Delivery
 from tracekit._sql import Connection, as_rows, connect, literal, rows_query, scalar
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
-from tracekit.formats._io.blocks import Record, Reject
-from tracekit.formats._readers.dispatch import FileReader
+from tracekit.formats._internal import FileReader, Reject
+from tracekit.formats.fields import Record
 
 # What is shuffled: parsed lines in Arrow's stream format, or what a reader has refused.
 Parcel = bytes | list[tuple[str, Reject]]

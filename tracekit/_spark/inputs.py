@@ -12,7 +12,7 @@ from tracekit._ingest.noting import NoteFile, read_note_files
 from tracekit._spark.session import Session
 from tracekit._spark.storage import Entry, HadoopFolder, has_scheme, local_matches, local_path
 from tracekit.errors import TracekitError
-from tracekit.formats._readers.registry import format_names
+from tracekit.formats._internal import registry
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ def find_inputs(
     noted = {file.source for file in note_files}
     traces = [stand_ins.trace(file) for file in inputs.traces if file.path not in noted]
     if not traces:
-        raise TracekitError(f"There are no trace files. The known formats are {format_names()}.")
+        raise TracekitError(
+            f"There are no trace files. The known formats are {registry.format_names()}."
+        )
     return JobInputs(traces, list(map(stand_ins.note_file, note_files)))
 
 

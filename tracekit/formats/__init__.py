@@ -4,14 +4,16 @@ from tracekit.formats._builder.agent import Agent, Aside, ToolCall
 from tracekit.formats._builder.builder import RunBuilder
 from tracekit.formats._builder.parts import Check, ExpectedAction, Message, ToolRequest, Usage
 from tracekit.formats._builder.run import Run
+from tracekit.formats._builder.sides import side_name
 from tracekit.formats._format import INTERFACE_VERSION, Format
-from tracekit.formats._io.blocks import BadRecord
+from tracekit.formats._io.blocks import MAX_RECORD_BYTES, BadRecord
 from tracekit.formats._io.bulk import Bulk
 from tracekit.formats._io.log import Log
-from tracekit.formats._messages import normalise, read_usage
+from tracekit.formats._messages import History, is_message, normalise, read_usage, usage_of
 
 __all__ = [
     "INTERFACE_VERSION",
+    "MAX_RECORD_BYTES",
     "Agent",
     "Aside",
     "BadRecord",
@@ -19,6 +21,7 @@ __all__ = [
     "Check",
     "ExpectedAction",
     "Format",
+    "History",
     "Log",
     "Message",
     "Run",
@@ -26,6 +29,9 @@ __all__ = [
     "ToolCall",
     "ToolRequest",
     "Usage",
+    "is_message",
     "normalise",
     "read_usage",
+    "side_name",
+    "usage_of",
 ]

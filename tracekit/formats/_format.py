@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from tracekit.formats._builder.builder import RunBuilder
 from tracekit.formats._io.log import Log
 
-INTERFACE_VERSION = 1
+INTERFACE_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from tracekit._derive.spans.attributes import Attributes, Numbered
 from tracekit._derive.spans.values import Record, is_withheld, parsed, record, records
-from tracekit.formats._builder.parts import Message
-from tracekit.formats._messages import is_message, normalise
+from tracekit.formats import Message, is_message, normalise
 
 Event = tuple[str, Record]
 """A span event or a log record: its name, and its attributes and body together."""

@@ -19,8 +19,7 @@ from tracekit._derive.spans.turns import packed
 from tracekit._derive.spans.usage import Spent, read_spent
 from tracekit._derive.spans.values import Record, as_text, number, record, word
 from tracekit._derive.steps import Rows, step
-from tracekit.formats._builder.parts import Message
-from tracekit.formats._messages import normalise
+from tracekit.formats import Message, normalise
 
 _TOKENS = {
     "input_tokens": "input",

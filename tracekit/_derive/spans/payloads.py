@@ -6,7 +6,7 @@ from tracekit._derive.spans import content
 from tracekit._derive.spans.attributes import Attributes
 from tracekit._derive.spans.content import Event
 from tracekit._derive.spans.values import Record, as_text, parsed, record, records
-from tracekit.formats._messages import normalise
+from tracekit.formats import normalise
 
 _WRAPPER_KEYS = {"output", "data", "kwargs", "tool_call_id", "raw_output", "isError"}
 _PYTHON_CALL = {"args", "kwargs", "sanitize_inputs_outputs"}

@@ -12,8 +12,7 @@ import orjson
 from tracekit._derive.spans import frameworks
 from tracekit._derive.spans.values import Record, as_text, parsed, record
 from tracekit._derive.steps import Rows, step
-from tracekit.formats._builder.parts import Message, ToolRequest
-from tracekit.formats._messages import History, normalise
+from tracekit.formats import History, Message, ToolRequest, normalise
 
 COLUMNS = {
     "n": "bigint",

@@ -7,8 +7,7 @@ from typing import Any
 from tracekit._derive.spans.attributes import Attributes
 from tracekit._derive.spans.usage_keys import usage_part
 from tracekit._derive.spans.values import Record, number, parsed, record
-from tracekit.formats._builder.parts import Usage
-from tracekit.formats._messages import read_usage
+from tracekit.formats import Usage, read_usage
 
 # The bound keeps sums inside a bigint.
 _MOST_TOKENS = 10**12

@@ -5,8 +5,8 @@ from typing import Any, Literal, Protocol
 
 from tracekit.formats._builder.entries import Entry, present, stated
 from tracekit.formats._builder.parts import Message, Time, ToolRequest, Usage
-from tracekit.formats._io.blocks import Record
 from tracekit.formats._messages import normalise
+from tracekit.formats.fields import Record
 
 
 class _Run(Protocol):

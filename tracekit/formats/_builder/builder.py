@@ -9,10 +9,11 @@ from typing import Any
 from tracekit.formats._builder.entries import present
 from tracekit.formats._builder.naming import Names, Naming
 from tracekit.formats._builder.run import Run
-from tracekit.formats._io.blocks import BadRecord, Record
+from tracekit.formats._io.blocks import BadRecord
 from tracekit.formats._io.json_text import read_records
 from tracekit.formats._io.log import Log
-from tracekit.formats._io.mapping import as_block, as_items, encode
+from tracekit.formats._io.mapping import as_block, as_items
+from tracekit.formats.fields import Record, encode
 
 
 class RunBuilder:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tracekit.formats._builder.parts import Time
-from tracekit.formats._io.blocks import Record
+from tracekit.formats.fields import Record
 
 
 @dataclass(slots=True, eq=False)

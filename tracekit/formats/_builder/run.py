@@ -7,7 +7,7 @@ from tracekit.formats._builder.agent import Agent, Aside, usage_fields
 from tracekit.formats._builder.entries import Entry, numbered, present, stated
 from tracekit.formats._builder.parts import Check, ExpectedAction, Time, Usage
 from tracekit.formats._builder.times import instant
-from tracekit.formats._io.blocks import Record
+from tracekit.formats.fields import Record
 
 
 class Run:

@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 MAX_RECORD_BYTES = 64 * 2**20
 MAX_DOCUMENT_BYTES = 256 * 2**20
 BLOCK_BYTES = 2**20
 MAX_NESTING = 200
 RAW_EXCERPT = 1000
-
-Record = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +50,3 @@ Item = Block | Reject | HalfWritten
 
 class BadRecord(Exception):
     """A record is not what its format requires. The message continues "the line ..."."""
-
-
-def section(record: Record, key: str) -> Record:
-    """The object under `key`, or an empty one."""
-    value = record.get(key)
-    return value if isinstance(value, dict) else {}

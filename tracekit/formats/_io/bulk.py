@@ -5,9 +5,10 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from tracekit.formats._io.blocks import BLOCK_BYTES, Record
+from tracekit.formats._io.blocks import BLOCK_BYTES
 from tracekit.formats._io.glance import Chunks
 from tracekit.formats._io.json_stream import CUT_OFF, JsonStream, Value
+from tracekit.formats.fields import Record
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from tracekit.formats._io.blocks import BadRecord, Record
+from tracekit.formats._io.blocks import BadRecord
 from tracekit.formats._io.json_stream import JsonStream
-from tracekit.formats._io.json_text import is_lines, parse_record
+from tracekit.formats._io.json_text import is_lines
+from tracekit.formats.fields import Record, parse_record
 
 Chunks = Callable[[], Iterator[str]]
 

@@ -208,11 +208,3 @@ def _encoded(text: str) -> bytes:
 
 def _shown(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
-
-
-def parse_record(record: bytes | str) -> Any:
-    """The record's value, or None if it is not JSON."""
-    try:
-        return json.loads(record)
-    except (ValueError, RecursionError):
-        return None

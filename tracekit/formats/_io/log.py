@@ -20,7 +20,6 @@ from tracekit.formats._io.blocks import (
     BadRecord,
     Block,
     Item,
-    Record,
     Reject,
     Skipped,
 )
@@ -28,10 +27,10 @@ from tracekit.formats._io.bulk import Bulk
 from tracekit.formats._io.faults import reason_for
 from tracekit.formats._io.json_stream import JsonStream
 from tracekit.formats._io.json_text import parse_document
-from tracekit.formats._io.mapping import encode
 from tracekit.formats._io.reading import Reading
 from tracekit.formats._io.records import Found
 from tracekit.formats._io.source import TOO_LARGE, Opener, Source
+from tracekit.formats.fields import Record, encode
 
 T = TypeVar("T")
 

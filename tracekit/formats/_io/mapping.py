@@ -1,12 +1,10 @@
 """Events, as the blocks of text that are stored."""
 
-import json
 from collections.abc import Iterable, Iterator
 
-import orjson
-
-from tracekit.formats._io.blocks import BLOCK_BYTES, BadRecord, Block, Item, Record, Reject
+from tracekit.formats._io.blocks import BLOCK_BYTES, BadRecord, Block, Item, Reject
 from tracekit.formats._io.json_text import screened
+from tracekit.formats.fields import Record, encode
 
 
 def as_items(mapped: Iterable[Record | BadRecord], line: int) -> Iterator[Item]:
@@ -28,11 +26,3 @@ def as_items(mapped: Iterable[Record | BadRecord], line: int) -> Iterator[Item]:
 
 def as_block(events: list[bytes], line: int) -> Iterator[Item]:
     return screened(Block(b"\n".join([*events, b""]), [line] * len(events)))
-
-
-def encode(value: object) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except orjson.JSONEncodeError:
-        # Lone surrogates, huge integers and deep nesting, which `screened` deals with.
-        return json.dumps(value, separators=(",", ":"), default=str).encode()

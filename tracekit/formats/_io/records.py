@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracekit.formats._io.blocks import MAX_DOCUMENT_BYTES, Block, HalfWritten, Record, Reject
+from tracekit.formats._io.blocks import MAX_DOCUMENT_BYTES, Block, HalfWritten, Reject
 from tracekit.formats._io.bulk import Bulk, of_damaged, of_large
 from tracekit.formats._io.glance import Chunks
 from tracekit.formats._io.json_stream import CUT_OFF, TOO_LONG, JsonStream, Value
-from tracekit.formats._io.json_text import parse_record, read_records, refusal
+from tracekit.formats._io.json_text import read_records, refusal
+from tracekit.formats.fields import Record, parse_record
 
 # A value comes with its line.
 Found = Iterator[tuple[int, Any] | Reject | HalfWritten]

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from tracekit.formats._messages.draft import Draft, PartReader, ignore
-from tracekit.formats._messages.values import Record, first, objects, section, word
+from tracekit.formats.fields import Record, first, objects, section, word
 
 _FAILED_OUTPUTS = ("error-text", "error-json", "execution-denied")
 _SILENT = (

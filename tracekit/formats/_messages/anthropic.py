@@ -1,7 +1,7 @@
 """Anthropic's content blocks."""
 
 from tracekit.formats._messages.draft import Draft, PartReader, ignore, result_value
-from tracekit.formats._messages.values import Record, first, section, word
+from tracekit.formats.fields import Record, first, section, word
 
 _SILENT = ("redacted_thinking", "fallback", "mcp_tool_listing", "tool_addition", "tool_removal")
 

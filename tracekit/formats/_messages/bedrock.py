@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracekit.formats._messages.draft import Draft, PartReader, ignore, result_value
-from tracekit.formats._messages.values import Record, section, word
+from tracekit.formats.fields import Record, section, word
 
 
 def unwrap(raw: Record) -> list[Any] | None:

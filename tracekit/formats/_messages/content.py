@@ -13,7 +13,7 @@ from tracekit.formats._messages import (
     otel,
 )
 from tracekit.formats._messages.draft import Draft, PartReader
-from tracekit.formats._messages.values import Record, first, section
+from tracekit.formats.fields import Record, first, section
 
 
 def read_content(content: Any, draft: Draft) -> None:

@@ -15,7 +15,7 @@ from tracekit.formats._messages import (
 from tracekit.formats._messages.content import is_known_part, read_content, read_part
 from tracekit.formats._messages.draft import Draft, Role
 from tracekit.formats._messages.facts import stated_reply, usage_of
-from tracekit.formats._messages.values import Record, first, section, word
+from tracekit.formats.fields import Record, first, section, word
 
 _ROLES: dict[str, Role] = {
     "system": "system", "developer": "system",

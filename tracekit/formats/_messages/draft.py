@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tracekit.formats._builder.parts import Message, ToolRequest
-from tracekit.formats._messages.values import Record, as_text, first
+from tracekit.formats.fields import Record, as_text, first, starts_as_error
 
 Role = Literal["system", "user", "assistant", "tool"]
 
@@ -92,10 +92,6 @@ PartReader = Callable[[Record, Draft], None]
 
 def ignore(part: Record, draft: Draft) -> None:
     """For a part that is known, and says nothing: a cache mark, a citation, a list of tools."""
-
-
-def starts_as_error(result: Any) -> bool:
-    return isinstance(result, str) and result.lstrip().startswith(("Error", "ERROR", "error:"))
 
 
 def result_value(content: Any) -> Any:

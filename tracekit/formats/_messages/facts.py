@@ -2,7 +2,7 @@
 
 from tracekit.formats._builder.parts import Message, Usage
 from tracekit.formats._messages.usage import read_cost, read_tier, read_usage
-from tracekit.formats._messages.values import Record, section, word
+from tracekit.formats.fields import Record, section, word
 
 _USAGE = ("usage_metadata", "usageMetadata", "usage", "token_usage", "tokenUsage")
 _MODEL = ("model", "model_name", "modelVersion", "model_version", "modelId", "model_id")

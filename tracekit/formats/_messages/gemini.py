@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tracekit.formats._messages.draft import Draft, PartReader, ignore, starts_as_error
-from tracekit.formats._messages.values import Record, first, objects, section, word
+from tracekit.formats._messages.draft import Draft, PartReader, ignore
+from tracekit.formats.fields import Record, first, objects, section, starts_as_error, word
 
 _CODE_TOOL = "code_execution"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from tracekit.formats._builder.parts import Message
 from tracekit.formats._messages.conversation import normalise, plain_text
-from tracekit.formats._messages.values import as_text
+from tracekit.formats.fields import as_text
 
 # Two parties may well both say "OK". Words of this length that come back are a quotation.
 _DISTINCTIVE_CHARS = 40

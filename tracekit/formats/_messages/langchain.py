@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracekit.formats._messages.draft import Draft, PartReader, ignore
-from tracekit.formats._messages.values import Record, first, objects, section, word
+from tracekit.formats.fields import Record, first, objects, section, word
 
 _ROLES = {
     "human": "user",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracekit.formats._messages.draft import Draft, PartReader, ignore
-from tracekit.formats._messages.values import Record, first, objects, section, word
+from tracekit.formats.fields import Record, first, objects, section, word
 
 # Built-in tools that the provider runs, whose one item holds the request and the result.
 _HOSTED = ("web_search_call", "file_search_call", "code_interpreter_call", "image_generation_call")

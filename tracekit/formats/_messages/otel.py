@@ -1,7 +1,7 @@
 """The parts of OpenTelemetry's GenAI messages. LangChain's standard blocks use the same types."""
 
 from tracekit.formats._messages.draft import Draft, PartReader
-from tracekit.formats._messages.values import Record, first, section, word
+from tracekit.formats.fields import Record, first, section, word
 
 
 def _call(part: Record, draft: Draft) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tracekit.formats._builder.parts import Usage
-from tracekit.formats._messages.values import Record, objects, section, word
+from tracekit.formats.fields import Record, objects, section, word
 
 # Keys are compared in lower case and without underscores, so one name covers camel and snake case.
 # A details object lends its name to its keys.

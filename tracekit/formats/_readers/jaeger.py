@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from tracekit.formats import BadRecord, Bulk, Format, Log
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._readers.otlp.events import span_event
-from tracekit.formats._readers.otlp.exported import each_alone, listed
-from tracekit.formats._readers.otlp.span_files import map_records
-from tracekit.formats._readers.otlp.values import present
+from tracekit.formats.fields import Record, listed, stated
+from tracekit.formats.spans import each_alone, map_records, span_event
 
 _BULK = Bulk(holders={"data"}, lists={"spans"}, page="data")
 
@@ -58,9 +55,9 @@ def _span(processes: Record, span: Record) -> Iterator[Record]:
             for _, linked_trace, linked in references
             if linked != parent
         ],
-        "resource": present({"service.name": process.get("serviceName")})
+        "resource": stated({"service.name": process.get("serviceName")})
         | _tags(process.get("tags")),
-        "scope": present(scope),
+        "scope": stated(scope),
     }
     parent_id = parent if parent.strip("0") else None
     yield span_event(trace_id, _id(span["spanID"], 16), parent_id, start, payload)

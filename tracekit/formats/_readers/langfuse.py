@@ -5,21 +5,16 @@ from functools import partial
 from typing import Any
 
 from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
-from tracekit.formats._io.blocks import Record, section
-from tracekit.formats._readers.otlp.events import span_event
-from tracekit.formats._readers.otlp.exported import (
+from tracekit.formats.fields import Record, as_record, field, listed, parsed, section, stated
+from tracekit.formats.spans import (
     as_attribute,
-    as_record,
     each_alone,
-    listed,
+    map_records,
     nanoseconds,
     our_attributes,
-    parsed,
     score_event,
-    stated,
+    span_event,
 )
-from tracekit.formats._readers.otlp.span_files import map_records
-from tracekit.formats._readers.otlp.values import field, present
 
 _BULK = Bulk(lists={"data"}, page="data")
 _MODEL_CALLS = ("generation", "embedding")
@@ -168,7 +163,7 @@ def _observation(root_id: str | None, on_root: Record, observation: Record) -> I
         "remote_parent": bool(parent_id and field(observation, "isRootObservation")),
         "attributes": attributes,
         "resource": resource,
-        "scope": present(scope),
+        "scope": {key: value for key, value in scope.items() if value},
     }
     trace_id = field(observation, "traceId") or observation["traceId"]
     yield span_event(trace_id, observation["id"], parent_id or root_id, start, payload)
@@ -190,7 +185,7 @@ def _content(record: Record) -> Record:
 def _model_call(observation: Record) -> Record:
     usage = as_record(field(observation, "usageDetails")) or _older_usage(observation)
     total_cost = field(observation, "calculatedTotalCost") or field(observation, "totalCost")
-    cost = as_record(field(observation, "costDetails")) or present({"total": total_cost})
+    cost = as_record(field(observation, "costDetails")) or stated({"total": total_cost or None})
     known = {
         "model.name": observation.get("model") or field(observation, "providedModelName"),
         "model.parameters": as_attribute(field(observation, "modelParameters") or None),

@@ -7,22 +7,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder, Usage
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._messages import normalise, read_usage
-from tracekit.formats._readers.otlp.events import span_event
-from tracekit.formats._readers.otlp.exported import (
+from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder, Usage, normalise, read_usage
+from tracekit.formats.fields import Record, as_record, listed, parsed, stated
+from tracekit.formats.spans import (
     as_attribute,
-    as_record,
     each_alone,
-    listed,
+    map_records,
     nanoseconds,
     our_attributes,
-    parsed,
     score_event,
-    stated,
+    span_event,
 )
-from tracekit.formats._readers.otlp.span_files import map_records
 
 _PARQUET = b"PAR1"
 _ROWS_AT_ONCE = 256

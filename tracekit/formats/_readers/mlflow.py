@@ -5,19 +5,17 @@ from functools import partial
 from typing import Any
 
 from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._readers.otlp.events import SPAN_KINDS, STATUSES, span_event
-from tracekit.formats._readers.otlp.exported import (
-    as_record,
+from tracekit.formats._readers.otlp.events import SPAN_KINDS, STATUSES
+from tracekit.formats._readers.otlp.values import attributes, enum_name, hex_id
+from tracekit.formats.fields import Record, as_record, listed, parsed
+from tracekit.formats.spans import (
     each_alone,
-    listed,
+    map_records,
     nanoseconds,
     our_attributes,
-    parsed,
     score_event,
+    span_event,
 )
-from tracekit.formats._readers.otlp.span_files import map_records
-from tracekit.formats._readers.otlp.values import attributes, enum_name, hex_id
 
 _BULK = Bulk(holders={"traces", "data"}, lists={"spans"}, page="traces")
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from tracekit.formats import BadRecord, Log
-from tracekit.formats._messages.values import Record, objects, section, word
-from tracekit.formats._readers.documents import files_under, side_document
+from tracekit.formats.documents import files_under, side_document
+from tracekit.formats.fields import Record, objects, section, word
 
 # With its keys in another order, a file starts with one of these.
 _KEY = re.compile(r'"(agent|steps|session_id|final_metrics|(subagent_)?trajector\w+)"')

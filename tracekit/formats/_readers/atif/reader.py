@@ -1,11 +1,10 @@
 """ATIF files that no Harbor trial holds. They have no task and no verdict."""
 
-from tracekit.formats import Format, Log, RunBuilder
-from tracekit.formats._builder.sides import side_name
-from tracekit.formats._messages.values import Record, objects, word
+from tracekit.formats import Format, Log, RunBuilder, side_name
 from tracekit.formats._readers.atif.links import check_version, is_atif, root_of
 from tracekit.formats._readers.atif.steps import Trajectories, model_of, name_of, usage_of
-from tracekit.formats._readers.documents import documents
+from tracekit.formats.documents import documents
+from tracekit.formats.fields import Record, objects, word
 
 
 def _read(log: Log, runs: RunBuilder) -> None:

@@ -4,11 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tracekit.formats import Agent, Log, Message, Run, ToolCall, ToolRequest, Usage
-from tracekit.formats._messages import normalise, read_usage
-from tracekit.formats._messages.values import Record, objects, section, word
+from tracekit.formats import (
+    Agent,
+    Log,
+    Message,
+    Run,
+    ToolCall,
+    ToolRequest,
+    Usage,
+    normalise,
+    read_usage,
+)
 from tracekit.formats._readers.atif.links import is_atif, linked, place_of, results_of
-from tracekit.formats._readers.documents import LOST_STEPS, amount, documents, text_of
+from tracekit.formats.documents import LOST_STEPS, documents, text_of
+from tracekit.formats.fields import Record, amount, objects, section, word
 
 _MOST_CALLS_A_STEP = 1000
 

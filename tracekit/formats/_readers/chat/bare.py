@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from tracekit.formats import Log, RunBuilder
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._io.mapping import encode
-from tracekit.formats._messages import is_message, normalise
+from tracekit.formats import Log, RunBuilder, is_message, normalise
 from tracekit.formats._readers.chat.records import conversation_of, read_transcript
+from tracekit.formats.fields import Record, encode
 
 _LIST_OF_LISTS = re.compile(r"\s*\[\s*\[")
 

@@ -4,12 +4,9 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from tracekit.formats import BadRecord, Message, RunBuilder
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._io.mapping import encode
-from tracekit.formats._messages import normalise, usage_of
-from tracekit.formats._messages.values import as_text, first, section, word
+from tracekit.formats import BadRecord, Message, RunBuilder, normalise, usage_of
 from tracekit.formats._readers.chat import records
+from tracekit.formats.fields import Record, as_text, encode, first, section, word
 
 # A conversation is stored, and can no longer go on, once this many newer ones have spoken.
 _MOST_OPEN = 1000

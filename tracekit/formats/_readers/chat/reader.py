@@ -1,11 +1,10 @@
 """Chat transcripts."""
 
-from tracekit.formats import Format, Log, RunBuilder
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._messages import is_message
+from tracekit.formats import Format, Log, RunBuilder, is_message
 from tracekit.formats._readers.chat.bare import holds_lists, read_bare_messages, read_lists
 from tracekit.formats._readers.chat.exchanges import Exchanges, is_exchange
 from tracekit.formats._readers.chat.records import lifted, messages_key, read_transcript
+from tracekit.formats.fields import Record
 
 
 def _recognises(log: Log) -> bool:

@@ -3,12 +3,19 @@
 import re
 from typing import Any
 
-from tracekit.formats import Agent, BadRecord, Message, Run, Usage
-from tracekit.formats._builder.verdict_words import parse_verdict
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._messages import is_message, normalise, read_usage, usage_of
-from tracekit.formats._messages.values import first, objects, section, word
+from tracekit.formats import (
+    Agent,
+    BadRecord,
+    Message,
+    Run,
+    Usage,
+    is_message,
+    normalise,
+    read_usage,
+    usage_of,
+)
 from tracekit.formats._readers.chat import tau_bench
+from tracekit.formats.fields import Record, first, objects, parse_verdict, section, word
 
 _KEYS = ("messages", "traj")
 # These hold other things too, so their content has to look like messages.

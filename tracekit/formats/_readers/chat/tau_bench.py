@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tracekit.formats import Check, ExpectedAction, Message, Run, ToolRequest
-from tracekit.formats._io.blocks import Record
-from tracekit.formats._messages.draft import starts_as_error
-from tracekit.formats._messages.values import as_text, first, objects, section
+from tracekit.formats.fields import Record, as_text, first, objects, section, starts_as_error
 
 # Speaking to the user is an action there, and no tool.
 _RESPOND = "respond"

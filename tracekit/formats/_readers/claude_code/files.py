@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tracekit.formats import Log
-from tracekit.formats._messages.values import word
-from tracekit.formats._readers.documents import files_under
+from tracekit.formats.documents import files_under
+from tracekit.formats.fields import word
 
 # Beside `projects`. Some hold copies of the user's files, or records that look like traces.
 _OWN_FOLDERS = {

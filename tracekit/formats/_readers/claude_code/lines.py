@@ -3,11 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from tracekit.formats import Log, Message, Usage
-from tracekit.formats._builder.threads import HARNESS, Reply, Thread
-from tracekit.formats._messages import normalise, read_usage
-from tracekit.formats._messages.values import Record, objects, section, word
-from tracekit.formats._readers.documents import amount
+from tracekit.formats import Log, Message, Usage, normalise, read_usage
+from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.threads import HARNESS, Reply, Thread
 
 _INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notification>", "<ide_")
 # Anthropic's ids are longer than this. A gateway's shorter ones may recur.

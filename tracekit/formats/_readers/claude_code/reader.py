@@ -5,12 +5,11 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from tracekit.formats import Agent, Format, Log, Message, Run, RunBuilder, ToolRequest, Usage
-from tracekit.formats._builder.threads import Reply, Thread, start
-from tracekit.formats._messages.values import Record, objects, section, word
 from tracekit.formats._readers.claude_code import files
 from tracekit.formats._readers.claude_code.lines import Lines, read_lines
-from tracekit.formats._readers.documents import amount, side_document
-from tracekit.formats._readers.harbor.trials import trial_folder
+from tracekit.formats.documents import side_document
+from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.threads import Reply, Thread, start
 
 _NAME = "claude-code"
 _DELEGATING_TOOLS = ("Task", "Agent")
@@ -25,7 +24,7 @@ def _recognises(log: Log) -> bool:
         or "isSnapshotUpdate" in first
         or (first.get("subtype") == "init" and "session_id" in first)
     )
-    return not trial_folder(log) if is_log else files.is_own_file(log)
+    return is_log or files.is_own_file(log)
 
 
 def _read(log: Log, runs: RunBuilder) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tracekit.formats import Log
-from tracekit.formats._messages.values import Record, section, word
-from tracekit.formats._readers.documents import files_under
+from tracekit.formats.documents import files_under
+from tracekit.formats.fields import Record, section, word
 
 _ROOTS = ("sessions", "archived_sessions")
 _OLD_HEADER = {"id", "timestamp", "instructions", "git", "cwd", "model", "user", "version"}

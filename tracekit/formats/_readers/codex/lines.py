@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from tracekit.formats import Log, Message, Usage
-from tracekit.formats._builder.threads import HARNESS, Reply, Thread
-from tracekit.formats._messages import normalise
-from tracekit.formats._messages.values import Record, objects, section, word
+from tracekit.formats import Log, Message, Usage, normalise
 from tracekit.formats._readers.codex.files import Sessions, header_of
-from tracekit.formats._readers.documents import amount
+from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.threads import HARNESS, Reply, Thread
 
 _COUNTS = (
     "input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens",

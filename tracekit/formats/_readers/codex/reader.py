@@ -3,8 +3,6 @@
 from functools import partial
 
 from tracekit.formats import Agent, Format, Log, Run, RunBuilder, Usage
-from tracekit.formats._builder.threads import Reply, start
-from tracekit.formats._messages.values import section, word
 from tracekit.formats._readers.codex.files import (
     Sessions,
     conversation_of,
@@ -13,6 +11,8 @@ from tracekit.formats._readers.codex.files import (
     spawn_of,
 )
 from tracekit.formats._readers.codex.lines import Rollout, content_mark
+from tracekit.formats.fields import section, word
+from tracekit.formats.threads import Reply, start
 
 _NAME = "codex"
 

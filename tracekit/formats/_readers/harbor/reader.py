@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from tracekit.formats import Format, Log, Run, RunBuilder, Usage
-from tracekit.formats._builder.sides import side_name
-from tracekit.formats._messages.values import Record, objects, section, word
+from tracekit.formats import Format, Log, Run, RunBuilder, Usage, side_name
 from tracekit.formats._readers.atif.links import check_version, is_atif, place_of, trajectories_in
 from tracekit.formats._readers.atif.steps import Trajectories, model_of, name_of, usage_of
-from tracekit.formats._readers.documents import amount, documents, side_document
 from tracekit.formats._readers.harbor.rewards import grade
 from tracekit.formats._readers.harbor.trials import is_result, result_file, trial_folder
+from tracekit.formats.documents import documents, side_document
+from tracekit.formats.fields import Record, amount, objects, section, word
 
 _TEXTS = (".txt", ".log", ".cast", ".pane")
 

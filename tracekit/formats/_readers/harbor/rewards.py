@@ -4,9 +4,9 @@ from contextlib import suppress
 from math import isfinite
 
 from tracekit.formats import BadRecord, Check, Log, Run
-from tracekit.formats._messages.values import Record, objects, section, word
-from tracekit.formats._readers.documents import side_document
 from tracekit.formats._readers.swe.verdicts import checks_of, reason_of
+from tracekit.formats.documents import side_document
+from tracekit.formats.fields import Record, objects, section, word
 
 _LIMITS = {
     "AgentTimeoutError": "time limit",

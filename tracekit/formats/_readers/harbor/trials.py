@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from tracekit.formats import Log
-from tracekit.formats._messages.values import Record
 from tracekit.formats._readers.atif.links import place_of
+from tracekit.formats.fields import Record
 
 _FOLDERS = {"agent", "user-agent", "verifier", "artifacts", "steps"}
 _FILES = {"result.json", "results.json", "config.json", "lock.json", "trial.log", "exception.txt"}

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tracekit.formats import Agent, Message, Run, ToolCall, ToolRequest, Usage
-from tracekit.formats._messages import History, read_usage
+from tracekit.formats import Agent, History, Message, Run, ToolCall, ToolRequest, Usage, read_usage
 from tracekit.formats._readers.inspect.content import Content, Record, parts_of
 
 Party = Literal["judge", "user"]

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from tracekit.formats import BadRecord, Format, Log, Run, RunBuilder
-from tracekit.formats._builder.sides import side_name
+from tracekit.formats import BadRecord, Format, Log, Run, RunBuilder, side_name
 from tracekit.formats._readers.inspect.events import read_transcript
 from tracekit.formats._readers.inspect.scores import Scoring
 

@@ -4,25 +4,23 @@ Both encodings map to the same text, so one that is sent again in the other is n
 What the attributes mean is left to queries/structure/spans/.
 """
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tracekit.formats._io.blocks import BadRecord, Record
+from tracekit.formats import BadRecord
 from tracekit.formats._readers.otlp.values import (
     attributes,
     enum_name,
-    field,
     hex_id,
     plain_value,
     present,
 )
+from tracekit.formats.fields import Record, field
+from tracekit.formats.spans import MALFORMED, log_event, span_event
 
 SPAN_KINDS = ("UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER")
 STATUSES = ("UNSET", "OK", "ERROR")
-MALFORMED = (AttributeError, TypeError, ValueError, LookupError, OverflowError, RecursionError)
 _PARENT_IS_REMOTE = 0x200
 
 Mapper = Callable[[Record, Record], Record | None]
@@ -45,6 +43,11 @@ class Signal:
 
     def is_in(self, export: Record) -> bool:
         return any(key in export for key in self.resource_keys)
+
+    def decode_protobuf(self, data: bytes) -> Record:
+        from tracekit.formats._readers.otlp.protobuf import decode_protobuf
+
+        return decode_protobuf(data, self)
 
     def events(self, export: Record) -> Iterator[Record | BadRecord | None]:
         """None stands for a log record that is part of no trace."""
@@ -77,39 +80,6 @@ class Signal:
 def _first_list(message: Record, keys: tuple[str, ...]) -> list[Record]:
     """A sender in between versions fills both the old field and the new one."""
     return next(filter(None, (field(message, key) for key in keys)), [])
-
-
-def span_event(
-    trace_id: str, span_id: str, parent_id: str | None, start_ns: int, payload: Record
-) -> Record:
-    return {
-        "event_id": span_id,
-        "parent_event_id": parent_id,
-        "event_type": "span",
-        "timestamp": _timestamp(start_ns),
-        "payload": present(payload),
-        # The nanoseconds that a timestamp cannot hold still order the spans.
-        "metadata": {"run_id": trace_id, "seq": start_ns % 1000},
-    }
-
-
-def log_event(
-    trace_id: str, span_id: str | None, time_ns: int, payload: Record, place: int = 0
-) -> Record:
-    """A log record has no id, so its content gives it one, which a resend has too."""
-    identity = json.dumps([span_id, time_ns, place, payload], sort_keys=True).encode()
-    return {
-        "event_id": f"log-{hashlib.blake2b(identity, digest_size=10).hexdigest()}",
-        "parent_event_id": span_id,
-        "event_type": "log",
-        "timestamp": _timestamp(time_ns),
-        "payload": payload,
-        "metadata": {"run_id": trace_id, "seq": time_ns % 1000 + place},
-    }
-
-
-def _timestamp(ns: int) -> str | None:
-    return f"{ns // 10**9}.{ns // 1000 % 10**6:06}" if ns else None
 
 
 def _span(span: Record, context: Record) -> Record:

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import IO, cast
 
-from tracekit.formats._io.blocks import MAX_RECORD_BYTES, BadRecord, Record
-from tracekit.formats._io.json_text import parse_record
+from tracekit.formats import MAX_RECORD_BYTES, BadRecord
+from tracekit.formats.fields import Record, parse_record
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -7,9 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from tracekit.errors import missing_extra
-from tracekit.formats._io.blocks import BadRecord, Record
+from tracekit.formats import BadRecord
 from tracekit.formats._readers.otlp.events import TRACES, Signal
 from tracekit.formats._readers.otlp.values import PlainAttributes, json_number
+from tracekit.formats.fields import Record
 
 try:
     from google.protobuf.empty_pb2 import Empty

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
-from tracekit.formats._io.blocks import Record
 from tracekit.formats._readers.otlp.events import LOGS, TRACES
 from tracekit.formats._readers.otlp.frames import is_framed, read_frames
-from tracekit.formats._readers.otlp.span_files import map_records
+from tracekit.formats.fields import Record
+from tracekit.formats.spans import map_records
 
 # The Collector can write these to the same file.
 _OTHER_SIGNALS = {"resourceMetrics", "resource_metrics", "resourceProfiles"}

@@ -8,25 +8,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from tracekit.formats._io.blocks import Record
+from tracekit.formats.fields import Record
 
 _HEX = re.compile(r"[0-9a-fA-F]+")
-_CAMEL_HUMP = re.compile(r"(?=[A-Z])")
-_SNAKE_CASE: dict[str, str] = {}
 
 
 class PlainAttributes(dict[str, Any]):
     """Attributes that are plain values already, as `decode_protobuf` leaves them."""
-
-
-def field(message: Record, key: str, default: Any = None) -> Any:
-    """Protobuf's JSON mapping allows a field's own snake_case name too."""
-    value = message.get(key)
-    if value is None:
-        if key not in _SNAKE_CASE:
-            _SNAKE_CASE[key] = _CAMEL_HUMP.sub("_", key).lower()
-        value = message.get(_SNAKE_CASE[key])
-    return default if value is None else value
 
 
 def json_number(value: float) -> float | str:

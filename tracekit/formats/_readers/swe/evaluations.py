@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from tracekit.formats import Log
-from tracekit.formats._messages.values import Record
-from tracekit.formats._readers.documents import files_under, side_document
 from tracekit.formats._readers.swe.sweeps import TRAJECTORY_NAME, Sweep, rivals
+from tracekit.formats.documents import files_under, side_document
+from tracekit.formats.fields import Record
 
 # The harness writes into the working folder, which SWE-agent's sweeps are three levels below.
 _LEVELS_ABOVE = 3

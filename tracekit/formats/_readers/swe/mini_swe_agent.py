@@ -3,10 +3,7 @@
 import re
 from dataclasses import replace
 
-from tracekit.formats import Format, Log, Run, RunBuilder, Usage
-from tracekit.formats._builder.sides import side_name
-from tracekit.formats._messages.values import Record, objects, section, word
-from tracekit.formats._readers.documents import LOST_STEPS, amount, documents, side_document
+from tracekit.formats import Format, Log, Run, RunBuilder, Usage, side_name
 from tracekit.formats._readers.swe.mini_turns import Turns
 from tracekit.formats._readers.swe.sweeps import (
     TRAJECTORY_NAME,
@@ -16,6 +13,8 @@ from tracekit.formats._readers.swe.sweeps import (
     sweep_of,
 )
 from tracekit.formats._readers.swe.verdicts import dataset_of, grade
+from tracekit.formats.documents import LOST_STEPS, documents, side_document
+from tracekit.formats.fields import Record, amount, objects, section, word
 
 _NAME = "mini-swe-agent"
 _LIMITS = {

@@ -4,10 +4,9 @@ import re
 from dataclasses import replace
 from functools import cached_property
 
-from tracekit.formats import Agent, Message, Run, ToolRequest, Usage
-from tracekit.formats._messages import normalise
-from tracekit.formats._messages.values import Record, objects, section, word
-from tracekit.formats._readers.documents import amount, text_of
+from tracekit.formats import Agent, Message, Run, ToolRequest, Usage, normalise
+from tracekit.formats.documents import text_of
+from tracekit.formats.fields import Record, amount, objects, section, word
 
 _FENCE = r"```bash\s*\n(.*?)\n```"
 # A log may name a pattern of its own. Only plain delimiters are run, since others can take forever.

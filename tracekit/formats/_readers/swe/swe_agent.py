@@ -5,13 +5,21 @@ import re
 from collections import defaultdict, deque
 from contextlib import suppress
 
-from tracekit.formats import Agent, Format, Log, Run, RunBuilder, ToolRequest, Usage
-from tracekit.formats._builder.sides import side_name
-from tracekit.formats._messages import normalise
-from tracekit.formats._messages.values import Record, objects, section, word
-from tracekit.formats._readers.documents import LOST_STEPS, amount, documents, text_of
+from tracekit.formats import (
+    Agent,
+    Format,
+    Log,
+    Run,
+    RunBuilder,
+    ToolRequest,
+    Usage,
+    normalise,
+    side_name,
+)
 from tracekit.formats._readers.swe.sweeps import instance_of, sweep_of
 from tracekit.formats._readers.swe.verdicts import dataset_of, grade
+from tracekit.formats.documents import LOST_STEPS, documents, text_of
+from tracekit.formats.fields import Record, amount, objects, section, word
 
 _NAME = "swe-agent"
 _LIMITS = {

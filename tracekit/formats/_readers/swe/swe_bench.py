@@ -1,8 +1,8 @@
 """SWE-bench's own files. They hold no runs: the trajectories beside them read them."""
 
 from tracekit.formats import Format, Log, RunBuilder
-from tracekit.formats._messages.values import section
 from tracekit.formats._readers.swe.evaluations import is_results
+from tracekit.formats.fields import section
 
 
 def _recognises(log: Log) -> bool:

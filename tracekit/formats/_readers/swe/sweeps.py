@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tracekit.formats import Log
-from tracekit.formats._messages.values import Record, section, word
-from tracekit.formats._readers.documents import side_document
+from tracekit.formats.documents import side_document
+from tracekit.formats.fields import Record, section, word
 
 TRAJECTORY_NAME = re.compile(r"(?i)\.traj(\.json)?(\.gz|\.zst)?$")
 _GENERIC_FOLDERS = ("trajs", "trajectories")

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from tracekit.formats import BadRecord, Check, Log, Run
-from tracekit.formats._messages.values import Record, section
-from tracekit.formats._readers.documents import side_document
 from tracekit.formats._readers.swe.evaluations import Evaluation, evaluations
 from tracekit.formats._readers.swe.sweeps import Sweep
+from tracekit.formats.documents import side_document
+from tracekit.formats.fields import Record, section
 
 SCORER = "swe-bench"
 _INSTANCE = re.compile(r"[\w.-]+__[\w.-]+-\d+")

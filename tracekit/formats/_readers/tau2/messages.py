@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracekit.formats import Aside, Message, Run, ToolRequest, Usage
-from tracekit.formats._messages import normalise, read_usage
+from tracekit.formats import Aside, Message, Run, ToolRequest, Usage, normalise, read_usage
 
 Record = dict[str, Any]
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracekit.formats import Check, ExpectedAction, Format, Log, Run, RunBuilder, Usage
-from tracekit.formats._builder.sides import side_name
-from tracekit.formats._messages.values import objects, section
+from tracekit.formats import Check, ExpectedAction, Format, Log, Run, RunBuilder, Usage, side_name
 from tracekit.formats._readers.tau2.messages import read_messages
+from tracekit.formats.fields import objects, section
 
 Record = dict[str, Any]
 

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from tracekit.formats import Agent, Message, Run, ToolCall, Usage
-from tracekit.formats._builder.sides import side_name
+from tracekit.formats import Agent, Message, Run, ToolCall, Usage, side_name
+
+__all__ = ["HARNESS", "Reply", "Thread", "start"]
 
 # The speaker of what the harness, and not the person, says in the user's role.
 HARNESS = "harness"

@@ -1,13 +1,25 @@
-"""What the readers of tracing back ends' exports share: they all make the events that OTLP does."""
+"""For formats whose records hold spans. They all make the events that OTLP does."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from tracekit.formats._io.blocks import BadRecord, Record
-from tracekit.formats._io.json_text import parse_record
-from tracekit.formats._readers.otlp.events import MALFORMED, log_event
+from tracekit.formats import BadRecord, Log, RunBuilder
+from tracekit.formats.fields import Record, stated
+
+__all__ = [
+    "MALFORMED",
+    "as_attribute",
+    "each_alone",
+    "log_event",
+    "map_records",
+    "nanoseconds",
+    "our_attributes",
+    "score_event",
+    "span_event",
+]
 
 # A yes under another name, such as "toxicity", may be good or bad.
 _VERDICT_NAMES = {
@@ -16,6 +28,17 @@ _VERDICT_NAMES = {
 }
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OURS = "tracekit."
+MALFORMED = (AttributeError, TypeError, ValueError, LookupError, OverflowError, RecursionError)
+
+
+# It raises BadRecord to refuse the whole record, and yields one to refuse a part.
+Mapper = Callable[[Record], Iterable[Record | BadRecord]]
+
+
+def map_records(log: Log, runs: RunBuilder, records: Iterable[Record], mapper: Mapper) -> None:
+    for record in records:
+        with log.guard():
+            runs.events(list(mapper(record)))
 
 
 def each_alone(
@@ -30,12 +53,6 @@ def each_alone(
             yield BadRecord(f"holds {noun} that cannot be read: {cause}", record)
 
 
-def listed(document: Record, *keys: str) -> list[Record]:
-    """The records in a page of an API's answers, or else the document as the one record."""
-    pages = (document.get(key) for key in keys)
-    return next((page for page in pages if isinstance(page, list)), [document])
-
-
 def nanoseconds(time: Any) -> int:
     """Of ISO 8601, which is in UTC unless it says otherwise, or of milliseconds since 1970."""
     if not time:
@@ -47,26 +64,10 @@ def nanoseconds(time: Any) -> int:
     return since // timedelta(microseconds=1) * 1000
 
 
-def parsed(value: Any) -> Any:
-    """Exports often hold JSON as text."""
-    if isinstance(value, str) and value.startswith(("{", "[", '"')):
-        inner = parse_record(value)
-        return value if inner is None else inner
-    return value
-
-
-def as_record(value: Any) -> Record:
-    return found if isinstance(found := parsed(value), dict) else {}
-
-
 def as_attribute(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def stated(fields: Record) -> Record:
-    return {key: value for key, value in fields.items() if value not in (None, "")}
 
 
 def our_attributes(metadata: Record) -> Record:
@@ -100,3 +101,36 @@ def score_event(
     }
     payload = {"name": "gen_ai.evaluation.result", "attributes": stated(fields)}
     return log_event(trace_id, span_id, time_ns, payload)
+
+
+def span_event(
+    trace_id: str, span_id: str, parent_id: str | None, start_ns: int, payload: Record
+) -> Record:
+    return {
+        "event_id": span_id,
+        "parent_event_id": parent_id,
+        "event_type": "span",
+        "timestamp": _timestamp(start_ns),
+        "payload": {key: value for key, value in payload.items() if value},
+        # The nanoseconds that a timestamp cannot hold still order the spans.
+        "metadata": {"run_id": trace_id, "seq": start_ns % 1000},
+    }
+
+
+def log_event(
+    trace_id: str, span_id: str | None, time_ns: int, payload: Record, place: int = 0
+) -> Record:
+    """A log record has no id, so its content gives it one, which a resend has too."""
+    identity = json.dumps([span_id, time_ns, place, payload], sort_keys=True).encode()
+    return {
+        "event_id": f"log-{hashlib.blake2b(identity, digest_size=10).hexdigest()}",
+        "parent_event_id": span_id,
+        "event_type": "log",
+        "timestamp": _timestamp(time_ns),
+        "payload": payload,
+        "metadata": {"run_id": trace_id, "seq": time_ns % 1000 + place},
+    }
+
+
+def _timestamp(ns: int) -> str | None:
+    return f"{ns // 10**9}.{ns // 1000 % 10**6:06}" if ns else None

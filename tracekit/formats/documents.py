@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from tracekit.formats import BadRecord, Log, Message, Run
-from tracekit.formats._messages import normalise
-from tracekit.formats._messages.values import Record, first
+from tracekit.formats import BadRecord, Log, Message, Run, normalise
+from tracekit.formats.fields import Record, first
+
+__all__ = ["LOST_STEPS", "documents", "files_under", "side_document", "text_of"]
 
 LOST_STEPS = "the damaged or missing part of the trajectory"
 
@@ -62,8 +62,3 @@ def text_of(message: Record, run: Run) -> str | None:
     for part in said.unread:
         run.unread(part)
     return said.text
-
-
-def amount(value: Any) -> Any:
-    """A count or a cost, or None if the value is neither."""
-    return value if type(value) in (int, float) and 0 <= value < 1e15 else None

@@ -1,0 +1,132 @@
+"""Reading JSON whose fields may be missing, null or of the wrong type."""
+
+import json
+import re
+from typing import Any
+
+import orjson
+
+__all__ = [
+    "Record",
+    "amount",
+    "as_record",
+    "as_text",
+    "encode",
+    "field",
+    "first",
+    "listed",
+    "objects",
+    "parse_record",
+    "parse_verdict",
+    "parsed",
+    "section",
+    "starts_as_error",
+    "stated",
+    "word",
+]
+
+Record = dict[str, Any]
+
+_CAMEL_HUMP = re.compile(r"(?=[A-Z])")
+_SNAKE_CASE: dict[str, str] = {}
+_VERDICTS = dict.fromkeys(("true", "t", "yes", "y", "pass", "passed", "1", "wahr", "vrai"), True)
+_VERDICTS |= dict.fromkeys(
+    ("false", "f", "no", "n", "fail", "failed", "0", "falsch", "faux"), False
+)
+NO_VALUE = ("", "null", "none", "nan", "na", "n/a", "#n/a", "-")
+
+
+def section(record: Record, *keys: str) -> Record:
+    """The first object under one of `keys`, or an empty one."""
+    for key in keys:
+        if isinstance(value := record.get(key), dict) and value:
+            return value
+    return {}
+
+
+def objects(value: Any) -> list[Record]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def first(record: Record, *keys: str) -> Any:
+    for key in keys:
+        if (value := record.get(key)) is not None:
+            return value
+    return None
+
+
+def word(record: Record, *keys: str) -> str | None:
+    """The first name or id under one of `keys`."""
+    for key in keys:
+        value = record.get(key)
+        if type(value) in (str, int) and value != "":
+            return str(value)
+    return None
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def field(message: Record, key: str, default: Any = None) -> Any:
+    """The value under a camelCase key, or under its snake_case spelling."""
+    value = message.get(key)
+    if value is None:
+        if key not in _SNAKE_CASE:
+            _SNAKE_CASE[key] = _CAMEL_HUMP.sub("_", key).lower()
+        value = message.get(_SNAKE_CASE[key])
+    return default if value is None else value
+
+
+def amount(value: Any) -> Any:
+    """A count or a cost, or None if the value is neither."""
+    return value if type(value) in (int, float) and 0 <= value < 1e15 else None
+
+
+def listed(document: Record, *keys: str) -> list[Record]:
+    """The records in a page of an API's answers, or else the document as the one record."""
+    pages = (document.get(key) for key in keys)
+    return next((page for page in pages if isinstance(page, list)), [document])
+
+
+def stated(fields: Record) -> Record:
+    return {key: value for key, value in fields.items() if value not in (None, "")}
+
+
+def parse_record(record: bytes | str) -> Any:
+    """The record's value, or None if it is not JSON."""
+    try:
+        return json.loads(record)
+    except (ValueError, RecursionError):
+        return None
+
+
+def parsed(value: Any) -> Any:
+    """Exports often hold JSON as text."""
+    if isinstance(value, str) and value.startswith(("{", "[", '"')):
+        inner = parse_record(value)
+        return value if inner is None else inner
+    return value
+
+
+def as_record(value: Any) -> Record:
+    return found if isinstance(found := parsed(value), dict) else {}
+
+
+def encode(value: object) -> bytes:
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        # Lone surrogates, huge integers and deep nesting, which an ingest deals with later.
+        return json.dumps(value, separators=(",", ":"), default=str).encode()
+
+
+def parse_verdict(value: Any) -> bool | None:
+    word = re.sub(r"[.,]0+$", "", str(value).strip().lower())
+    if word not in _VERDICTS and word not in NO_VALUE:
+        raise ValueError(f'has "{value}" as `passed`. Write true or false')
+    return _VERDICTS.get(word)
+
+
+def starts_as_error(result: Any) -> bool:
+    return isinstance(result, str) and result.lstrip().startswith(("Error", "ERROR", "error:"))
