@@ -33,6 +33,7 @@ from tracekit._database import Database, store_or_traces
 from tracekit._export.writing import export
 from tracekit._ingest.forgetting import forget
 from tracekit._ingest.job import IngestResult, StrPath, ingest
+from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.sharing import shared
 from tracekit._secrets import Redactor
 from tracekit._sql import Relation
@@ -91,9 +92,7 @@ class Store:
 
         `redact` is true, or regular expressions to redact beside the built-in ones.
         """
-        return ingest(
-            self._database,
-            [path for each in paths for path in listed(each)],
+        options = IngestOptions(
             labels=labels,
             grades=listed(grades),
             tasks=listed(tasks),
@@ -102,6 +101,7 @@ class Store:
             scorer=scorer,
             redactor=Redactor.asked_for(redact),
         )
+        return ingest(self._database, [path for each in paths for path in listed(each)], options)
 
     def formats(self) -> "pl.DataFrame":
         """The formats that `ingest` reads. A broken plug-in has a `problem`."""
@@ -408,11 +408,7 @@ def spark(
     """
     from tracekit._spark import run_on_spark
 
-    return run_on_spark(
-        [path for each in paths for path in listed(each)],
-        out=out,
-        master=master,
-        shards=shards,
+    options = IngestOptions(
         labels=labels,
         grades=listed(grades),
         tasks=listed(tasks),
@@ -420,6 +416,8 @@ def spark(
         input_format=input_format,
         scorer=scorer,
     )
+    traces = [path for each in paths for path in listed(each)]
+    return run_on_spark(traces, options, out=out, master=master, shards=shards)
 
 
 def as_frame(relation: Relation) -> "pl.DataFrame":

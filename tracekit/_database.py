@@ -28,6 +28,7 @@ class Database(StoreFile):
 def store_or_traces(path: str | os.PathLike[str]) -> Database:
     """The store or export at `path`, or else the traces there, analysed in memory."""
     from tracekit._ingest.job import ingest
+    from tracekit._ingest.options import IngestOptions
 
     place = Path(path).expanduser()
     if (place / EXPORT_MANIFEST).is_file():
@@ -36,6 +37,6 @@ def store_or_traces(path: str | os.PathLike[str]) -> Database:
         if file.read(12).endswith(b"DUCK"):
             return Database(place)
     database = Database(MEMORY)
-    if (result := ingest(database, [place])).rejected:
+    if (result := ingest(database, [place], IngestOptions())).rejected:
         raise TracekitError(f"{path} cannot be read whole. {result.messages[0]}")
     return database

@@ -27,7 +27,7 @@ from tracekit._cli.options import (
     reading,
     show,
 )
-from tracekit._cli.store import load
+from tracekit._cli.store import ingest_options, load
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import Rows
@@ -88,7 +88,8 @@ def report(
     database, loaded = Database(MEMORY if paths else db), None
     redactor = Redactor.asked_for(redact, redact_pattern or ())
     if paths:
-        loaded = load(database, paths, label, grades, tasks, prices, input_format, scorer, redactor)
+        options = ingest_options(label, grades, tasks, prices, input_format, scorer, redactor)
+        loaded = load(database, paths, options)
     elif label or grades or tasks or prices or input_format or scorer:
         raise TracekitError(
             "--label, --grades, --tasks, --prices, --input-format and --scorer go with PATHs. "

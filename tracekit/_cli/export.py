@@ -16,8 +16,8 @@ from tracekit._cli.options import (
     Scorer,
     Tasks,
     option,
-    parse_labels,
 )
+from tracekit._cli.store import ingest_options
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
@@ -90,18 +90,8 @@ def spark(
     """
     from tracekit._spark import run_on_spark
 
-    result = run_on_spark(
-        paths,
-        out=out,
-        master=master,
-        shards=shards,
-        labels=parse_labels(label),
-        grades=grades or (),
-        tasks=tasks or (),
-        prices=prices or (),
-        input_format=input_format,
-        scorer=scorer,
-    )
+    options = ingest_options(label, grades, tasks, prices, input_format, scorer)
+    result = run_on_spark(paths, options, out=out, master=master, shards=shards)
     for message in result.messages:
         say(message, stderr=True, wrap=False)
     say(

@@ -14,8 +14,8 @@ from tracekit._cli.options import (
     Redact,
     RedactPatterns,
     Where,
-    parse_labels,
 )
+from tracekit._cli.store import ingest_options
 from tracekit._database import Database
 from tracekit.errors import TracekitError, missing_extra
 
@@ -84,10 +84,8 @@ def serve(
     from tracekit._server.running import Receiving
     from tracekit._server.running import serve as run_server
 
-    redactor = Redactor.asked_for(redact, redact_pattern or ())
-    receiving = Receiving(
-        not no_grpc, grpc_port, parse_labels(label), max_backlog * 2**20, redactor
-    )
+    options = ingest_options(label, redactor=Redactor.asked_for(redact, redact_pattern or ()))
+    receiving = Receiving(not no_grpc, grpc_port, max_backlog * 2**20, options)
     run_server(
         Database(db, memory_limit=memory_limit),
         None if read_only else receiving,

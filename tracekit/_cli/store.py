@@ -32,6 +32,7 @@ from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:
     from tracekit._ingest.job import IngestResult, Progress
+    from tracekit._ingest.options import IngestOptions
 
 
 def ingest(
@@ -65,9 +66,8 @@ def ingest(
         raise TracekitError("Name what to ingest: a file, a folder, or - for standard input.")
     database = Database(db, memory_limit=memory_limit)
     redactor = Redactor.asked_for(redact, redact_pattern or ())
-    result = load(
-        database, paths or [], label, grades, tasks, prices, input_format, scorer, redactor
-    )
+    options = ingest_options(label, grades, tasks, prices, input_format, scorer, redactor)
+    result = load(database, paths or [], options)
     summary = (
         f"{plural(result.new, 'new event')}, {result.already_there:,} already there, "
         f"{plural(result.skipped, 'file')} skipped, {result.rejected:,} rejected."
@@ -112,33 +112,34 @@ def rebuild(memory_limit: MemoryLimit = None, db: Db = None) -> None:
         raise typer.Exit(1)
 
 
-def load(
-    database: Database,
-    paths: list[str],
-    labels: list[str] | None,
-    grades: list[Path] | None,
-    tasks: list[Path] | None,
-    prices: list[Path] | None,
-    input_format: str | None,
+def ingest_options(
+    label: list[str] | None = None,
+    grades: list[Path] | None = None,
+    tasks: list[Path] | None = None,
+    prices: list[Path] | None = None,
+    input_format: str | None = None,
     scorer: str | None = None,
     redactor: Redactor | None = None,
-) -> "IngestResult":
+) -> "IngestOptions":
+    from tracekit._ingest.options import IngestOptions
+
+    return IngestOptions(
+        labels=parse_labels(label),
+        grades=grades or (),
+        tasks=tasks or (),
+        prices=prices or (),
+        input_format=input_format,
+        scorer=scorer,
+        redactor=redactor,
+    )
+
+
+def load(database: Database, paths: list[str], options: "IngestOptions") -> "IngestResult":
     """An ingest with progress and warnings on stderr."""
-    from tracekit._ingest import job as ingestion
+    from tracekit._ingest import job
 
     with _progress_bar() as progress:
-        result = ingestion.ingest(
-            database,
-            paths,
-            labels=parse_labels(labels),
-            grades=grades or (),
-            tasks=tasks or (),
-            prices=prices or (),
-            input_format=input_format,
-            scorer=scorer,
-            redactor=redactor,
-            progress=progress,
-        )
+        result = job.ingest(database, paths, options, progress)
     for message in result.messages:
         tell(message, stderr=True)
     return result

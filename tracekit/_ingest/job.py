@@ -1,21 +1,19 @@
 """One ingest, from paths to a committed store."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
-from typing import Any
 
 from tracekit._ingest import noting
 from tracekit._ingest.batches import Batch, Skip
 from tracekit._ingest.discovery import StrPath, TraceFile, discover, source_name
 from tracekit._ingest.known_files import KnownFiles
 from tracekit._ingest.log import LogWriter
+from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.pipeline import read_batches
 from tracekit._ingest.redacting import holds_secrets
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
-from tracekit._notes.grades import label_body
-from tracekit._secrets import Redactor
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
@@ -30,21 +28,12 @@ Progress = Callable[[int, int], None]
 def ingest(
     database: StoreFile,
     paths: Iterable[StrPath],
-    *,
-    labels: Mapping[str, Any] | None = None,
-    grades: Iterable[StrPath] = (),
-    tasks: Iterable[StrPath] = (),
-    prices: Iterable[StrPath] = (),
-    input_format: str | None = None,
-    scorer: str | None = None,
-    redactor: Redactor | None = None,
+    options: IngestOptions,
     progress: Progress | None = None,
 ) -> IngestResult:
     # Whatever can be refused outright is read before the store is touched.
-    reader = FileReader(input_format, scorer)
-    label = label_body(labels or {})
     inputs = discover(paths)
-    note_files = noting.read_note_files(inputs, grades, tasks, prices)
+    note_files = noting.read_note_files(inputs, options)
     noted = {file.source for file in note_files}
     store = str(database.path)
     traces = [
@@ -60,12 +49,12 @@ def ingest(
         # They load while DuckDB, which needs no interpreter lock, makes the store.
         Thread(target=_load_what_a_first_run_needs, name="imports").start()
     with database.write(needs_views=False) as connection, transaction(connection):
-        job = _Ingest(LogWriter(connection, database.memory_limit, redactor), label)
+        job = _Ingest(LogWriter(connection, database.memory_limit, options.redactor), options.label)
         for folder in inputs.exports:
             job.add_export(folder)
         # Notes go first, so that each run is derived once.
         job.add_notes([file for file in note_files if not noting.names_bare_files(file)])
-        job.add_traces(traces, reader, progress or (lambda done, total: None))
+        job.add_traces(traces, options.reader(), progress or (lambda done, total: None))
         job.add_waiting_notes(list(filter(noting.names_bare_files, note_files)))
         tally = job.finish(noted)
         result = tally.result()

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tracekit._ingest.discovery import Inputs, StrPath, TraceFile, source_name
+from tracekit._ingest.discovery import Inputs, TraceFile, source_name
 from tracekit._ingest.log import LogWriter
+from tracekit._ingest.options import IngestOptions
 from tracekit._notes.grade_keys import pin_keys
 from tracekit._notes.grades import NotGrades, read_grades
 from tracekit._notes.note import Note
@@ -25,15 +26,13 @@ class NoteFile:
     named: bool
 
 
-def read_note_files(
-    inputs: Inputs, grades: Iterable[StrPath], tasks: Iterable[StrPath], prices: Iterable[StrPath]
-) -> list[NoteFile]:
+def read_note_files(inputs: Inputs, options: IngestOptions) -> list[NoteFile]:
     """Those found in folders, then those that the user named, which therefore win."""
     files = []
     for found, named, read in (
-        (inputs.tasks, tasks, lambda path: (read_task_specs(path), [])),
-        ([], prices, lambda path: (read_prices(path), [])),
-        (inputs.grades, grades, read_grades),
+        (inputs.tasks, options.tasks, lambda path: (read_task_specs(path), [])),
+        ([], options.prices, lambda path: (read_prices(path), [])),
+        (inputs.grades, options.grades, read_grades),
     ):
         given = [Path(path).expanduser().absolute() for path in named]
         for path in [*(path for path in found if path not in given), *given]:

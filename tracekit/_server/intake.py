@@ -14,6 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from tracekit._events import as_text
+from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.spool import LINE, Spool, SpoolFull
 from tracekit._secrets import Redactor
 from tracekit.formats import MAX_RECORD_BYTES, BadRecord
@@ -75,11 +76,11 @@ class Intake:
     def __init__(
         self,
         spool: Spool,
-        label: Record,
+        options: IngestOptions,
         max_backlog: int,
         on_arrival: Callable[[], None],
-        redactor: Redactor | None,
     ) -> None:
+        label, redactor = options.label, options.redactor
         self._spool = spool
         self._redactor = redactor
         self._label = json.loads(redactor.json(json.dumps(label))) if redactor else label

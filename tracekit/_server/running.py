@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 import socket
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
@@ -25,11 +25,10 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from tracekit._database import Database
+from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.spool import Spool
-from tracekit._notes.grades import label_body
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
-from tracekit._secrets import Redactor
 from tracekit._server.drainer import Drainer
 from tracekit._server.guard import Guard, is_loopback
 from tracekit._server.intake import Intake
@@ -52,9 +51,8 @@ class Receiving:
 
     grpc: bool
     grpc_port: int | None
-    labels: Mapping[str, str]
     max_backlog: int
-    redactor: Redactor | None
+    options: IngestOptions
 
 
 def serve(
@@ -98,10 +96,9 @@ def serve(
 @contextmanager
 def _intake(database: Database, receiving: Receiving) -> Iterator[Intake]:
     """Moves what arrives into the store meanwhile, and says at the end what it did not."""
-    label, redactor = label_body(receiving.labels), receiving.redactor
     spool = _open_spool(database)
     drainer = Drainer(spool)
-    intake = Intake(spool, label, receiving.max_backlog, drainer.notify, redactor)
+    intake = Intake(spool, receiving.options, receiving.max_backlog, drainer.notify)
     for module in _SLOW_IMPORTS:
         import_module(module)
     # A request makes many small objects and no cycles, so the collector need seldom run.
@@ -112,7 +109,7 @@ def _intake(database: Database, receiving: Receiving) -> Iterator[Intake]:
         yield intake
     finally:
         drainer.stop()
-    if redactor:
+    if redactor := receiving.options.redactor:
         _tell(redactor.summary)
     if intake.untraced_logs:
         _tell(f"Not stored, for want of a trace id: {plural(intake.untraced_logs, 'log record')}.")

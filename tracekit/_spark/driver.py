@@ -21,6 +21,7 @@ from tracekit._ingest.batches import Skip
 from tracekit._ingest.job import store_skips
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.noting import NoteFile
+from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.result import IngestResult, Tally
 from tracekit._spark.delivery import deliver, is_hidden_from_spark, text_bytes
 from tracekit._spark.executors import Job, Report, Reports, packed
@@ -31,7 +32,6 @@ from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
 from tracekit.formats._internal import registry
-from tracekit.formats.fields import Record
 
 _SHARD_BYTES = 128 * 2**20
 # Below this, a shard's fixed cost outweighs the core that it would use.
@@ -44,22 +44,13 @@ def run_job(
     folder: Folder,
     uri: str,
     shards: int | None,
-    input_format: str | None,
-    scorer: str | None,
-    label: Record,
+    options: IngestOptions,
 ) -> IngestResult:
     context = session.sparkContext
     size = sum(map(text_bytes, inputs.traces))
     busy = min(context.defaultParallelism, size // _LEAST_SHARD_BYTES)
     shards = shards or max(1, busy, ceil(size / _SHARD_BYTES))
-    job = Job(
-        shards,
-        input_format,
-        scorer,
-        StoreFile(MEMORY).memory_limit,
-        label,
-        context.accumulator({}, Reports()),
-    )
+    job = Job(shards, options, StoreFile(MEMORY).memory_limit, context.accumulator({}, Reports()))
     with (
         drafting(folder, parquet_folders()) as draft,
         as_job_failure(),

@@ -27,13 +27,14 @@ from tracekit._export.reading import attach_parquet
 from tracekit._export.writing import write_parquet
 from tracekit._ingest.discovery import TraceFile, source_name
 from tracekit._ingest.log import LogWriter, stage
+from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.pipeline import read_batches
 from tracekit._ingest.result import Tally
 from tracekit._spark.delivery import Delivery
 from tracekit._sql import Connection, as_rows, connect, literal, rows_query, scalar
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
-from tracekit.formats._internal import FileReader, Reject
+from tracekit.formats._internal import Reject
 from tracekit.formats.fields import Record
 
 # What is shuffled: parsed lines in Arrow's stream format, or what a reader has refused.
@@ -69,10 +70,8 @@ def release() -> tuple[str, str]:
 @dataclass(frozen=True)
 class Job:
     shards: int
-    input_format: str | None
-    scorer: str | None
+    options: IngestOptions
     memory_limit: str | None
-    label: Record
     # Spark's accumulator of `Reports`.
     reports: Any
     driver_release: tuple[str, str] = field(default_factory=release)
@@ -93,7 +92,7 @@ class Job:
             """A folder or a neighbour may have been read in a file's place."""
             return seen[source].number if source in seen else 0
 
-        reader = FileReader(self.input_format, self.scorer)
+        reader = self.options.reader()
         report = Report()
         with connect() as connection, self._scratch(connection):
             for turn, batch in enumerate(read_batches(files(), reader, open_delivered)):
@@ -128,7 +127,7 @@ class Job:
             connection.from_arrow(unpacked(given.value["_notes"])).insert_into("_notes")
             last_given = scalar(connection, "select coalesce(max(note_id), 0) from _notes")
             writer = LogWriter(connection, self.memory_limit)
-            _append(writer, parcels, self.label)
+            _append(writer, parcels, self.options.label)
             connection.execute(
                 "update _notes set note_id = note_id + ? where note_id > ?",
                 [shard * _NOTE_IDS_A_SHARD, last_given],

@@ -9,6 +9,7 @@ from urllib.parse import quote, urlsplit
 
 from tracekit._ingest.discovery import StrPath, TraceFile, discover, is_note_file
 from tracekit._ingest.noting import NoteFile, read_note_files
+from tracekit._ingest.options import IngestOptions
 from tracekit._spark.session import Session
 from tracekit._spark.storage import Entry, HadoopFolder, has_scheme, local_matches, local_path
 from tracekit.errors import TracekitError
@@ -23,15 +24,19 @@ class JobInputs:
 
 
 def find_inputs(
-    session: Session, paths: Iterable[StrPath], out: str, *note_paths: Iterable[StrPath]
+    session: Session, paths: Iterable[StrPath], out: str, options: IngestOptions
 ) -> JobInputs:
-    """`note_paths` are the grades, the tasks and the prices. `out` is passed over."""
+    """`out` is passed over."""
     with TemporaryDirectory(prefix="tracekit-") as scratch:
         stand_ins = _StandIns(session, Path(scratch).resolve())
         try:
             inputs = discover([each for path in paths for each in stand_ins.of_traces(path)])
-            named = [[stand_ins.of_notes(path) for path in each] for each in note_paths]
-            note_files = read_note_files(inputs, *named)
+            grades, tasks, prices = (
+                list(map(stand_ins.of_notes, named))
+                for named in (options.grades, options.tasks, options.prices)
+            )
+            local = replace(options, grades=grades, tasks=tasks, prices=prices)
+            note_files = read_note_files(inputs, local)
         except TracekitError as problem:
             raise TracekitError(stand_ins.restored(str(problem))) from None
     for export in (stand_ins.restored(str(folder)) for folder in inputs.exports):

@@ -1,0 +1,33 @@
+"""What the user says about an ingest, as one value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tracekit._ingest.discovery import StrPath
+from tracekit._notes.grades import label_body
+from tracekit._secrets import Redactor
+from tracekit.formats._internal import FileReader
+from tracekit.formats.fields import Record
+
+
+@dataclass(kw_only=True)
+class IngestOptions:
+    """A bad label or an unknown format is refused here, before any store or cluster is touched."""
+
+    labels: Mapping[str, Any] | None = None
+    grades: Sequence[StrPath] = ()
+    tasks: Sequence[StrPath] = ()
+    prices: Sequence[StrPath] = ()
+    input_format: str | None = None
+    scorer: str | None = None
+    redactor: Redactor | None = None
+    # `labels` as the body of a note.
+    label: Record = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.input_format = self.reader().input_format
+        self.label = label_body(self.labels or {})
+
+    def reader(self) -> FileReader:
+        return FileReader(self.input_format, self.scorer)
