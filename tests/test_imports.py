@@ -12,6 +12,7 @@ import tracekit
 ANALYSIS = [
     "errors",
     "_events",
+    "_usage",
     "_secrets",
     "_sql",
     "formats",
@@ -30,7 +31,7 @@ ANALYSIS = [
     "_api",
     "_server",
 ]
-PRODUCERS = ["errors", "_events", "supervision", "recorder", "runner"]
+PRODUCERS = ["errors", "_events", "_usage", "supervision", "recorder", "runner"]
 # Formats whose files hold those of another, and whose readers therefore use the other's.
 EMBEDDED = {"harbor": ["atif", "swe"], "mlflow": ["otlp"]}
 

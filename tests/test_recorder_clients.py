@@ -217,7 +217,7 @@ def test_streamed_calls_with_no_index_and_reasoning_beside_the_output(provider, 
 
     (response,) = payloads(read(run.path), "llm_response")
     assert [tuple(each.values()) for each in response["tool_calls"]] == CALLS
-    assert (len(chunks), response["usage"]) == (2, {"input": 10, "output": 35})
+    assert (len(chunks), response["usage"]) == (2, {"input": 10, "output": 35, "reasoning": 30})
 
 
 def test_an_answer_that_does_not_parse_was_still_paid_for(provider, recorder):

@@ -25,7 +25,7 @@ _COMMON_TABLE = re.compile(r"\b(\w+) as (?:not )?(?:materialized )?\(")
 _COMMENT = re.compile(r"--.*")
 _PACKAGE = Path(__file__).parent.parent
 # Python that a `Then` header runs, or that such a step calls.
-_STEP_SOURCES = ("_derive", "formats/_messages")
+_STEP_SOURCES = ("_derive", "_usage", "formats/_messages")
 
 
 @dataclass(frozen=True)

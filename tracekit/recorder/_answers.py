@@ -8,7 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracekit.recorder._payloads import counts, given
+from tracekit._usage.reading import read_tier, read_usage
+from tracekit._usage.rule import Usage, event_fields
+from tracekit.recorder._payloads import given
 
 Json = dict[str, Any]
 
@@ -20,29 +22,19 @@ class Answer:
     text: object = None
     tool_calls: list[Any] = field(default_factory=list)
     stop_reason: str | None = None
-    usage: dict[str, int] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage)
     reasoning: str | None = None
-    service_tier: str | None = None
-    cost_usd: float | None = None
 
     @property
     def tokens(self) -> int | None:
-        known = "input" in self.usage and "output" in self.usage
-        return self.usage["input"] + self.usage["output"] if known else None
+        sent, made = self.usage.input, self.usage.output
+        return None if sent is None or made is None else sent + made
 
     @property
     def payload(self) -> dict[str, object]:
-        return {
-            "text": self.text,
-            "tool_calls": self.tool_calls,
-            "stop_reason": self.stop_reason,
-            "usage": self.usage or None,
-            **given(
-                reasoning=self.reasoning or None,
-                service_tier=self.service_tier,
-                cost_usd=self.cost_usd,
-            ),
-        }
+        said = {"text": self.text, "tool_calls": self.tool_calls, "stop_reason": self.stop_reason}
+        known = given(**event_fields(self.usage), reasoning=self.reasoning or None)
+        return {**said, "usage": None, **known}
 
 
 def dig(value: Any, *path: str) -> Any:
@@ -76,8 +68,8 @@ def read_chat(body: Json) -> Answer:
             for call in objects(dig(message, "tool_calls"))
         ],
         choice.get("finish_reason"),
-        reasoning=reasoning if isinstance(reasoning, str) else None,
-        **_openai_spending(body, "prompt_tokens", "completion_tokens"),
+        _usage(body),
+        reasoning if isinstance(reasoning, str) else None,
     )
 
 
@@ -94,55 +86,27 @@ def read_response(body: Json) -> Answer:
         _joined(said, "text") or _joined(said, "refusal"),
         [_request(item["call_id"], item) for item in items if item.get("call_id")],
         dig(body, "incomplete_details", "reason") or body.get("status"),
-        reasoning=_joined(parts("reasoning", "summary", "content"), "text", "\n"),
-        **_openai_spending(body, "input_tokens", "output_tokens"),
+        _usage(body),
+        _joined(parts("reasoning", "summary", "content"), "text", "\n"),
     )
 
 
 def read_message(body: Json) -> Answer:
-    """A message of Anthropic's API, which counts cached tokens beside the input."""
-    blocks, stated = objects(body.get("content")), body.get("usage")
-    usage = counts(
-        input=dig(stated, "input_tokens"),
-        output=dig(stated, "output_tokens"),
-        cached_input=dig(stated, "cache_read_input_tokens"),
-        cache_write=dig(stated, "cache_creation_input_tokens"),
-        cache_write_1h=dig(stated, "cache_creation", "ephemeral_1h_input_tokens"),
-        reasoning=dig(stated, "output_tokens_details", "thinking_tokens"),
-    )
-    if "input" in usage:
-        usage["input"] += usage.get("cached_input", 0) + usage.get("cache_write", 0)
+    """A message of Anthropic's API."""
+    blocks = objects(body.get("content"))
     return Answer(
         _joined(blocks, "text"),
         [_request(block.get("id"), block) for block in blocks if block.get("type") == "tool_use"],
         body.get("stop_reason"),
-        usage,
+        _usage(body),
         _joined(blocks, "thinking", "\n"),
-        dig(stated, "service_tier"),
     )
 
 
-def _openai_spending(body: Json, sent: str, made: str) -> Json:
-    stated = body.get("usage")
-    usage = counts(
-        input=dig(stated, sent),
-        output=dig(stated, made),
-        cached_input=dig(stated, f"{sent}_details", "cached_tokens"),
-        cache_write=dig(stated, f"{sent}_details", "cache_write_tokens"),
-        audio_input=dig(stated, f"{sent}_details", "audio_tokens") or None,
-        reasoning=dig(stated, f"{made}_details", "reasoning_tokens"),
-        audio_output=dig(stated, f"{made}_details", "audio_tokens") or None,
-        total=dig(stated, "total_tokens"),
-    )
-    # Some servers count reasoning beside the output, which only their total shows.
-    if (total := usage.pop("total", 0)) and "input" in usage:
-        usage["output"] = max(usage.get("output", 0), total - usage["input"])
-    cost = dig(stated, "cost")
-    return {
-        "usage": usage,
-        "service_tier": body.get("service_tier"),
-        "cost_usd": cost if isinstance(cost, int | float) and cost >= 0 else None,
-    }
+def _usage(body: Json) -> Usage:
+    usage = read_usage(body.get("usage"), body.get("model")) or Usage()
+    usage.service_tier = usage.service_tier or read_tier(body)
+    return usage
 
 
 def _request(call_id: object, call: object) -> Json:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tracekit._usage.rule import Usage
 from tracekit.errors import TracekitError
 from tracekit.recorder._answers import Answer
 from tracekit.recorder._gate import Gate, Hold
@@ -132,7 +133,7 @@ class LlmCall:
             cache_write=cache_write_tokens,
             reasoning=reasoning_tokens,
         )
-        self._answer(Answer(text, list(tool_calls or ()), stop_reason, usage, reasoning))
+        self._answer(Answer(text, list(tool_calls or ()), stop_reason, Usage(**usage), reasoning))
 
     def _answer(self, answer: Answer) -> None:
         self._trace.emit("llm_response", self._event, answer.payload)

@@ -25,7 +25,7 @@ def given(**fields: object) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def counts(**stated: Any) -> dict[str, int]:
+def counts(**stated: Any) -> dict[str, Any]:
     return {name: int(count) for name, count in stated.items() if _is_count(count)}
 
 

@@ -87,7 +87,7 @@ class ChatAssembly(Assembly):
         self._calls: list[tuple[Json, _Pieces]] = []
 
     def _add(self, data: Json) -> None:
-        self._top |= {name: data[name] for name in ("usage", "service_tier") if data.get(name)}
+        self._top |= {key: data[key] for key in ("model", "usage", "service_tier") if data.get(key)}
         for choice in objects(data.get("choices")):
             if not choice.get("index"):
                 self._finish_reason = choice.get("finish_reason") or self._finish_reason

@@ -8,8 +8,8 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tracekit._derive.spans.conventions import CONVENTIONS, Convention, Kind
-from tracekit._derive.spans.usage_keys import is_usage_like, usage_part
 from tracekit._derive.spans.values import Record, is_withheld, word
+from tracekit._usage.names import is_usage_like, usage_part
 
 _NUMBERED = re.compile(r"(.+?)\.(\d{1,6})\.(.+)")
 _PREFIXES = sorted((p for row in CONVENTIONS for p in row.usage_under), key=len, reverse=True)

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tracekit._derive.spans.conventions import Kind
-from tracekit._derive.spans.values import Record, parsed, record, word, words
+from tracekit._derive.spans.values import Record, parsed, record, word
+from tracekit._usage.names import words
 
 # Exceptions with which frameworks wait for a person, and those with which they only steer.
 _PAUSES = (
@@ -143,5 +144,5 @@ def framework(
 
 @lru_cache(maxsize=256)
 def _framework_of(scope: str) -> str | None:
-    spelled = f"_{'_'.join(words(scope))}_"
+    spelled = f"_{words(scope).replace(' ', '_')}_"
     return next((name for key, name in _FRAMEWORKS.items() if f"_{key}_" in spelled), None)

@@ -12,7 +12,6 @@ Record = dict[str, Any]
 # What stands in the place of content that was not captured.
 _WITHHELD = frozenset(("__REDACTED__", "<REDACTED>", "<not serializable>", "N/A"))
 _REPR = re.compile(r"\[?\{'|\['")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+[a-z]*")
 
 
 def is_withheld(value: Any) -> bool:
@@ -65,8 +64,3 @@ def record(value: Any) -> Record:
 
 def records(value: Any) -> list[Record]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def words(key: str) -> list[str]:
-    """`cacheRead.input_tokens` is cache, read, input, tokens."""
-    return [each.lower() for each in _WORD.findall(key)]

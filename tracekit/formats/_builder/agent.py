@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, Protocol
 
+from tracekit._usage.rule import event_fields, for_model
 from tracekit.formats._builder.entries import Entry, present, stated
 from tracekit.formats._builder.parts import Message, Time, ToolRequest, Usage
 from tracekit.formats._messages import normalise
@@ -84,6 +85,10 @@ class Agent:
             "tool_calls": list(map(stated, tool_calls)),
             "stop_reason": stop_reason,
         }
+        if isinstance(usage, Usage) and usage._only_in_total:
+            usage, left_out = for_model(usage, f"{request['model']} {request['provider']}")
+            if left_out:
+                self._run.unread("a total of tokens that is more than its input and output")
         self._add("llm_response", reply | usage_fields(usage), at, call)
 
     def tool_call(
@@ -267,7 +272,7 @@ class Aside:
         at: Time = None,
     ) -> None:
         call = self._fields | present({"model": model, "text": text})
-        self._add("side_llm_call", call | usage_fields(usage), at)
+        self._add("side_llm_call", call | usage_fields(usage, call.get("model")), at)
 
     def tool_call(
         self,
@@ -282,9 +287,7 @@ class Aside:
         self._add("side_tool_call", {"party": self._fields["party"]} | call, at)
 
 
-def usage_fields(usage: Usage | None) -> Record:
+def usage_fields(usage: Usage | None, model: str | None = None) -> Record:
     if usage and not isinstance(usage, Usage):
         raise TypeError(f"`usage` is a {type(usage).__name__}. Give a Usage, or read_usage(it)")
-    counts = stated(usage) if usage else {}
-    beside = {name: counts.pop(name, None) for name in ("cost_usd", "service_tier")}
-    return beside | {"usage": counts or None}
+    return event_fields(for_model(usage or Usage(), model or "")[0])

@@ -5,27 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from tracekit._usage.rule import Usage as Usage
+
 # ISO 8601, or seconds to nanoseconds since 1970.
 Time = str | float | datetime | None
-
-
-@dataclass(slots=True)
-class Usage:
-    """Token counts. Each detail is a part of its whole, and what is unknown is None."""
-
-    input: int | None = None
-    output: int | None = None
-    cached_input: int | None = None
-    cache_write: int | None = None
-    reasoning: int | None = None
-    cache_write_1h: int | None = None
-    audio_input: int | None = None
-    cached_audio: int | None = None
-    audio_output: int | None = None
-    web_searches: int | None = None
-    cost_usd: float | None = None
-    """As the source states it. It wins over the price list."""
-    service_tier: str | None = None
 
 
 @dataclass(slots=True)

@@ -4,9 +4,9 @@ A shape is told message by message and part by part, since real transcripts mix 
 keeps Anthropic's blocks, and gateways put them into OpenAI's messages.
 """
 
+from tracekit._usage.reading import read_usage
 from tracekit.formats._messages.conversation import is_message, normalise
 from tracekit.formats._messages.facts import usage_of
 from tracekit.formats._messages.history import History
-from tracekit.formats._messages.usage import read_usage
 
 __all__ = ["History", "is_message", "normalise", "read_usage", "usage_of"]

@@ -1,7 +1,7 @@
 """What a reply states about its call: model, usage, cost, service tier and why it stopped."""
 
+from tracekit._usage.reading import read_cost, read_tier, read_usage
 from tracekit.formats._builder.parts import Message, Usage
-from tracekit.formats._messages.usage import read_cost, read_tier, read_usage
 from tracekit.formats.fields import Record, section, word
 
 _USAGE = ("usage_metadata", "usageMetadata", "usage", "token_usage", "tokenUsage")

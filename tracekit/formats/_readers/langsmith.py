@@ -101,12 +101,11 @@ def _payload(run: Record, *, is_root: bool) -> Record:
     elif kind in _OPERATIONS:
         # The other runs state the sum of what lies below them.
         sent = as_record(extra.get("invocation_params")) | as_record(inputs)
-        usage = _usage(run, metadata, as_record(outputs))
+        model = metadata.get("ls_model_name") or sent.get("model") or sent.get("model_name")
+        usage = read_usage(_usage(run, metadata, as_record(outputs)), model) or Usage()
         cost = run.get("total_cost", as_record(run.get("costs")).get("total_cost"))
         attributes |= {
-            "gen_ai.request.model": metadata.get("ls_model_name")
-            or sent.get("model")
-            or sent.get("model_name"),
+            "gen_ai.request.model": model,
             "gen_ai.system": metadata.get("ls_provider"),
             "gen_ai.usage.input_tokens": usage.input,
             "gen_ai.usage.output_tokens": usage.output,
@@ -130,7 +129,7 @@ def _payload(run: Record, *, is_root: bool) -> Record:
     }
 
 
-def _usage(run: Record, metadata: Record, outputs: Record) -> Usage:
+def _usage(run: Record, metadata: Record, outputs: Record) -> Usage | None:
     """Zeros on the run mean that LangSmith found no counts."""
     counted = as_record(run.get("token_usage")) or run
     if counted.get("prompt_tokens") or counted.get("completion_tokens"):
@@ -144,7 +143,7 @@ def _usage(run: Record, metadata: Record, outputs: Record) -> Usage:
         own = None
     replies = (message.usage for message in normalise([outputs] if outputs else []))
     given = outputs.get("usage_metadata") or metadata.get("usage_metadata")
-    return read_usage(given) or next(filter(None, replies), None) or read_usage(own) or Usage()
+    return read_usage(given) or next(filter(None, replies), None) or read_usage(own)
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
