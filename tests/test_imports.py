@@ -14,6 +14,7 @@ ANALYSIS = [
     "_events",
     "_usage",
     "_secrets",
+    "_diffs",
     "_sql",
     "formats",
     "_notes",
