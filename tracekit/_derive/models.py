@@ -115,6 +115,7 @@ def digest() -> str:
         for stage in Stage
     ]
     steps = sorted(path for folder in _STEP_SOURCES for path in (_PACKAGE / folder).rglob("*.py"))
+    steps.append(_PACKAGE / "_diffs.py")
     data = sorted((queries.ROOT / "queries").rglob("*.toml"))
     parts[0] += [queries.macros(), *(path.read_text(encoding="utf-8") for path in steps + data)]
     parts.append(list(map(repr, across_run_models())))
