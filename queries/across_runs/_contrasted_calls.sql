@@ -1,6 +1,5 @@
--- The calls of those `_contrasted_runs` that have weight. A tool's effect is what most of its calls
--- in the data set show: `tier` is 1 if it changes things, 2 if that is unknown, and 3 for a look-up
--- or a hand-over.
+-- The calls of the `_contrasted_runs` whose weight is not 0. Most of a tool's calls in the data set
+-- decide its `tier`: 1 if it changes something, 2 if that is unknown, 3 for a look-up or a hand-over.
 -- Grain: one row per call.
 create or replace view _contrasted_calls as
 with tools as (

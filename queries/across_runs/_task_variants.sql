@@ -1,7 +1,7 @@
--- Two benchmarks may both number their tasks from 0. Runs with one id are of one task only if they
--- have the same `variant`. Differing references settle it. Without them or a data set, a run is
--- set against the id's first: by its prompt, or, since a simulated user words that anew in each
--- trial, by its system prompt, or else by its tools.
+-- Two benchmarks may both number their tasks from 0, so runs with one id share a task only if they have
+-- the same `variant`. Different references mean different tasks. With no reference or data set, a run
+-- is compared with the id's first run: by prompt, then by system prompt (a simulated user rewords the
+-- prompt in each trial), then by tools.
 -- Grain: one row per run that has a task.
 create or replace view _task_variants as
 with trials as materialized (

@@ -1,5 +1,5 @@
--- Calls are compared as bags, so their order is no difference. Look-ups and the final answer are
--- listed only for a run whose changing calls agree with the passing trials'.
+-- The order of calls is ignored. Look-ups and the final answer are listed only for a run whose changing
+-- calls agree with those of the passing trials.
 -- Grain: one row per way in which a failed run parts from the passing trials of its task.
 create or replace view divergences as
 with failed_runs as materialized (
@@ -216,11 +216,11 @@ select
 from found
 join failed_runs using (run_id);
 
-comment on view divergences is 'Where failed runs part from what all passing trials of their task did. A contrast, not a proven cause. One row per difference.';
+comment on view divergences is 'How each failed run differs from all passing trials of its task. These are leads, not proven causes. One row per difference.';
 comment on column divergences.run_id is 'The failed run.';
 comment on column divergences.seq is 'Order within the run; 1 is the first that matters.';
 comment on column divergences.kind is 'wrong_argument, extra_action, missing_action, missing_lookup or missing_answer.';
 comment on column divergences.subject is 'The tool, `tool.argument`, or the answer.';
 comment on column divergences.event_id is 'The call that differs or, for something missing, where the run stopped.';
 comment on column divergences.evidence is 'One sentence that says what differs.';
-comment on column divergences.passing_trials is 'How many passing trials it was contrasted with.';
+comment on column divergences.passing_trials is 'How many passing trials it was compared with.';

@@ -1,4 +1,4 @@
--- Every file of detectors/ together. A detector leaves out the columns that it has no use for.
+-- The rows of all detectors in detectors/. A detector may leave out columns that it does not need.
 -- Grain: one row per finding.
 -- Joins: findings/detectors
 create or replace view _detected as

@@ -1,4 +1,4 @@
--- What the detectors saw, in a form that lasts beyond the batch.
+-- The detectors' rows, with ids that stay valid outside this batch, so that they can be stored.
 -- Grain: one row per finding.
 -- Kept: in the store
 -- Needs: _detected

@@ -1,5 +1,5 @@
--- Each finding's claim to be the cause, in the light of the run's other findings, as a rank of
--- `_cause_ranks`. A symptom has no rank unless it is tied to what failed.
+-- Each finding's rank in `_cause_ranks`, adjusted for the run's other findings. A symptom has no rank,
+-- and so cannot be the cause, unless it is linked to the failure.
 -- Grain: one row per finding.
 -- Kept: never
 create or replace view _ranked_findings as

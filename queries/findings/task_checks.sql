@@ -58,7 +58,7 @@ comment on view task_checks is 'How each run fared against its task''s spec. One
 comment on column task_checks.run_id is 'Run that was checked.';
 comment on column task_checks.seq is 'Order of the check in the spec, from 1.';
 comment on column task_checks.kind is 'expect, forbid, output or limit.';
-comment on column task_checks.passed is 'Null when the trace lacks what the check reads, which leaves the run ungraded.';
+comment on column task_checks.passed is 'Whether the check passed. Null if the trace lacks what the check needs; the run is then ungraded unless another check fails.';
 comment on column task_checks.expected is 'The check in words.';
 comment on column task_checks.observed is 'What happened, in words.';
 comment on column task_checks.event_id is 'The tool call that came closest, if there is one.';

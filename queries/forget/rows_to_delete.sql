@@ -1,4 +1,4 @@
--- What goes with the runs in `_forgotten` (run_id), beside their events and derived rows.
+-- The notes, rejects and files to delete with the runs in `_forgotten` (run_id).
 
 -- The files that held them.
 create or replace temp table _files_to_delete as

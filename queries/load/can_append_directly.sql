@@ -1,5 +1,5 @@
--- Whether the events of `_parsed` can go to the log as they are: each names its run, none starts a
--- reading, and no key can be taken. Two keys that only hash alike just take the longer way.
+-- Whether `_parsed` can be appended to the log unchanged: each event names its run, none starts a
+-- reading, and no key is already in use. A hash collision only means that the slower path is taken.
 select
     not bool_or(run_id is null or event_type = 'run_start' and event_id = '0')
     and count(distinct hash(run_id, event_id)) = count(*)

@@ -1,5 +1,5 @@
--- The log's first row of any run in `_parsed`, or null. Later queries read the log from there on,
--- and so never the payloads of earlier runs. Most batches have only new runs, and scan nothing.
+-- The first row in the log of any run in `_parsed`, or null. Later queries scan the log from that row
+-- on, which skips earlier runs' payloads. Most batches have only new runs, and scan nothing.
 set variable _first_held = (
     with known as materialized (
         select distinct run_id from _parsed

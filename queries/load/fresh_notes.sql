@@ -1,5 +1,5 @@
--- The rows of `_offered` that say something new, numbered for `_notes`. What one file says about
--- one target is compared as a whole, since it may take several rows.
+-- The rows of `_offered` that are not stored yet, numbered for `_notes`. One file's rows about one
+-- target are compared together, because a statement may take several rows.
 with offered as materialized (
     select kind, source, run_id::varchar as run_id, subject::varchar as subject, place,
         json_normalize(body::json)::varchar as body

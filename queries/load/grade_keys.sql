@@ -1,5 +1,5 @@
--- The runs that each grade without a run could mean: by its task and trial, or by the start of an
--- id. Where some of them lie in the grades file's folder, it means those.
+-- The runs that each unmatched grade could refer to, by task and trial or by an id's prefix. If some of
+-- them are in the grades file's folder, only those count.
 with waiting as materialized (
     select
         source, run_id as key, max(note_id) as note_id,

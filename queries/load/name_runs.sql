@@ -1,5 +1,5 @@
--- Lines with no run id make one run a file. Its id is a digest of the file's first such event, so
--- it survives a move or an append. `_file_runs` remembers it from one batch to the next.
+-- All lines of a file that have no run id form one run. Its id is a hash of the first such event, so it
+-- survives a move or an append. `_file_runs` remembers it from one batch to the next.
 create temp table if not exists _file_runs (source varchar, run_id varchar);
 
 insert into _file_runs

@@ -1,5 +1,5 @@
--- A format's reader gives a run as a whole: a reading, marked on its first event. Of the readings
--- of one run, in `_parsed` and in the log, one stays. `_readings` says which.
+-- A reading is one complete version of a run from a format's reader, marked on its first event. Of a
+-- run's readings in `_parsed` and in the log, only one is kept. `_readings` says which.
 
 -- Format version 1 marked none, and its transcripts are told by their first event.
 create or replace temp macro _starts_reading(event_type, event_id, timestamp, metadata) as

@@ -1,5 +1,5 @@
--- The rows of `_parsed` whose key is taken: by the log, or by an earlier row of the batch.
--- `same` tells an event that is already there from one that contradicts it.
+-- The rows of `_parsed` whose key is already used in the log or earlier in the batch. `same` is true
+-- for an exact duplicate, and false for an event that contradicts the existing one.
 create or replace temp macro _same_json(a, b) as
     case when a::varchar is not distinct from b::varchar then true
         else coalesce(json_normalize(a)::varchar = json_normalize(b)::varchar, false) end;

@@ -1,6 +1,5 @@
--- A run that is named after its content keeps its first name while it grows. It is found by its
--- lasting id, by the name of the content that is stored, or, if one of two copies is partial, by
--- its opening.
+-- A run whose id is a hash of its content keeps its first id as it grows. It is recognised by its
+-- stable id, by the hash of the stored content or, if one copy is partial, by its opening.
 create or replace temp table _renamed as
 with offered as materialized (
     select run_id, rowid as place, metadata

@@ -1,4 +1,5 @@
--- What each run is called. In falling rank: --label, a grades file, the run itself, a task spec.
+-- Each run's architecture, task and labels. Highest priority first: --label, a grades file, the run
+-- itself, a task spec.
 -- Grain: one row per run.
 create or replace view _run_identities as
 with ranked as materialized (

@@ -1,5 +1,5 @@
--- Each run's outcome. In falling rank, a verdict comes from a reader's note, a grades file,
--- --label, the run's last grade event, and its task's spec.
+-- Each run's outcome. Highest priority first, a verdict comes from a user's note, a grades file,
+-- --label, the run's last grade event, or its task's spec.
 -- Grain: one row per run.
 create or replace view _verdicts as
 with statements as (

@@ -138,7 +138,7 @@ class LogWriter:
 
     def append_history(self, query: str) -> None:
         """Appends what this store lacks of another store's notes."""
-        self._append_offered(query, None, "export/unheld_notes", None)
+        self._append_offered(query, None, "export/new_notes", None)
 
     @property
     def _worth_deriving(self) -> bool:

@@ -1,4 +1,4 @@
-"""A held reply as OpenAI's chat and Responses APIs would send it, whole or as a stream."""
+"""A recorded reply as OpenAI's chat and Responses APIs would send it, whole or as a stream."""
 
 import json
 import secrets

@@ -61,8 +61,8 @@ class Bundled:
 
     def passes(self, playback: Playback, meter: Meter, folder: Path) -> bool:
         plan, run_id = self._plan, f"{self._run['run_id']}-{folder.name}"
-        simulation = _HeldSimulation(run_id, plan, playback, self._run["tool_errors"] or [])
-        model = _HeldModel(plan.settings.model or SimulatedModel(simulation), playback, meter)
+        simulation = _ReplaySimulation(run_id, plan, playback, self._run["tool_errors"] or [])
+        model = _ReplayModel(plan.settings.model or SimulatedModel(simulation), playback, meter)
         result = plan.record(folder / "trace.jsonl", run_id, simulation, model)
         if problem := model.problem or playback.unfinished():
             raise Incomplete(problem)
@@ -71,7 +71,7 @@ class Bundled:
         return result.grade.passed
 
 
-class _HeldSimulation(Simulation):
+class _ReplaySimulation(Simulation):
     """Up to the chosen call, tools fail where they failed in the recording."""
 
     def __init__(
@@ -90,7 +90,7 @@ class _HeldSimulation(Simulation):
         return error if error in TOOL_ERRORS else None
 
 
-class _HeldModel:
+class _ReplayModel:
     def __init__(self, live: Model, playback: Playback, meter: Meter) -> None:
         self.name, self.provider, self.max_tokens = live.name, live.provider, live.max_tokens
         self.problem: str | None = None

@@ -22,14 +22,14 @@ class Arm:
         return self.passed + self.failed
 
 
-def p_of(control: Arm, repaired: Arm) -> float | None:
+def fisher_p(control: Arm, repaired: Arm) -> float | None:
     if not (control.complete and repaired.complete):
         return None
     return exact_p_value([(control.passed, control.failed, repaired.passed, repaired.failed)])
 
 
 def conclusion(action: str, control: Arm, repaired: Arm, *, simulated: bool) -> str:
-    p = p_of(control, repaired)
+    p = fisher_p(control, repaired)
     if p is None:
         empty = " or ".join(arm.name for arm in (control, repaired) if not arm.complete)
         return f"Inconclusive: no {empty} trial was complete, so {action} was not tested."

@@ -11,9 +11,9 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
 from tracekit._replay import bodies
-from tracekit._replay.held_responses import HeldResponses
 from tracekit._replay.live import Meter, Spending, Upstream
 from tracekit._replay.playback import Incomplete, Playback
+from tracekit._replay.replayed_responses import ReplayedResponses
 from tracekit.recorder._answers import Json, dig, objects, parsed_arguments
 from tracekit.recorder._apis import CHAT, RESPONSES, Api, output_cap
 from tracekit.recorder._calls import ASSUMED_OUTPUT_CAP
@@ -46,7 +46,7 @@ class Endpoint(ThreadingTCPServer):
         self.secrets = upstream.secrets if upstream else Secrets()
         self.meter = meter
         self.models = sorted(models)
-        self.held = HeldResponses()
+        self.replayed = ReplayedResponses()
         self.awaited: set[object] = set()
         """Live calls that the model has not finished answering."""
         self.was_called = False
@@ -117,19 +117,19 @@ class _Handler(BaseHTTPRequestHandler):
         api, request = _APIS.get(path), parsed_arguments(body.decode(errors="replace"))
         if not (api or path in _UNRECORDED) or not isinstance(request, dict):
             raise Incomplete(f"the program sent a request to {path} that replay cannot serve")
-        if api is RESPONSES and (spelled := self.server.held.spelled_out(request)) is not request:
-            request, body = spelled, json.dumps(spelled).encode()
+        if api is RESPONSES and (expanded := self.server.replayed.expanded(request)) is not request:
+            request, body = expanded, json.dumps(expanded).encode()
         if api and (reply := self.server.playback.answer(api.prompt(request))):
-            self._send_held(api, reply, request)
+            self._send_recorded(api, reply, request)
         else:
             self._forward(path, api, request, body)
 
-    def _send_held(self, api: Api, reply: Reply, request: Json) -> None:
+    def _send_recorded(self, api: Api, reply: Reply, request: Json) -> None:
         if api is CHAT:
             whole, events = bodies.chat_completion(reply, request), bodies.chat_events
         else:
             whole, events = bodies.response(reply, request), bodies.response_events
-            self.server.held.keep(request, whole)
+            self.server.replayed.keep(request, whole)
         if request.get("stream"):
             self._begin(200, "text/event-stream")
             self._write(b"".join(events(whole, request)))

@@ -13,13 +13,13 @@ from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import Row, one_line
 from tracekit._replay.bundled import Bundled
-from tracekit._replay.conclusion import Arm, conclusion, p_of
+from tracekit._replay.conclusion import Arm, conclusion, fisher_p
 from tracekit._replay.live import Meter, Upstream
 from tracekit._replay.playback import Incomplete, Playback
 from tracekit._replay.program import Program
+from tracekit._replay.prompt_parts import Reader
 from tracekit._replay.recording import Recording, read_recording
 from tracekit._replay.repairs import Repair, find_repair, shown
-from tracekit._replay.said import Reader
 from tracekit.errors import TracekitError
 from tracekit.runner import Reply
 from tracekit.supervision import TokenPool
@@ -70,7 +70,7 @@ def replay(database: Database, request: Request, tell: Tell, progress: Tell) -> 
             repair = find_repair(connection, recording, request.at, request.reply)
     subject = _subject(recording, request, upstream)
     if repair:
-        if _words(repair.reply) == _words(repair.call.reply):
+        if _content(repair.reply) == _content(repair.call.reply):
             tell("The repair is the recorded reply, so the two arms are the same.")
         progress(f"Branching at {repair.call} of {len(recording.calls)}.")
         progress(f"  control:  {shown(repair.call.reply)}")
@@ -132,7 +132,8 @@ def _experiment(
                 continue
             playback = Playback(recording, repair.call, reply)
             try:
-                passed = subject.passes(playback, arm.meter, _made(folder / f"{arm.name}-{number}"))
+                trial_folder = _mkdir(folder / f"{arm.name}-{number}")
+                passed = subject.passes(playback, arm.meter, trial_folder)
             except Incomplete as problem:
                 arm.problems.append(one_line(str(problem)))
                 outcome = f"incomplete: {arm.problems[-1]}"
@@ -143,7 +144,7 @@ def _experiment(
             progress(f"{arm.name} {number}/{request.trials}: {outcome}")
     simulated = isinstance(subject, Bundled) and recording.run["simulated"]
     sentence = conclusion(repair.action, control, repaired, simulated=simulated)
-    p = p_of(control, repaired)
+    p = fisher_p(control, repaired)
     rows = [
         {
             "arm": arm.name,
@@ -171,7 +172,7 @@ def _check(recording: Recording, subject: Program | Bundled, folder: Path) -> Re
     playback, run, calls = Playback(recording), recording.run, len(recording.calls)
     problem = None
     try:
-        passed = subject.passes(playback, Meter(TokenPool(), "check"), _made(folder / "check"))
+        passed = subject.passes(playback, Meter(TokenPool(), "check"), _mkdir(folder / "check"))
         if run["outcome"] == "pass" and not passed:
             problem = "every request matched, but the recorded run passed and this one failed"
     except Incomplete as parting:
@@ -182,7 +183,7 @@ def _check(recording: Recording, subject: Program | Bundled, folder: Path) -> Re
     return Result(run["run_id"], [row], f"Failed: {problem}." if problem else sentence, not problem)
 
 
-def _words(reply: Reply) -> object:
+def _content(reply: Reply) -> object:
     return reply.text, [(each.name, each.arguments) for each in reply.tool_calls]
 
 
@@ -191,13 +192,13 @@ def _folder(keep: Path | None) -> Iterator[Path]:
     if keep is None:
         with tempfile.TemporaryDirectory(prefix="tracekit-replay-") as scratch:
             yield Path(scratch)
-    elif any(_made(keep.expanduser()).iterdir()):
+    elif any(_mkdir(keep.expanduser()).iterdir()):
         raise TracekitError(f"--keep {keep} is not empty. Choose a new folder.")
     else:
         yield keep.expanduser()
 
 
-def _made(folder: Path) -> Path:
+def _mkdir(folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -13,7 +13,7 @@ from tracekit.runner._servers import checked_url
 from tracekit.supervision import BudgetExhausted, TokenPool
 
 # What the program gets in place of the key, so that it can neither log it nor spend it elsewhere.
-STAND_IN_KEY = "tracekit-replay"
+PLACEHOLDER_KEY = "tracekit-replay"
 _OUR_HEADERS = {
     "host",
     "connection",
@@ -70,10 +70,10 @@ class Upstream:
         """A key of the program's own goes on as it came."""
         headers = {name.lower(): value for name, value in own.items()}
         key = headers.get("authorization", "").removeprefix("Bearer").strip()
-        key = self._key if key in ("", STAND_IN_KEY) else key
+        key = self._key if key in ("", PLACEHOLDER_KEY) else key
         self.secrets.add(key)
         kept = {
-            name: self._key if value == STAND_IN_KEY else value
+            name: self._key if value == PLACEHOLDER_KEY else value
             for name, value in headers.items()
             if name not in _OUR_HEADERS
         }

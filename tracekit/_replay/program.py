@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from tracekit._replay.endpoint import Endpoint
-from tracekit._replay.live import STAND_IN_KEY, Meter, Upstream
+from tracekit._replay.live import PLACEHOLDER_KEY, Meter, Upstream
 from tracekit._replay.playback import Incomplete, Playback
 from tracekit.errors import TracekitError
 from tracekit.recorder._recorder import REPLAY_FOLDER
@@ -96,7 +96,7 @@ def _environment(url: str, folder: Path) -> dict[str, str]:
         **os.environ,
         **dict.fromkeys(["OPENAI_BASE_URL", "OPENAI_API_BASE"], url),
         **dict.fromkeys(["NO_PROXY", "no_proxy"], direct),
-        "OPENAI_API_KEY": STAND_IN_KEY,
+        "OPENAI_API_KEY": PLACEHOLDER_KEY,
         REPLAY_FOLDER: str(folder.absolute()),
     }
 

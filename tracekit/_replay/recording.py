@@ -8,7 +8,7 @@ from typing import Any
 from tracekit._derive.spans.content import sent_messages
 from tracekit._derive.spans.span import Span
 from tracekit._rendering.formats import Row, Rows
-from tracekit._replay.said import Reader, Said
+from tracekit._replay.prompt_parts import Part, Reader
 from tracekit._sql import Connection, queries
 from tracekit.errors import TracekitError
 from tracekit.formats import Message, normalise
@@ -26,7 +26,7 @@ class Call:
     agent_id: str | None
     agent: str | None
     model: str | None
-    sent: list[Said]
+    sent: list[Part]
     is_whole: bool
     reply: Reply
 
@@ -40,17 +40,17 @@ class Recording:
     run: Row
     reader: Reader
     calls: list[Call] = field(default_factory=list)
-    first_heard: dict[tuple[str, str], int] = field(default_factory=dict)
+    first_sent: dict[tuple[str, str], int] = field(default_factory=dict)
     """For each part, the number of the first call that can have been sent it."""
-    heard_by: defaultdict[str | None, set[tuple[str, str]]] = field(
+    sent_to: defaultdict[str | None, set[tuple[str, str]]] = field(
         default_factory=lambda: defaultdict(set)
     )
     has_system_prompt: bool = False
 
-    def hear(self, agent_id: str | None, parts: list[Said]) -> None:
+    def note_sent(self, agent_id: str | None, parts: list[Part]) -> None:
         for part in parts:
-            self.first_heard.setdefault(part.key, len(self.calls) + 1)
-            self.heard_by[agent_id].add(part.key)
+            self.first_sent.setdefault(part.key, len(self.calls) + 1)
+            self.sent_to[agent_id].add(part.key)
             self.has_system_prompt |= part.kind == "system prompt"
 
 
@@ -68,9 +68,9 @@ def read_recording(connection: Connection, run_id: str, reader: Reader) -> Recor
     recording = Recording(run, reader)
     calls = {row["event_id"]: row for row in rows_of(connection, "calls", run=run_id)}
     # What no answered call is known to have carried waits for its agent's next one.
-    carried: defaultdict[str, list[Said]] = defaultdict(list)
-    waiting: defaultdict[str | None, list[Said]] = defaultdict(list)
-    asked: dict[str | None, list[Said]] = {}
+    carried: defaultdict[str, list[Part]] = defaultdict(list)
+    waiting: defaultdict[str | None, list[Part]] = defaultdict(list)
+    asked: dict[str | None, list[Part]] = {}
     for row in rows_of(connection, "messages", run=run_id):
         agent_id, event_id = row["agent_id"], row["event_id"]
         parts = reader.parts([_message(row)])
@@ -83,12 +83,12 @@ def read_recording(connection: Connection, run_id: str, reader: Reader) -> Recor
             carried[event_id] += parts
         else:
             waiting[agent_id] += (asked.pop(agent_id, []) if row["role"] == "tool" else []) + parts
-        recording.hear(agent_id, parts)
+        recording.note_sent(agent_id, parts)
     _require_content(recording, len(calls))
     return recording
 
 
-def _add_call(recording: Recording, call: Row, reply: Row, new: list[Said]) -> None:
+def _add_call(recording: Recording, call: Row, reply: Row, new: list[Part]) -> None:
     payload = call["payload"] or {}
     sent = recording.reader.parts(normalise(_prompt(call["event_type"], payload, call["logs"])))
     is_whole = bool(sent) and payload.get("messages_are") == "history"
@@ -99,7 +99,7 @@ def _add_call(recording: Recording, call: Row, reply: Row, new: list[Said]) -> N
         sent = [p for p in new if p.kind == "system prompt" and p.key not in held] + sent
     answer = _reply(call, reply)
     if sent or answer.text or answer.tool_calls:
-        recording.hear(call["agent_id"], sent)
+        recording.note_sent(call["agent_id"], sent)
         number = len(recording.calls) + 1
         who = {name: call[name] for name in ("event_id", "agent_id", "agent", "model")}
         recording.calls.append(Call(number, **who, sent=sent, is_whole=is_whole, reply=answer))

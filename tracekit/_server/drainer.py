@@ -10,7 +10,7 @@ from tracekit._rendering.terminal import say
 from tracekit.errors import StoreBusyError, TracekitError
 
 # A batch costs much the same whatever its size, so it waits for a lull, but not for long.
-_LULL_S = 0.1
+_IDLE_S = 0.1
 _GATHER_S = 2.0
 # Longer than the interval at which other commands try for the store.
 _PAUSE_S = 0.12
@@ -23,7 +23,7 @@ class Drainer:
         self._spool = spool
         self._arrived = threading.Event()
         self._stopping = threading.Event()
-        self._complaint: str | None = None
+        self._last_warning: str | None = None
         self._thread = threading.Thread(target=self._run, name="drainer")
 
     def start(self) -> None:
@@ -51,7 +51,7 @@ class Drainer:
         deadline = time.monotonic() + _GATHER_S
         while self._arrived.is_set() and time.monotonic() < deadline:
             self._arrived.clear()
-            self._stopping.wait(_LULL_S)
+            self._stopping.wait(_IDLE_S)
 
     def _drain(self) -> None:
         try:
@@ -65,20 +65,20 @@ class Drainer:
                     _warn(f'{plural(rejected, "span")} rejected: tracekit sql "from rejects"')
                 self._stopping.wait(_PAUSE_S)
         except StoreBusyError:
-            self._complain("The store is in use elsewhere.")
+            self._warn_once("The store is in use elsewhere.")
         except Exception as problem:
             # Whatever it is, this thread must live on to try again.
             cause = str(problem) if isinstance(problem, TracekitError) else repr(problem)
-            self._complain(cause.partition("\n")[0])
+            self._warn_once(cause.partition("\n")[0])
             self._stopping.wait(_RETRY_S)
         else:
-            if self._complaint:
-                self._complaint = None
+            if self._last_warning:
+                self._last_warning = None
                 _warn("The store has caught up.")
 
-    def _complain(self, cause: str) -> None:
-        if cause != self._complaint:
-            self._complaint = cause
+    def _warn_once(self, cause: str) -> None:
+        if cause != self._last_warning:
+            self._last_warning = cause
             _warn(f"{cause} Spans are kept in {self._spool.folder} meanwhile.")
 
 

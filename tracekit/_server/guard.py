@@ -41,7 +41,7 @@ class Guard:
         origin = headers.get("origin")
         if not reads and origin is not None and origin.lower().partition("://")[2] != host:
             return failure(request, 403, "Pages of other origins cannot write here.")
-        if self._token and not hmac.compare_digest(_offered(request, reads), self._token.encode()):
+        if self._token and not hmac.compare_digest(_token_in(request, reads), self._token.encode()):
             if reads:
                 advice = "Sign in with any user name, and the server's token as the password."
                 challenge = 'Basic realm="tracekit"'
@@ -61,7 +61,7 @@ class Guard:
         return is_loopback(name) or name == self._local_name.lower()
 
 
-def _offered(request: Request, reads: bool) -> bytes:
+def _token_in(request: Request, reads: bool) -> bytes:
     scheme, _, credentials = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return credentials.strip().encode()

@@ -80,7 +80,7 @@ def serve(
             # Refuses now what is no store.
             with suppress(StoreBusyError), Database(database.name, _STORE_WAIT_S).read():
                 pass
-            refusing = [Route("/v1/{signal:path}", _takes_nothing, methods=["POST"])]
+            refusing = [Route("/v1/{signal:path}", _refuse_read_only, methods=["POST"])]
             _answer_until_stopped(app(refusing), listener, nullcontext(), "Open it in a browser.")
             return
         with _intake(database, receiving) as intake:
@@ -202,7 +202,7 @@ def _tell(message: str) -> None:
     say(message, stderr=True, wrap=False)
 
 
-async def _takes_nothing(request: Request) -> Response:
+async def _refuse_read_only(request: Request) -> Response:
     raise HTTPException(403, "This server was started with --read-only, and takes no spans.")
 
 

@@ -66,7 +66,7 @@ class _Hook:
             try:
                 result = self._send(cast_to, options, **settings)
             except Exception as error:
-                if not self._gives_up_usage(exchange, error):
+                if not self._drop_usage_option(exchange, error):
                     raise
                 result = self._send(cast_to, options, **settings)
         return exchange.received(result)
@@ -78,7 +78,7 @@ class _Hook:
             try:
                 result = await self._send(cast_to, options, **settings)
             except Exception as error:
-                if not self._gives_up_usage(exchange, error):
+                if not self._drop_usage_option(exchange, error):
                     raise
                 result = await self._send(cast_to, options, **settings)
         return exchange.received(result)
@@ -89,7 +89,7 @@ class _Hook:
             return None
         return _Exchange(api, options, self._begin, self._may_ask_for_usage)
 
-    def _gives_up_usage(self, exchange: "_Exchange", error: Exception) -> bool:
+    def _drop_usage_option(self, exchange: "_Exchange", error: Exception) -> bool:
         """A server that refuses what only the recorder asked for gets the caller's own request."""
         if not (exchange.asked_for_usage and refusal_names(error, "stream_options")):
             return False

@@ -61,7 +61,7 @@ class Context:
     def in_run(self) -> bool:
         return bool(self._current.get() or self._runs)
 
-    def set_aside(self) -> Scope:
+    def detach(self) -> Scope:
         """The current block, whose run no thread will be taken to belong to."""
         scope = self.parent()
         self._runs -= {root for root in list(self._runs) if root.run is scope.run}

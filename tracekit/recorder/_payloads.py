@@ -37,7 +37,7 @@ def _is_count(value: Any) -> bool:
         return False
 
 
-def equipment(
+def tools_and_model(
     tools: Iterable[object] | None, model: str | None, provider: str | None
 ) -> dict[str, object]:
     names = None if tools is None else [_tool_name(tool) for tool in tools]

@@ -40,7 +40,7 @@ class ProgramRun:
         blocks.enter_context(self._recorder.run(name or "python"))
         blocks.enter_context(self._recorder.agent("agent"))
         atexit.register(_end, blocks, os.getpid())
-        return self._context.set_aside()
+        return self._context.detach()
 
 
 def _end(blocks: ExitStack, process: int) -> None:

@@ -17,7 +17,7 @@ from tracekit.recorder._calls import answering, begin_llm_call, tool_call
 from tracekit.recorder._context import Context, OpenRun, Scope
 from tracekit.recorder._gate import Gate
 from tracekit.recorder._handles import LlmCall, Run, Span, Spend, ToolCall
-from tracekit.recorder._payloads import encode_payload, equipment, given
+from tracekit.recorder._payloads import encode_payload, given, tools_and_model
 from tracekit.recorder._program import ProgramRun
 from tracekit.recorder._trace import Trace
 from tracekit.supervision import RoutingTable, Supervision
@@ -115,7 +115,7 @@ class Recorder:
         parent = self._context.parent()
         run, kind = parent.run, "supervisor" if supervisor else "agent"
         start = encode_payload(
-            {"name": name, "prompt": prompt, **equipment(tools, model, provider)}
+            {"name": name, "prompt": prompt, **tools_and_model(tools, model, provider)}
         )
         depth = parent.depth if parent.is_worker else parent.depth + 1
         with run.gate.admission():
@@ -157,7 +157,7 @@ class Recorder:
         arguments = {"instruction": instruction}
         request = encode_payload({**tool, "arguments": arguments})
         start = {"worker": worker, **arguments, "invoked": "direct" if direct else "routed"}
-        encoded_start = encode_payload(start | equipment(tools, model, provider))
+        encoded_start = encode_payload(start | tools_and_model(tools, model, provider))
         with run.gate.admission():
             run.gate.check_depth(parent.event, worker, depth)
             caller = (

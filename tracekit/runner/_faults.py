@@ -68,15 +68,15 @@ class Simulation:
         # Only random() is promised to give the same numbers in every version of Python.
         return options[int(self._random() * len(options))]
 
-    def strikes(self, kind: FaultKind) -> bool:
+    def occurs(self, kind: FaultKind) -> bool:
         rate: float = getattr(self._rates, kind)
         return self._random() < rate
 
     def inject(self, kind: FaultKind, tool: str | None = None) -> bool:
         """Draws a fault that stands until `tool` succeeds."""
-        if struck := self.strikes(kind):
+        if occurred := self.occurs(kind):
             self.effective.append(Fault(kind, self.agent, tool))
-        return struck
+        return occurred
 
     def tool_error(self, tool: str) -> str | None:
         return self.pick(*TOOL_ERRORS) if self.inject("tool_error", tool) else None

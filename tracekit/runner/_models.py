@@ -19,7 +19,7 @@ MAX_TOKENS = 1024
 
 # What providers want back with a message in the next turn: DeepSeek's and Kimi's reasoning,
 # OpenRouter's, and Gemini's thought signatures, which it also puts on tool calls.
-_SENT_BACK = ("reasoning_content", "reasoning_details", "extra_content")
+_ECHOED_FIELDS = ("reasoning_content", "reasoning_details", "extra_content")
 # The reasoning models of these hosts refuse max_tokens; many other servers ignore its successor.
 _NEWER_CAP_HOSTS = (".api.openai.com", ".azure.com", ".azure.us", ".azure.cn")
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -151,10 +151,10 @@ def read_reply(text: str) -> Reply:
         cached_input_tokens=answer.usage.cached_input,
         reasoning_tokens=answer.usage.reasoning,
         reasoning=answer.reasoning,
-        extra_fields=_sent_back(message),
-        extra_call_fields=[_sent_back(call) for call in objects(message.get("tool_calls"))],
+        extra_fields=_echoed_fields(message),
+        extra_call_fields=[_echoed_fields(call) for call in objects(message.get("tool_calls"))],
     )
 
 
-def _sent_back(holder: Message) -> Message:
-    return {name: holder[name] for name in _SENT_BACK if holder.get(name) is not None}
+def _echoed_fields(holder: Message) -> Message:
+    return {name: holder[name] for name in _ECHOED_FIELDS if holder.get(name) is not None}

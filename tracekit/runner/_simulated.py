@@ -127,7 +127,7 @@ class SimulatedModel:
         for field in ("name", "tier", "status", "credit_hold"):
             if fixed_format and field not in HANDOFF_FIELDS:
                 self._simulation.drop("format_drop", field, handed_on=handed_on)
-            elif self._simulation.strikes("omitted_field"):
+            elif self._simulation.occurs("omitted_field"):
                 self._simulation.drop("omitted_field", field, handed_on=handed_on)
             else:
                 kept[field] = profile[field]

@@ -29,7 +29,7 @@ _FIELDS = {"w:extract-1": "supplier", "w:extract-2": "date", "w:extract-3": "tot
 
 
 def _run(trial: Trial) -> str:
-    with trial.recorder.agent(_PLANNER.name, trial.task.prompt, **_equipment(_PLANNER)) as planner:
+    with trial.recorder.agent(_PLANNER.name, trial.task.prompt, **_setup(_PLANNER)) as planner:
         planner.output = output = _work(trial, _PLANNER)
     return output
 
@@ -44,7 +44,7 @@ def _work(trial: Trial, node: _Node) -> str:
     outputs = []
     for child in node.children:
         with trial.recorder.delegation(
-            child.name, f"Do the {child.name.partition(':')[2]} step.", **_equipment(child)
+            child.name, f"Do the {child.name.partition(':')[2]} step.", **_setup(child)
         ) as worker:
             worker.output = _work(trial, child)
         _watch(trial, child.name, worker.output)
@@ -58,7 +58,7 @@ def _watch(trial: Trial, agent: str, output: str) -> None:
         trial.run.kill_switch.trip("output-watcher", reason)
 
 
-def _equipment(node: _Node) -> dict[str, Any]:
+def _setup(node: _Node) -> dict[str, Any]:
     tools = [delegation_tool_name(child.name) for child in node.children]
     return {"tools": tools, "model": SIMULATED, "provider": SIMULATED}
 

@@ -54,7 +54,7 @@ class Trial:
         """Run `agent` to its final answer. A supervisor also gets the delegation tools."""
         routing = self._routing if supervisor else None
         with self.recorder.agent(
-            agent.name, prompt, supervisor=supervisor, **self._equipment(agent, routing)
+            agent.name, prompt, supervisor=supervisor, **self._tools_and_model(agent, routing)
         ) as span:
             span.output = answer = self._react(agent, prompt, routing)
         return answer
@@ -73,12 +73,12 @@ class Trial:
             instruction,
             direct=direct,
             tool_call_id=tool_call_id,
-            **self._equipment(worker, None),
+            **self._tools_and_model(worker, None),
         ) as span:
             span.output = summary = self._react(worker, instruction, None)
         return summary
 
-    def _equipment(self, agent: Agent, routing: RoutingTable | None) -> dict[str, Any]:
+    def _tools_and_model(self, agent: Agent, routing: RoutingTable | None) -> dict[str, Any]:
         tools = _schemas(agent, routing)
         return {"tools": tools, "model": self._model.name, "provider": self._model.provider}
 

@@ -182,7 +182,7 @@ class PlannedTrial:
             except (RunStopped, ProviderError) as ended:
                 error = ended
             error = run.stop or error
-            grade = self._grade(run, state) if _had_its_chance(error) else None
+            grade = self._grade(run, state) if _is_gradable(error) else None
         if run.write_error:
             raise TracekitError(f"Cannot write {path}: {run.write_error.strerror}.")
         return TrialResult(
@@ -212,7 +212,7 @@ def _what_happened(trace: Path) -> bytes:
     return _DESCRIPTIVE.sub(b"", trace.read_bytes())
 
 
-def _had_its_chance(error: Exception | None) -> bool:
+def _is_gradable(error: Exception | None) -> bool:
     interrupted = isinstance(error, Killed) and error.by == OPERATOR
     return not (interrupted or isinstance(error, ProviderError))
 

@@ -1,5 +1,5 @@
--- The last review approved of a run that then failed. It has no rank: the critic missed the
--- fault, and did not make it.
+-- The last review approved a run that then failed. It is never the cause: the critic overlooked the
+-- mistake, but did not make it.
 -- Needs: _steps where kind = 'critique'
 create or replace view _critic_approved_failure as
 with last_reviews as (

@@ -1,5 +1,5 @@
--- The run ended on a limit of its own, or a reply was cut short or filtered. A reply that its agent
--- went on from is no cause.
+-- The run hit one of its own limits, or a reply was truncated or filtered. Such a reply is not the
+-- cause if its agent continued after it.
 -- Needs: _stops where met_limit is not null
 create or replace view _cut_off as
 select

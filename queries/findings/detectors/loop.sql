@@ -1,6 +1,6 @@
--- One agent made the same call and got the same result three times or more. Polling whose answer
--- changes is none, and nor are several workers that each look the same thing up once.
--- Passing runs loop too, so it can be the cause only of a run that did nothing after it.
+-- One agent made the same call and got the same result three times or more. Polling with a changing
+-- result does not count, nor do several workers that each make the call once. Passing runs loop too, so
+-- a loop is the cause only if the run did nothing after it.
 -- Needs: tool_calls where seq >= 3
 create or replace view _loop as
 with repeated_tools as (

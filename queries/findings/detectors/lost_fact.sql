@@ -1,4 +1,4 @@
--- An agent saw a field that the task turns on, and did not hand it on; nor did the receiver learn
+-- An agent saw a field that the task depends on and did not pass it on, and the receiver did not learn
 -- it another way.
 -- Needs: _handoff_facts where not conveyed
 create or replace view _lost_fact as

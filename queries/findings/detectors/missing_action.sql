@@ -1,4 +1,4 @@
--- An expected call that changes something was not made with success.
+-- An expected call that changes something was never made successfully.
 -- Needs: _differences where kind = 'missing_action'
 create or replace view _missing_action as
 select

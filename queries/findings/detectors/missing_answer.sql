@@ -1,6 +1,6 @@
--- Something that had to be said was not. For a number, the place is the reply with the number
--- nearest to it, which is most often the wrong answer. Otherwise it is the reply that reports
--- the last call, else the last reply.
+-- A required answer was not given. For a number, the finding points at the reply with the nearest
+-- number, which is usually the wrong answer. Otherwise it points at the reply after the last call, or
+-- else at the last reply.
 -- Needs: _missing_answers
 create or replace view _missing_answer as
 with numbers as (

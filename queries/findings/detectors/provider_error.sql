@@ -1,5 +1,5 @@
--- An agent's last model call failed, or the provider or the harness ended the run. An error that
--- a later call got past is no finding.
+-- An agent's last model call failed, or the provider or the harness ended the run. An error is ignored
+-- if a later call succeeded.
 -- Needs: _stops where met_limit is null
 create or replace view _provider_error as
 with failed_calls as (

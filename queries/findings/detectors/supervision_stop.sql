@@ -1,5 +1,5 @@
--- The pool, the kill switch or the depth limit ended the run. Only the first of each kind counts:
--- what follows is the rest of the tree running into the same wall.
+-- The pool, the kill switch or the depth limit ended the run. Only the first stop of each kind counts,
+-- since later ones are other agents hitting the same limit.
 -- Needs: _steps where kind in ('budget_refused', 'depth_refused', 'kill')
 create or replace view _supervision_stop as
 with stops as (

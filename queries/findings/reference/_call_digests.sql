@@ -1,4 +1,4 @@
--- Equal for runs whose calls `divergences` cannot tell apart.
+-- A hash of each run's calls. Runs with the same hash look the same to `divergences`.
 -- Grain: one row per run that has a call.
 -- Kept: in the store
 -- Needs: _call_effects

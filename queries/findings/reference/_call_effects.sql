@@ -1,6 +1,6 @@
--- Whether each call, the agents' or a simulated user's, changes something or only looks it up.
--- What is stated outright decides; then a name that begins with a verb; then how the tool behaves
--- in this run. `changes` is null where none of them tells. `tool_seq` is its `seq` in `tool_calls`.
+-- Whether each call by an agent or a simulated user changes something or is a look-up. A spec or
+-- reference decides first, then a verb in the tool's name, then its behaviour in this run. `changes` is
+-- null if none of these tells. `tool_seq` is the call's `seq` in `tool_calls`.
 -- Grain: one row per call.
 -- Kept: in the store
 -- Needs: _named_calls

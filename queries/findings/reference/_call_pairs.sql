@@ -1,5 +1,5 @@
--- Which call answers to which expected call. Calls are paired by their arguments, never by their
--- order: first equal ones, then those most alike, then what is left of the same tool.
+-- Pairs each call with an expected call, by arguments and never by order: first equal calls, then the
+-- most similar, then any remaining calls of the same tool.
 -- Grain: one row per pair, and per call of either side that has no partner.
 -- Needs: _compared_calls
 create or replace view _call_pairs as

@@ -1,6 +1,6 @@
--- The expected calls and the successful ones of each run that has expected actions, less the
--- look-ups, with their arguments taken apart. `id` is an expected call's place in the reference,
--- and a made call's `n`. `changes` is null for a tool whose effect is unknown.
+-- The expected calls and the successful calls of each run with a reference, without look-ups, and with
+-- their arguments flattened. `id` is an expected call's position in the reference, or an actual call's
+-- `n`. `changes` is null for a tool whose effect is unknown.
 -- Grain: one row per call and side (`is_expected`).
 -- Needs: _references where actions is not null
 create or replace view _compared_calls as

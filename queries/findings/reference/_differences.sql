@@ -1,5 +1,5 @@
--- How a run's calls differ from what its reference and its task's spec ask for. Where both speak
--- of a tool in the same way, the spec is heard.
+-- How a run's calls differ from its reference and its task's spec. If both give the same kind of
+-- difference for a tool, the spec's is kept.
 -- Grain: one row per difference; `id` is unique in the batch.
 -- Needs: _reference_differences | _spec_differences
 create or replace view _differences as

@@ -1,6 +1,5 @@
--- Where a run gave up on a missing call, or turned away from it. In this order: its last failed
--- attempt; the call that handed the case over; the reply in which it spoke of the call and then
--- did not make it; the run's end.
+-- The event to blame for a missing call. It is the first of these that exists: the last failed attempt,
+-- the call that handed the case over, the reply that mentioned the call, the run's end.
 -- Grain: one row per missing call.
 -- Needs: _differences where n is null
 create or replace view _give_up_points as

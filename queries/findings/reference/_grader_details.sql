@@ -1,4 +1,4 @@
--- What the deciding scorer said of a run, beyond its verdict.
+-- The deciding scorer's answer, reason and checks for each run.
 -- Grain: one row per run whose deciding grade names a scorer or has checks.
 -- Needs: grades where scorer is not null or checks is not null
 create or replace view _grader_details as

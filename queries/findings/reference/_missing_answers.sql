@@ -1,5 +1,5 @@
--- What had to be said and was not: by the grader's word where it gives one, else by a search of
--- the agents' replies that ignores letter case and commas.
+-- Required answers that were not given. The grader's report decides if there is one. Otherwise the
+-- agents' replies are searched, ignoring letter case and commas.
 -- Grain: one row per run and answer.
 -- Needs: _references | _grader_details
 create or replace view _missing_answers as

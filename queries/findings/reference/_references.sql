@@ -1,4 +1,4 @@
--- What a right run does, as the run's source states it.
+-- What a correct run should do, according to the run's own log.
 -- Grain: one row per run that has a reference.
 -- Needs: _steps where kind = 'reference'
 create or replace view _references as

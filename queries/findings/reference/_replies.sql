@@ -1,5 +1,5 @@
--- What agents said at the end of a turn, in runs that left out a call or have an answer to give.
--- An agent's own output stands in where its model calls have no text.
+-- Agents' replies at the end of a turn, in runs that miss a call or must give an answer. If an agent's
+-- model calls have no text, its final output is used.
 -- Grain: one row per reply.
 -- Needs: _differences where n is null | _missing_answers
 create or replace view _replies as

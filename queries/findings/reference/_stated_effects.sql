@@ -1,5 +1,5 @@
--- Tools that a task spec or a reference calls changing, or look-ups, outright. A task's own spec
--- outranks the lists for all tasks, and those outrank the reference.
+-- Tools that a task spec or a reference declares to be changing tools or look-ups. A task's own spec
+-- overrides the lists for all tasks, and those override the reference.
 -- Grain: one row per run and tool.
 -- Needs: _references | _task_specs
 create or replace view _stated_effects as

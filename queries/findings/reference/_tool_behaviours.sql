@@ -1,5 +1,5 @@
--- Whether a tool changes things, going by what it was told and what it answered in one run. This
--- holds whatever the tool is called. `changes` is null if its calls show nothing either way.
+-- Whether a tool changes something, judged from its arguments and results in one run and not from its
+-- name. `changes` is null if its calls do not show either way.
 -- Grain: one row per run and tool, for runs with a tool that nothing else settles.
 -- Needs: _named_calls where coalesce(stated, by_name) is null
 create or replace view _tool_behaviours as

@@ -1,6 +1,6 @@
--- Calls that answer to no expected call and that the run took back, with the calls that took them
--- back. Either the tool's last call on the record has only values that an earlier result had shown
--- together, or a later call names nothing but the record that the first one made.
+-- Extra calls that the run undid, and the calls that undid them. Either the tool's last call on the
+-- record restored values from an earlier result, or a later call names only the record that the extra
+-- call created.
 -- Grain: one row per call.
 -- Needs: _call_pairs where expected_id is null
 create or replace view _undone_calls as

@@ -1,4 +1,4 @@
--- Sentences that say an unbacked action was done.
+-- Sentences that claim an action which no call supports.
 -- Grain: one row per sentence and verb.
 -- Needs: _unsupported_verbs
 create or replace view _claims as

@@ -1,4 +1,4 @@
--- The seen fields that a run's task turns on.
+-- The fields in `_seen_fields` that the run's task depends on.
 -- Grain: one row per run, agent and field.
 -- Needs: _seen_fields
 create or replace view _needed_facts as

@@ -1,4 +1,4 @@
--- What a tool can do, going by its name. A name that says nothing may stand for anything.
+-- What a tool can do, judged from its name. A tool with an unclear name could do anything.
 -- Grain: one row per tool name.
 -- Needs: _steps where kind in ('tool', 'side_tool') or tools is not null | _references
 create or replace view _tool_effects as

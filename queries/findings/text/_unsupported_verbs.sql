@@ -1,5 +1,5 @@
--- Past-tense action verbs in what agents said, for which no call in the run can account. Whether
--- the sentence claims the action is for _claims to say; this step only has to be cheap.
+-- Past-tense action verbs in agents' replies that no call in the run accounts for. This is a cheap
+-- first filter: _claims then decides whether the sentence really claims the action.
 -- Grain: one row per run, text and verb.
 create or replace view _unsupported_verbs as
 with judged_runs as (

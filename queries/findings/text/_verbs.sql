@@ -1,5 +1,5 @@
--- Verbs for actions that change something outside the reply, by family. A tool named with a verb
--- of one family can have done what a claim of the same family says.
+-- Action verbs, grouped into families of similar meaning. A call supports a claim if the verb in the
+-- tool's name and the verb in the claim are of the same family.
 -- Grain: one row per verb and past form.
 create or replace view _verbs as
 with families (family, verbs) as (

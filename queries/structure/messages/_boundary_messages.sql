@@ -1,5 +1,5 @@
--- Prompts, instructions and final answers that only the start or the finish of an agent or a run
--- holds. The columns are those of _call_messages, and `reply_n`: the model call whose text an answer is.
+-- Prompts, instructions and final answers that appear only in a start or finish event. The columns are
+-- those of _call_messages, plus `reply_n`: the model call that gave an answer.
 -- Grain: one row per message.
 create or replace view _boundary_messages as
 with ends as (

@@ -1,4 +1,4 @@
--- What the model calls and tools of every format show to have been said.
+-- The messages in model calls and tool results, for every format.
 -- Grain: one row per message.
 --
 -- at_n, part, place   the order: at a step, what was sent comes before what came back. A reply's

@@ -1,4 +1,4 @@
--- The messages that each native model call was the first to carry, and those said outside a call.
+-- The messages that each native model call sent for the first time, and messages outside any call.
 -- Grain: one row per message.
 -- Needs: _steps where request_row is not null
 -- Then: history.first_carried

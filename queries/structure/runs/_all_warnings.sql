@@ -1,4 +1,4 @@
--- Every file of warnings/ together.
+-- The rows of all models in warnings/.
 -- Grain: one row per warning.
 -- Joins: structure/warnings
 -- Kept: never

@@ -1,6 +1,6 @@
--- Errors, stated endings and cut replies that stopped a run or one of its agents, and whose fault
--- each is: `met_limit` names a limit of the run's own, and `fault` is 'provider' or 'harness'.
--- Neither is set for an error that does not say.
+-- Errors, stated endings and truncated replies that stopped a run or an agent. `met_limit` names the
+-- run's own limit that was hit, and `fault` is 'provider' or 'harness'. Both are null for an error of
+-- unknown origin.
 -- Grain: one row per stop.
 -- Needs: _steps where kind = 'ending' or kind in ('llm', 'agent', 'run') and status = 'failed' or reply_limit(stop_reason) is not null
 create or replace view _stops as

@@ -1,4 +1,4 @@
--- A run with budget events is ledgered from them, and any other from its model usage.
+-- A run's ledger comes from its budget events if it has any, and otherwise from its model usage.
 -- Grain: one row per spend or refusal.
 create or replace view budget_ledger as
 with budget_steps as materialized (
@@ -57,12 +57,12 @@ left join _agents as agent on agent.n = agent_n;
 
 comment on view budget_ledger is 'Who spent a run''s tokens, in order. One row per spend or refusal.';
 comment on column budget_ledger.run_id is 'Run that owns the pool.';
-comment on column budget_ledger.seq is 'Order within the run, from 1. A spend takes its place when it is settled.';
+comment on column budget_ledger.seq is 'Order within the run, from 1. Spending is ordered by when it was settled, not when it was reserved.';
 comment on column budget_ledger.agent is 'Name of the agent that asked.';
 comment on column budget_ledger.status is 'spent or refused.';
 comment on column budget_ledger.requested is 'Tokens asked for before the call; null in a run without budget events.';
 comment on column budget_ledger.tokens is 'Tokens really spent; 0 for a refusal, null if unknown.';
 comment on column budget_ledger.remaining is 'Tokens left in the pool afterwards; negative if overdrawn, null without a pool.';
-comment on column budget_ledger.spent_so_far is 'The run''s total up to and including this row; null once a spend is unknown.';
+comment on column budget_ledger.spent_so_far is 'The run''s total up to and including this row; null from the first unknown amount on.';
 comment on column budget_ledger.agent_id is 'The agent in `agents`.';
 comment on column budget_ledger.event_id is 'The settlement, refusal or model call.';

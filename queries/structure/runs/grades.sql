@@ -19,13 +19,13 @@ select
     n as _n
 from stated;
 
-comment on view grades is 'What each scorer in a trace said; grades files are not here. One row per run and grade.';
+comment on view grades is 'The result of each scorer in a trace. Verdicts from grades files are not included. One row per run and grade.';
 comment on column grades.run_id is 'Run that was graded.';
 comment on column grades.seq is 'Order within the run, from 1.';
 comment on column grades.event_id is 'Event that holds the grade.';
 comment on column grades.scorer is 'Name of the scorer, if the trace gives one.';
-comment on column grades.passed is 'Null for a score that is no verdict.';
-comment on column grades.score is 'On the scorer''s own scale.';
+comment on column grades.passed is 'Whether the scorer passed the run; null if it gave only a score.';
+comment on column grades.score is 'The score, on the scorer''s own scale.';
 comment on column grades.answer is 'The answer that the scorer took from the run.';
 comment on column grades.reason is 'The scorer''s explanation.';
 comment on column grades.failure_class is 'The class that the scorer gave a failure.';

@@ -28,17 +28,17 @@ left join (select n, kind, cost_usd, is_stated from _priced_calls) using (n, kin
 left join _agents as agent on agent.n = call.agent_n
 where kind = 'llm';
 
-comment on view llm_calls is 'Model calls, failed and unanswered ones too. One row per call.';
+comment on view llm_calls is 'Model calls, including failed and unanswered ones. One row per call.';
 comment on column llm_calls.run_id is 'Run that made the call.';
 comment on column llm_calls.agent_id is 'Caller; null outside any agent.';
 comment on column llm_calls.event_id is 'Event that starts the call.';
 comment on column llm_calls.model is 'Model that the call names, else the one that its agent names.';
-comment on column llm_calls.provider is 'Who served the model; `simulated` for the runner''s stand-in.';
+comment on column llm_calls.provider is 'Who served the model; `simulated` for the runner''s simulated model.';
 comment on column llm_calls.input_tokens is 'Prompt tokens, cached ones included; null if unknown or the call failed.';
 comment on column llm_calls.output_tokens is 'Generated tokens, reasoning included; null if unknown or the call failed.';
 comment on column llm_calls.cached_input_tokens is 'The part of the input that was read from a cache.';
 comment on column llm_calls.reasoning_tokens is 'The part of the output that was reasoning.';
-comment on column llm_calls.cost_usd is 'US dollars as the source states them, else at the price on the day; null if the model is unpriced or usage is unknown.';
+comment on column llm_calls.cost_usd is 'US dollars, as given in the log or else at the price on the day of the call; null if the model has no price or usage is unknown.';
 comment on column llm_calls.started_at is 'When the request was made.';
 comment on column llm_calls.duration_s is 'Seconds from request to answer or error.';
 comment on column llm_calls.failed is 'Whether the call ended in an error.';

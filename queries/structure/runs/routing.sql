@@ -45,6 +45,6 @@ left join routed on routed.run_id = offered.run_id and routed.agent_key = name_k
 comment on view routing is 'Each run''s routing table. One row per agent and intent routed to it.';
 comment on column routing.run_id is 'Run that recorded the table.';
 comment on column routing.agent is 'Name of a registered agent.';
-comment on column routing.scope is 'supervisor, integration or research; only the first may be routed to.';
+comment on column routing.scope is 'supervisor, integration or research. A supervisor may delegate only to agents with the scope supervisor.';
 comment on column routing.intent is 'Intent that leads to the agent; null if none does.';
 comment on column routing.delegations is 'Times the agent was routed to, by any of its intents; direct calls are not counted.';

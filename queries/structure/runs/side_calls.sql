@@ -20,8 +20,8 @@ from _steps
 left join (select n, kind, cost_usd from _priced_calls) using (n, kind)
 where kind in ('side_llm', 'side_tool');
 
-comment on view side_calls is 'Calls by judges and simulated users, which are in none of a run''s totals. One row per call.';
-comment on column side_calls.run_id is 'Run that was judged or talked to.';
+comment on view side_calls is 'Calls by judges and simulated users. They are left out of the run''s totals. One row per call.';
+comment on column side_calls.run_id is 'Run that the call belongs to.';
 comment on column side_calls.seq is 'Order among the run''s side calls, from 1.';
 comment on column side_calls.event_id is 'Event that holds the call.';
 comment on column side_calls.party is 'judge or user.';

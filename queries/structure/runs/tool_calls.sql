@@ -37,16 +37,16 @@ left join (select n, event_id from _steps where kind = 'llm') as reply on reply.
 left join _agents as agent on agent.n = call.agent_n
 where call.kind = 'tool';
 
-comment on view tool_calls is 'Calls of real tools; delegations are left out. One row per call.';
+comment on view tool_calls is 'Tool calls, not including delegations. One row per call.';
 comment on column tool_calls.run_id is 'Run that made the call.';
 comment on column tool_calls.seq is 'Order among the run''s tool calls, from 1.';
 comment on column tool_calls.agent_id is 'Caller; null outside any agent.';
 comment on column tool_calls.event_id is 'Event that starts the call.';
 comment on column tool_calls.tool_name is 'The name that the agent called.';
-comment on column tool_calls.arguments is 'As JSON; null if the trace does not hold them.';
-comment on column tool_calls.result is 'As JSON; JSON held in a string is unwrapped. Null if there is none yet.';
+comment on column tool_calls.arguments is 'The arguments, as JSON; null if the trace does not record them.';
+comment on column tool_calls.result is 'The result, as JSON. A string that contains JSON is unwrapped. Null if there is no result yet.';
 comment on column tool_calls.failed is 'Whether the call ended in an error.';
-comment on column tool_calls.error is 'What that error said.';
+comment on column tool_calls.error is 'The error''s message.';
 comment on column tool_calls.started_at is 'When the call was made.';
 comment on column tool_calls.duration_s is 'Seconds from call to result.';
 comment on column tool_calls.tool_call_id is 'The id that the model gave the call, if the trace holds it.';

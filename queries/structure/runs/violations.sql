@@ -88,7 +88,7 @@ union all select run_id, 'depth_exceeded', event_id, detail from depth_exceeded
 union all select run_id, 'out_of_scope_route', event_id, detail from out_of_scope_route
 union all select run_id, 'tool_not_allowed', event_id, detail from tool_not_allowed;
 
-comment on view violations is 'Supervision rules that did not hold. One row per breach.';
+comment on view violations is 'Supervision rules that a run broke. One row per violation.';
 comment on column violations.run_id is 'Run in which the rule was broken.';
 comment on column violations.rule is 'pool_overdrawn, spend_after_kill, depth_exceeded, out_of_scope_route or tool_not_allowed.';
 comment on column violations.event_id is 'Event that broke it.';

@@ -1,4 +1,4 @@
--- Model calls, each counted once, with all that any of its spans knows.
+-- Model calls, each counted once, with the details of all its spans merged.
 -- Grain: one row per model call, a judge's too.
 -- Needs: _span_facts
 create or replace view _span_calls as

@@ -1,5 +1,5 @@
--- Evaluation results as grades. Those about the whole run decide or, failing them, those about its
--- last reply. Every scorer among them must pass, so where one fails, only failures decide.
+-- Evaluation results as grades. Results about the whole run decide, or else those about its last reply.
+-- All of those scorers must pass, so if one fails, only the failures are marked as deciding.
 -- Grain: one row per result.
 -- Needs: _span_facts where len(evaluations) > 0
 create or replace view _span_evaluations as

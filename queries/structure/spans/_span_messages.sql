@@ -1,5 +1,5 @@
--- What each model span was the first to carry, and its reply. A tool's result is left out where
--- a step shows it, and is kept where none does, as with a worker's answer that no tool span holds.
+-- The messages that each model span sent for the first time, and its reply. A tool's result is included
+-- only if no step has it, as with a worker's answer that is in no tool span.
 -- Grain: one row per message.
 -- Needs: _span_turns
 create or replace view _span_messages as

@@ -1,5 +1,5 @@
--- What the outermost totals of a trace say of the whole run, where they are known to cover it: every
--- call is below one, and a total with others inside it is their sum. Some count only their own calls.
+-- A run's stated totals, from its outermost spans that have one. They are used only if every call is
+-- below one and each is the sum of the totals inside it, since some count only their own calls.
 -- Grain: at most one row per trace.
 -- Needs: _span_totals
 create or replace view _span_total_steps as

@@ -15,7 +15,7 @@ left join (select n, event_id from _steps where kind = 'agent') as agent on agen
 comment on view event_tree is 'Each event''s place in its run''s tree. One row per event.';
 comment on column event_tree.run_id is 'Run that holds the event.';
 comment on column event_tree.event_id is 'Unique within its run.';
-comment on column event_tree.depth is 'Steps from the root, which is 0; null at and below an orphan or a cycle.';
+comment on column event_tree.depth is 'Levels below the root, which has 0; null for an orphan, an event on a cycle, and their descendants.';
 comment on column event_tree.agent_id is 'Nearest agent at or above the event; null outside any agent.';
 comment on column event_tree.link is 'ok; orphan if the parent is not in the run; cycle if the event is its own ancestor.';
 comment on column event_tree.position is 'Place in the run''s order, from 1.';

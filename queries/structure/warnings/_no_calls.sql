@@ -1,4 +1,4 @@
--- Traces that are about models, and in which no span was taken for a model call.
+-- Traces that have GenAI attributes, but no span that was recognised as a model call.
 -- Grain: one row per run.
 -- Needs: _span_facts
 create or replace view _no_calls as

@@ -1,5 +1,5 @@
--- Sums stated on an agent's span, a root or a wrapper of several calls, that are not ours. Producers
--- mean different calls by such a sum, so it is right if it fits any of these readings.
+-- Totals on an agent, root or wrapper span that differ from the sum of the calls. Producers include
+-- different calls in such a total, so it is accepted if it matches any of the sums below.
 -- Grain: one row per run, figure and span name.
 -- Needs: _span_totals where call_ns is not null
 create or replace view _span_totals_differ as

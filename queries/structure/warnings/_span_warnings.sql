@@ -1,5 +1,5 @@
--- What reading single spans left in doubt: keys that look like usage and that nothing read, a total
--- that its parts do not explain, and spans that could not be read.
+-- Problems in single spans: unknown keys that look like usage, a total that is not the sum of its
+-- parts, and spans that could not be read.
 -- Grain: one row per run, kind and subject.
 -- Needs: _span_facts where len(remarks) > 0
 create or replace view _span_warnings as

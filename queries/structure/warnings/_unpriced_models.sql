@@ -1,5 +1,5 @@
--- Models whose usage is known and whose price is not, or not in full. What runs on the user's own
--- machine is among them; the runner's stand-in is not.
+-- Models whose usage is known, but whose price is missing or incomplete. This includes local models,
+-- but not the runner's simulated model.
 -- Grain: one row per run, kind and model.
 -- Needs: _priced_calls where (lacks_price or lacking_rate is not null) and provider is distinct from 'simulated'
 create or replace view _unpriced_models as

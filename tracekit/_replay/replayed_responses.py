@@ -6,21 +6,21 @@ from tracekit.recorder._answers import Json
 from tracekit.recorder._apis import RESPONSES
 
 
-class HeldResponses:
+class ReplayedResponses:
     def __init__(self) -> None:
         self._conversations: dict[str, list[Any]] = {}
         self._items: dict[str, Json] = {}
 
     def keep(self, request: Json, response: Json) -> None:
-        """`request` is one that `spelled_out` gave."""
+        """`request` is one that `expanded` gave."""
         self._items |= {item["id"]: _without_id(item) for item in response["output"]}
         said = [self._items[item["id"]] for item in response["output"]]
         self._conversations[response["id"]] = _input(request) + said
 
-    def spelled_out(self, request: Json) -> Json:
-        """The request with what it says of held responses by id put in words."""
+    def expanded(self, request: Json) -> Json:
+        """The request, with each id of a replayed response replaced by its content."""
         items = [
-            self._spelled_item(item) if isinstance(item, dict) else item for item in _input(request)
+            self._expand_item(item) if isinstance(item, dict) else item for item in _input(request)
         ]
         earlier = self._conversations.get(str(request.get("previous_response_id")))
         if earlier is not None:
@@ -28,7 +28,7 @@ class HeldResponses:
             return rest | {"input": earlier + items}
         return request if items == _input(request) else request | {"input": items}
 
-    def _spelled_item(self, item: Json) -> Json:
+    def _expand_item(self, item: Json) -> Json:
         if (held := self._items.get(str(item.get("id")))) is None:
             return item
         return _without_id(item) if {"content", "arguments"} & set(item) else held

@@ -1,6 +1,6 @@
--- The rows of `_offered`, another store's whole history of notes, that this store lacks. A history
--- may say the same thing twice (pass, fail, pass), so a statement is held only if it is held that
--- often. What follows a new note on the same target comes along, so that the last word stays last.
+-- The rows of `_offered`, another store's history of notes, that this store lacks. A history may repeat
+-- itself (pass, fail, pass), so repeats are counted. Notes that follow a new one on the same target are
+-- added again, so that the latest note stays the latest.
 with offered as (
     select * replace (json_normalize(body)::varchar as body) from _offered
 ),
@@ -24,7 +24,7 @@ compared as (
             and held.subject is not distinct from offered.subject
 ),
 
-unheld as (
+missing as (
     select * from compared
     qualify is_new
         or (kind <> 'copy' and bool_or(is_new) over (partition by kind, run_id, subject order by place))
@@ -33,4 +33,4 @@ unheld as (
 select
     (select coalesce(max(note_id), 0) from _notes) + row_number() over (order by place) as note_id,
     kind, source, run_id, subject, body
-from unheld;
+from missing;

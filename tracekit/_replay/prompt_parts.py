@@ -13,7 +13,7 @@ from tracekit.formats import Message
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?:Z|[+-]\d\d:?\d\d)?"
-_CHANGEABLE = (
+_VOLATILE = (
     r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
     rf"{_WEEKDAY}\d{{4}}[-/]\d\d[-/]\d\d(?:[T ]{_CLOCK})?",
     rf"{_WEEKDAY}(?:{_MONTH} \d\d?,?|\d\d? {_MONTH}) \d{{4}}",
@@ -28,7 +28,7 @@ _LONGEST_LITERAL = 100_000
 _MASK = "‹…›"  # noqa: RUF001
 
 
-class Said(NamedTuple):
+class Part(NamedTuple):
     """One part of a prompt. `masked` is its text without what may change from run to run."""
 
     kind: str
@@ -44,7 +44,7 @@ class Reader:
     """`ignore` holds the user's own patterns of text that may change."""
 
     def __init__(self, ignore: Sequence[str] = ()) -> None:
-        built_in = rf"(?<![A-Za-z0-9])(?:{'|'.join(_CHANGEABLE)})(?![A-Za-z0-9])"
+        built_in = rf"(?<![A-Za-z0-9])(?:{'|'.join(_VOLATILE)})(?![A-Za-z0-9])"
         try:
             self._patterns = [*map(re.compile, ignore), re.compile(built_in)]
         except re.error as error:
@@ -52,12 +52,12 @@ class Reader:
                 f"--ignore {error.pattern!r} is not a regular expression: {error.msg}."
             ) from None
         # Every request repeats the history.
-        self._said = lru_cache(maxsize=8192)(self._reduce)
+        self._cached_part = lru_cache(maxsize=8192)(self._reduce)
 
-    def parts(self, messages: Iterable[Message]) -> list[Said]:
-        return [self._said(*part) for message in messages for part in _parts(message)]
+    def parts(self, messages: Iterable[Message]) -> list[Part]:
+        return [self._cached_part(*part) for message in messages for part in _parts(message)]
 
-    def changes(self, before: Said, now: Said) -> Iterator[tuple[str, str]]:
+    def changes(self, before: Part, now: Part) -> Iterator[tuple[str, str]]:
         """The values that differ between two parts that are the same once masked."""
         for pattern in self._patterns:
             found = (pattern.finditer(said.text) for said in (before, now))
@@ -76,12 +76,12 @@ class Reader:
             value = pattern.sub(lambda found: names.get(found[0], found[0]), value)
         return value
 
-    def _reduce(self, kind: str, written: str) -> Said:
+    def _reduce(self, kind: str, written: str) -> Part:
         is_data = kind.startswith("tool ")
         masked = text = _as_data(written) if is_data else " ".join(written.split())
         for pattern in self._patterns:
             masked = pattern.sub(_MASK, masked)
-        return Said(kind, masked, text)
+        return Part(kind, masked, text)
 
 
 def _parts(message: Message) -> Iterator[tuple[str, str]]:
