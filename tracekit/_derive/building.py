@@ -75,7 +75,7 @@ class Builder:
                 raise
 
     def stored_rows(self, name: str) -> Relation:
-        return self.query(f"select {_stored_list(name)} from {name}")
+        return self.query(f"from {name}").project(_stored_list(name))
 
     def has_rows(self, name: str) -> bool:
         """Builds the model, unless it is sure to be empty. A view is taken to have rows."""
@@ -154,12 +154,14 @@ class Builder:
         """The model's query, which this thread can now run."""
         self._build_each(model.members)
         members = [name for name in model.members if not self._skip or self.has_rows(name)]
-        query = model.select + "".join(f"\nunion all by name from {name}" for name in members)
-        self.prepare(query)
+        parts = [model.select, *(f"from {name}" for name in members)]
+        for part in parts:
+            self.prepare(part)
         # DuckDB gathers small chunks into 2,048 rows, however long. That would copy a whole batch
         # of conversations, and without it a deep recursion is quadratic.
-        self._run(f"set enable_caching_operators = {'_batch' not in sources_of(query)}")
-        return query
+        reads_batch = any("_batch" in sources_of(part) for part in parts)
+        self._run(f"set enable_caching_operators = {not reads_batch}")
+        return "\nunion all by name ".join(parts)
 
     @contextmanager
     def _blaming(self, name: str) -> Iterator[None]:
@@ -175,8 +177,8 @@ class Builder:
             return False
         if not condition:
             return True
+        self.prepare(f"from {need}")
         query = f"select exists (from {need})"
-        self.prepare(query)
         return self._once(query, partial(self._run, query))
 
     def _load(self, name: str, table: str) -> bool:

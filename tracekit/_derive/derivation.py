@@ -119,7 +119,8 @@ def _run_detectors(
         return builder.stored_rows(name)
 
     as_findings = queries.text("own_detectors/as_findings")
-    builder.prepare(f"from _detector_faults {as_findings}")
+    builder.prepare("from _detector_faults")
+    builder.prepare(as_findings)
     columns = dict.fromkeys(("kind", *detectors.COLUMNS), "varchar")
     execute(f"create table _hits ({column_list(columns)})")
     folder = resources.spill_folder and f"{resources.spill_folder}-detector"

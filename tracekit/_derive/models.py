@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from graphlib import TopologicalSorter
-from pathlib import Path
 
-from tracekit._sql import queries
+from tracekit._sql import connect, queries, syntax
 
 
 class Stage(IntEnum):
@@ -18,14 +17,6 @@ class Stage(IntEnum):
     STRUCTURE = 0
     FINDINGS = 1
     VERDICTS = 2
-
-
-_READ = re.compile(r"\b(?:from|join)\s+(\w+)")
-_COMMON_TABLE = re.compile(r"\b(\w+) as (?:not )?(?:materialized )?\(")
-_COMMENT = re.compile(r"--.*")
-_PACKAGE = Path(__file__).parent.parent
-# Python that a `Then` header runs, or that such a step calls.
-_STEP_SOURCES = ("_derive", "_usage", "formats/_messages")
 
 
 @dataclass(frozen=True)
@@ -42,6 +33,10 @@ class Model:
     members: tuple[str, ...]
     # A function of this package, through which the query's rows pass.
     then: str | None
+
+    @property
+    def queries(self) -> list[str]:
+        return [self.select, *(f"from {need}" for need in self.needs)]
 
     @property
     def table(self) -> str:
@@ -75,18 +70,45 @@ def across_run_models() -> list[queries.View]:
 
 @cache
 def tables_read(sql: str) -> list[str]:
-    code = _COMMENT.sub("", sql)
-    own = set(_COMMON_TABLE.findall(code))
-    return [name for name in dict.fromkeys(_READ.findall(code)) if name not in own]
+    if alone := re.fullmatch(r"from (\w+)", sql):
+        return [alone[1]]
+    known = _tables_by_checksum()
+    return (known if _checksum(sql) in known else _parsed([sql]))[_checksum(sql)]
+
+
+def tables_listing() -> str:
+    """What schemas/tables_read.txt holds. Parsing every model would take a tenth of a second."""
+    return "".join(f"{' '.join([key, *read])}\n" for key, read in _parsed(_all_queries()).items())
+
+
+@cache
+def _tables_by_checksum() -> dict[str, list[str]]:
+    """A query that has changed since the listing was written is parsed now."""
+    lines = map(str.split, queries.schema("tables_read.txt").splitlines())
+    listed = {key: read for key, *read in lines}
+    changed = [sql for sql in _all_queries() if _checksum(sql) not in listed]
+    return listed | _parsed(changed) if changed else listed
+
+
+def _all_queries() -> list[str]:
+    across = [queries.model(path).select for path in queries.names("across_runs")]
+    return across + [sql for model in per_run_models().values() for sql in model.queries]
+
+
+def _parsed(texts: list[str]) -> dict[str, list[str]]:
+    with connect() as connection:
+        return {_checksum(sql): syntax.tables(syntax.parse(connection, sql)) for sql in texts}
+
+
+@cache
+def _checksum(sql: str) -> str:
+    return hashlib.sha256(queries.code_of(sql).encode()).hexdigest()[:12]
 
 
 @cache
 def read_by_models() -> set[str]:
-    return {
-        name
-        for model in per_run_models().values()
-        for name in (*tables_read(model.select), *(need.split()[0] for need in model.needs))
-    }
+    models = per_run_models().values()
+    return {name for model in models for sql in model.queries for name in tables_read(sql)}
 
 
 @cache
@@ -105,25 +127,6 @@ def known_columns() -> dict[str, dict[str, str]]:
 
 def stored_columns(model: Model) -> dict[str, str]:
     return {name: kind for name, kind in known_columns()[model.name].items() if name[0] != "_"}
-
-
-@cache
-def digest() -> str:
-    """One digest a stage, and a last for the views across runs, joined by colons."""
-    parts = [
-        [repr(model) for model in per_run_models().values() if model.stage == stage]
-        for stage in Stage
-    ]
-    steps = sorted(path for folder in _STEP_SOURCES for path in (_PACKAGE / folder).rglob("*.py"))
-    data = sorted((queries.ROOT / "queries").rglob("*.toml"))
-    parts[0] += [queries.macros(), *(path.read_text(encoding="utf-8") for path in steps + data)]
-    parts.append(list(map(repr, across_run_models())))
-    return ":".join(hashlib.sha256("\0".join(part).encode()).hexdigest()[:16] for part in parts)
-
-
-def first_stale(earlier_digest: str) -> Stage | None:
-    pairs = zip(Stage, digest().split(":"), earlier_digest.split(":"), strict=False)
-    return next((stage for stage, now, earlier in pairs if now != earlier), None)
 
 
 def _model(path: str, stage: Stage) -> Model:

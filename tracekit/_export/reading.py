@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 
-from tracekit._derive import models
+from tracekit._derive.digest import digest
 from tracekit._export import EXPORT_MANIFEST
 from tracekit._export.layout import PLACES, TRUTH, Manifest, damaged, per_run_tables
 from tracekit._sql import Connection, identifier, literal, queries, scalar
@@ -36,7 +36,7 @@ def open_export(connection: Connection, folder: Path, memory_limit: str | None) 
     manifest = read_manifest(folder)
     with blaming(folder):
         attach_truth(connection, folder, manifest)
-        if manifest.file_format == "parquet" and manifest.derived_from == models.digest():
+        if manifest.file_format == "parquet" and manifest.derived_from == digest():
             for name, table in per_run_tables().items():
                 attach_parquet(connection, table, folder, manifest, name)
             cache.create_views(connection)

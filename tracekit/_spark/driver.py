@@ -82,7 +82,7 @@ def run_job(
         read.unmatched = _unmatched_grades(connection, inputs, stored)
         result = Tally.of([read, *(report.tally for report in stored)]).result()
 
-        needed = [f"{uri}/{draft.name}/shards/table={name}" for name in _read_across(connection)]
+        needed = [f"{uri}/{draft.name}/shards/table={name}" for name in _read_across()]
         parts = [part for report in job.reports.value.values() for part in report.parts]
         gathered = load(session, "binaryFile", needed, "content").coalesce(1)
         totals = gathered.mapPartitions(partial(job.derive_across_runs, parts))
@@ -94,13 +94,12 @@ def run_job(
     return result
 
 
-def _read_across(connection: Connection) -> list[str]:
+def _read_across() -> list[str]:
     """The folders that the views across runs are derived from."""
     read = set(across_run_views())
     for model in reversed(models.across_run_models()):
         if model.name in read:
-            tables = "select json_serialize_sql(?::varchar) ->> '$..table_name'"
-            read.update(scalar(connection, tables, [model.select]))
+            read.update(models.tables_read(model.select))
     stored = TRUTH | per_run_tables()
     return [name for name, table in stored.items() if read & {name, table}]
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyspark import TaskContext
 
 from tracekit import __version__
-from tracekit._derive import models
+from tracekit._derive.digest import digest
 from tracekit._export.layout import (
     TRUTH,
     Manifest,
@@ -64,7 +64,7 @@ class Reports:
 
 
 def release() -> tuple[str, str]:
-    return __version__, models.digest()
+    return __version__, digest()
 
 
 @dataclass(frozen=True)

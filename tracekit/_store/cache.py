@@ -9,6 +9,7 @@ import duckdb
 
 from tracekit._derive import models
 from tracekit._derive.derivation import Underivable, derive
+from tracekit._derive.digest import digest
 from tracekit._derive.models import Stage, stored_models
 from tracekit._derive.resources import Resources
 from tracekit._sql import (
@@ -79,7 +80,7 @@ def rebuild(
     connection.execute("delete from _meta where key in ('derived_from', 'derived_objects')")
     connection.execute(
         "insert into _meta values ('derived_from', ?), ('derived_objects', ?)",
-        [models.digest(), json.dumps(objects)],
+        [digest(), json.dumps(objects)],
     )
 
 

@@ -1,6 +1,6 @@
 """The store's format version, and the steps from older ones."""
 
-from tracekit._derive import models
+from tracekit._derive.digest import digest, first_stale
 from tracekit._sql import Connection, queries, scalar
 from tracekit._store import cache
 from tracekit.errors import TracekitError
@@ -20,7 +20,7 @@ def take_up(connection: Connection, name: str) -> bool:
     """Readies the connection, if the store is up to date, and returns whether it is."""
     meta = _read_meta(connection, name)
     current = meta.get("format_version") == str(FORMAT_VERSION) and (
-        meta.get("derived_from") == models.digest()
+        meta.get("derived_from") == digest()
     )
     if current:
         cache.lend_views(connection, meta["derived_objects"])
@@ -37,7 +37,7 @@ def bring_up_to_date(connection: Connection, name: str, memory_limit: str | None
         connection.execute(queries.schema(f"migrations/{version}-to-{version + 1}.sql"))
     connection.execute("delete from _meta where key = 'format_version'")
     connection.execute("insert into _meta values ('format_version', ?)", [str(FORMAT_VERSION)])
-    cache.rebuild(connection, memory_limit, models.first_stale(meta.get("derived_from", "")))
+    cache.rebuild(connection, memory_limit, first_stale(meta.get("derived_from", "")))
 
 
 def lay_out(connection: Connection, name: str) -> bool:
