@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from table import Row, time_row
-from timing import confirm, first_ingest, medians
-from workbench import Workbench
+from benchmarks.table import Row, time_row
+from benchmarks.timing import confirm, first_ingest, medians
+from benchmarks.workbench import Workbench
 
 _RUNS, _TURNS = 500, 40
 _MODELS = ("acme/coder-small", "acme/coder-large")

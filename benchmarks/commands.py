@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from table import Row, time_row
-from timing import rows_of
-from workbench import Workbench
+from benchmarks.table import Row, time_row
+from benchmarks.timing import rows_of
+from benchmarks.workbench import Workbench
 
 
 def rows(bench: Workbench) -> Iterator[Row]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from table import NOT_MEASURED, Row
-from timing import Cost, first_ingest, medians
-from workbench import LARGE_FILES, Workbench
+from benchmarks.table import NOT_MEASURED, Row
+from benchmarks.timing import Cost, first_ingest, medians
+from benchmarks.workbench import LARGE_FILES, Workbench
 
 _EVENTS = 250_000
 

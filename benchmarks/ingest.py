@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from table import Row, memory_row, ratio_row, time_row
-from workbench import LARGE_FILES, Load, Workbench
+from benchmarks.table import Row, memory_row, ratio_row, time_row
+from benchmarks.workbench import LARGE_FILES, Load, Workbench
 
 
 def rows(bench: Workbench) -> Iterator[Row]:

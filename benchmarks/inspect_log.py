@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from table import Row, lead_row
-from timing import Cost, confirm, first_ingest, medians, process, tracekit
-from workbench import Workbench
+from benchmarks.table import Row, lead_row
+from benchmarks.timing import Cost, confirm, first_ingest, medians, process, tracekit
+from benchmarks.workbench import Workbench
 
 if sys.version_info >= (3, 14):
     import zipfile

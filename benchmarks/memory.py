@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-import heavy_runs
-from table import Row, memory_row
-from timing import confirm, first_ingest, tracekit
-from workbench import Workbench
+from benchmarks import heavy_runs
+from benchmarks.table import Row, memory_row
+from benchmarks.timing import confirm, first_ingest, tracekit
+from benchmarks.workbench import Workbench
 
 # The work, its writer, its sizes, and the target in megabytes.
 _SHAPES = (

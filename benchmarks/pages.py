@@ -1,6 +1,6 @@
 """Measures the report file's size, and how long the served pages take to load.
 
-    python benchmarks/pages.py STORE
+    python -m benchmarks.pages STORE
 
 It needs the `serve` extra, Playwright, and Chromium on the PATH. A page's time is that until its
 load event, the best of several. It is ready once its chart is drawn, if it has one.
@@ -18,9 +18,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
-from table import HEADING, NOT_MEASURED, Row, limit_row
-from timing import rows_of, tracekit
-from workbench import Workbench
+from benchmarks.table import HEADING, NOT_MEASURED, Row, limit_row
+from benchmarks.timing import rows_of, tracekit
+from benchmarks.workbench import Workbench
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser

@@ -18,8 +18,9 @@ from typing import Any
 import duckdb
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, TracesData
-from table import Row, lead_row
-from workbench import Workbench
+
+from benchmarks.table import Row, lead_row
+from benchmarks.workbench import Workbench
 
 _SPANS = 20_000
 _SPANS_A_RUN = 16

@@ -5,9 +5,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from table import Row, ratio_row
-from workbench import Workbench
-
+from benchmarks.table import Row, ratio_row
+from benchmarks.workbench import Workbench
 from tracekit.recorder import Recorder
 
 _MESSAGES = [{"role": "user", "content": "Where is the parcel of order 4471? " * 10}]

@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from table import Row, time_row
-from timing import Cost, confirm, medians, rows_of, tracekit
-from workbench import Workbench
+from benchmarks.table import Row, time_row
+from benchmarks.timing import Cost, confirm, medians, rows_of, tracekit
+from benchmarks.workbench import Workbench
 
 
 def rows(bench: Workbench) -> Iterator[Row]:

@@ -5,10 +5,9 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from table import Row, limit_row, time_row
-from timing import Cost, first_ingest, medians, tracekit
-from workbench import Workbench
-
+from benchmarks.table import Row, limit_row, time_row
+from benchmarks.timing import Cost, first_ingest, medians, tracekit
+from benchmarks.workbench import Workbench
 from tracekit.recorder import Recorder
 
 _TASK = "Ship the parcel, unless it is oversized."

@@ -4,9 +4,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from table import Row, time_row
-from timing import confirm, first_ingest, import_duckdb, medians, tracekit
-from workbench import Workbench
+from benchmarks.table import Row, time_row
+from benchmarks.timing import confirm, first_ingest, import_duckdb, medians, tracekit
+from benchmarks.workbench import Workbench
 
 
 def rows(bench: Workbench) -> Iterator[Row]:

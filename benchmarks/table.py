@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from timing import Cost
+from benchmarks.timing import Cost
 
 HEADING = "| Work | Measured | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|"
 NOT_MEASURED = "not measured"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from table import Row, memory_row, time_row
-from timing import first_ingest
-from workbench import LARGE_FILES, Workbench
+from benchmarks.table import Row, memory_row, time_row
+from benchmarks.timing import first_ingest
+from benchmarks.workbench import LARGE_FILES, Workbench
 
 
 def rows(bench: Workbench) -> Iterator[Row]:

@@ -4,8 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from inputs import Sweep
-from timing import Cost, bare_load, confirm, first_ingest, import_duckdb, medians, rows_of, tracekit
+from benchmarks.inputs import Sweep
+from benchmarks.timing import (
+    Cost,
+    bare_load,
+    confirm,
+    first_ingest,
+    import_duckdb,
+    medians,
+    rows_of,
+    tracekit,
+)
 
 LARGE_FILES = 16
 _EVENTS = 1_000_000

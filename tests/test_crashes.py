@@ -40,7 +40,7 @@ pytestmark = pytest.mark.slow
 KILLS = int(os.environ.get("TRACEKIT_KILLS", 10))
 SECRET = "Zq7-private-Xw4"
 # The line tells the test that the slow imports are over, so that a kill lands in the work.
-READY = "import numpy, pyarrow, genai_prices.data, tracekit._api; print(flush=True)"
+READY = "import pyarrow, genai_prices.data, tracekit._api; print(flush=True)"
 SMALL_BATCHES = """
 from tracekit.formats._io import log
 from tracekit._ingest import batches, log

@@ -9,14 +9,15 @@ import sys
 from pathlib import Path
 
 import pytest
-import view_reference
 from traces import SAMPLES, Trace, rows, write_jsonl
 
 import tracekit
+from scripts import view_reference
 from tracekit._cli import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+HINT = "run python -m scripts.view_reference"
 
 
 def read(page):
@@ -33,9 +34,11 @@ def saved(page, language, path, block=0):
 
 
 def test_the_view_reference_is_in_step_with_the_sql():
-    assert read("schemas/derived.json") == view_reference.schema(), "run tests/view_reference.py"
+    assert read("schemas/derived.json") == view_reference.schema(), (
+        "run python -m scripts.view_reference"
+    )
     assert [row for row in view_reference.columns() if not all(row)] == []
-    assert read("docs/views.md") == view_reference.page(), "run python tests/view_reference.py"
+    assert read("docs/views.md") == view_reference.page(), HINT
 
 
 def test_each_of_the_ten_queries_finds_something(load):

@@ -1,5 +1,6 @@
-from detector_scores import injected_faults, scores, written_cases
 from traces import Trace, rows, simple_run
+
+from scripts.detector_scores import injected_faults, scores, written_cases
 
 PROMPT = "Ship parcel 9. If the address is unverified or the parcel is oversized, hold it instead."
 

@@ -119,3 +119,21 @@ def test_producers_do_not_load_duckdb_and_the_cli_loads_nothing_heavy():
 
 def test_every_public_name_exists():
     assert all(getattr(tracekit, name) for name in tracekit.__all__)
+
+
+WITHOUT_NUMPY = """
+import sys
+sys.modules["numpy"] = sys.modules["pandas"] = None
+import tracekit
+store = tracekit.open(":memory:")
+store.ingest(sys.argv[1])
+store.export("export")
+copy = tracekit.open(":memory:")
+copy.ingest("export")
+print(copy.compare("single_agent", "peer_to_peer")["p_value"][-1] < 1, len(copy.failures()) > 0)
+"""
+
+
+def test_the_arrow_and_polars_paths_need_no_numpy(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_NUMPY, ROOT / "sample_traces"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "True True\n"

@@ -1,10 +1,10 @@
-import runpy
 from collections import Counter
 from dataclasses import replace
 
 import pytest
 from recorded import ROOT, doc_examples, owners, payloads, read
 
+from scripts.sample_traces import write_samples
 from tracekit import TracekitError
 from tracekit.runner import Fault, FaultRates, sweep
 
@@ -173,9 +173,9 @@ def test_the_same_sweep_keeps_whole_traces_and_repeats_cut_ones(tmp_path):
 
 def test_the_sample_traces_regenerate_byte_for_byte(tmp_path):
     samples = ROOT / "sample_traces"
-    runpy.run_path(str(samples / "regenerate.py"))["write_samples"](tmp_path)
+    write_samples(tmp_path)
 
-    assert contents(tmp_path) == contents(samples), "run python sample_traces/regenerate.py"
+    assert contents(tmp_path) == contents(samples), "run python -m scripts.sample_traces"
     assert sum(map(len, contents(samples).values())) < 2_000_000
     runs = [read(path, validate=path.match("*-001-*")) for path in samples.glob("*.jsonl")]
     assert all(events[0]["payload"]["labels"]["simulated"] is True for events in runs)

@@ -22,7 +22,7 @@ _IMPORT = re.compile(r"from (tracekit[\w.]*) import (\([^)]*|.*)")
 @cache
 def digest() -> str:
     """One digest a stage, and a last for the store's views, joined by colons."""
-    parts: list[dict[str, object]] = [{} for _ in Stage]
+    parts: list[dict[str, str]] = [{} for _ in Stage]
     for stage, part in zip(Stage, parts, strict=True):
         pending = [name for name, model in per_run_models().items() if model.stage == stage]
         pending += ["tracekit._derive.derivation"] * (stage == Stage.STRUCTURE)

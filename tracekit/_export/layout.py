@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass, field
 from typing import NamedTuple, Self
 
 from tracekit._derive import models
+from tracekit._derive.digest import digest
 from tracekit._sql import cause_of
 from tracekit._store import format as store_format
 from tracekit.errors import TracekitError
@@ -66,7 +67,7 @@ class Manifest:
     sizes: dict[str, int] = field(default_factory=dict)
     json_columns: dict[str, list[str]] = field(default_factory=dict)
     format_version: int = store_format.FORMAT_VERSION
-    derived_from: str = field(default_factory=models.digest)
+    derived_from: str = field(default_factory=digest)
 
     @classmethod
     def of(cls, file_format: str, files: Iterable[str], parts: Iterable[Part]) -> Self:

@@ -1,4 +1,4 @@
-"""docs/views.md and schemas/derived.json, from queries/. Run this file to write them again."""
+"""Writes what is made from queries/: docs/views.md, schemas/derived.json and tables_read.txt."""
 
 import json
 from itertools import groupby
@@ -6,6 +6,7 @@ from pathlib import Path
 
 import tracekit
 from tracekit._derive.derivation import describe
+from tracekit._derive.models import tables_listing
 
 PAGE = Path(__file__).parent.parent / "docs" / "views.md"
 SCHEMA = PAGE.parent.parent / "schemas" / "derived.json"
@@ -14,7 +15,7 @@ INTRODUCTION = """# Views
 These views work in `tracekit sql`, in `store.sql(...)` and in the stock DuckDB client. Names that
 start with `_` are private and may change. Unknown is null, never zero.
 
-This page is made from the `COMMENT ON` text in `queries/` by `python tests/view_reference.py`.
+This page is made from the `COMMENT ON` text in `queries/` by `python -m scripts.view_reference`.
 """
 COLUMNS = """
 select view_name, views.comment, column_name, lower(data_type), columns.comment
@@ -45,5 +46,6 @@ def schema():
 
 
 if __name__ == "__main__":
+    SCHEMA.with_name("tables_read.txt").write_text(tables_listing(), encoding="utf-8")
     SCHEMA.write_text(schema(), encoding="utf-8")
     PAGE.write_text(page(), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Shows that the tests notice broken supervision: python tests/mutations.py
+"""Shows that the tests notice broken supervision: python -m scripts.mutations
 
 Each mutation is applied to a temporary copy of the package. The script fails unless the tests
 pass on the untouched copy and at least one of them fails on each mutant.

@@ -11,8 +11,9 @@ from importlib import import_module
 from pathlib import Path
 
 import duckdb
-from table import HEADING, Row
-from workbench import Workbench
+
+from benchmarks.table import HEADING, Row
+from benchmarks.workbench import Workbench
 
 # Each group is a module with a function `rows`.
 _GROUPS = {
@@ -47,7 +48,7 @@ def _python(text: str) -> Path:
 
 
 def _options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("--only", type=_groups, metavar="A,B", help=f"groups, out of {', '.join(_GROUPS)}")
     add("--quick", action="store_true", help="leave out the tenfold input")
@@ -66,7 +67,7 @@ def _print_group(name: str, bench: Workbench) -> bool:
     started = time.perf_counter()
     bench.scratch.mkdir()
     try:
-        for row in import_module(_GROUPS[name]).rows(bench):
+        for row in import_module(f"benchmarks.{_GROUPS[name]}").rows(bench):
             print(row, flush=True)
     except Exception:
         traceback.print_exc()

@@ -1,4 +1,4 @@
-"""Write the simulated sample traces, byte for byte: python sample_traces/regenerate.py"""
+"""Write the simulated sample traces, byte for byte: python -m scripts.sample_traces"""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ def write_samples(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    folder = Path(__file__).parent
+    folder = Path(__file__).parent.parent / "sample_traces"
     for trace in folder.glob("*.jsonl"):
         trace.unlink()
     write_samples(folder)

@@ -1,16 +1,15 @@
-"""Precision and recall of the detectors. Run this file to print the figures in the docs."""
+"""Precision and recall of the detectors. It prints the figures in the docs."""
 
 import json
 import tempfile
 import tomllib
 from pathlib import Path
 
-from traces import Trace, rows, write_jsonl
-
 import tracekit
+from tests.traces import Trace, rows, write_jsonl
 from tracekit.runner import sweep
 
-CASES = Path(__file__).parent / "detector_cases"
+CASES = Path(__file__).parent.parent / "tests" / "detector_cases"
 FINDING_OF_FAULT = {
     "omitted_field": "lost_fact",
     "format_drop": "lost_fact",
