@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
 from tracekit._replay import bodies
+from tracekit._replay.keys import StreamFilter
 from tracekit._replay.live import Meter, Spending, Upstream
 from tracekit._replay.playback import Incomplete, Playback
 from tracekit._replay.replayed_responses import ReplayedResponses
@@ -164,19 +165,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _relay_stream(self, api: Api, response: HTTPResponse, spending: Spending) -> None:
         assembly, splitter, finished = api.assembly(), EventSplitter(), False
+        stream = StreamFilter(self.server.secrets)
         self._begin(200, "text/event-stream")
         while not (assembly.ended or self._hung_up):
             chunk = response.read1(_CHUNK)
             for event in splitter.feed(chunk) if chunk else [splitter.rest()]:
-                choices = objects(assembly.take(event).get("choices"))
-                finished |= any(choice.get("finish_reason") for choice in choices)
+                data = assembly.take(event)
+                finished |= any(each.get("finish_reason") for each in objects(data.get("choices")))
                 if assembly.error:
                     error = self.server.secrets.cut(assembly.error)
                     raise Incomplete(f"the model's server failed in its answer: {error[:200]}")
                 if assembly.ended or not chunk:
                     spending.tokens = api.read(assembly.body()).tokens
                     self.server.awaited.discard(self)
-                self._write(self.server.secrets.cut(event.decode(errors="replace")).encode())
+                self._write(stream.take(event, data, is_last=assembly.ended or not chunk))
             if not chunk:
                 if not (assembly.ended or finished):
                     raise Incomplete("the model's server broke off its answer")

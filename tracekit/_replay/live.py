@@ -37,7 +37,7 @@ class Upstream:
 
     def __init__(self, base_url: str, api_key_env: str, timeout_s: float) -> None:
         self._url = checked_url(base_url)
-        self._key_name = api_key_env
+        self.key_name = api_key_env
         self._key = os.environ.get(api_key_env, "").strip()
         self._timeout_s = timeout_s
         self.base_url = base_url
@@ -82,7 +82,7 @@ class Upstream:
 
     def _refusal(self, response: http.client.HTTPResponse) -> UpstreamError:
         body = self.secrets.cut(response.read(_LONGEST_ERROR).decode(errors="replace"))
-        hint = f" (is its key in {self._key_name}?)" if response.status in (401, 403) else ""
+        hint = f" (is its key in {self.key_name}?)" if response.status in (401, 403) else ""
         message = f"the model's server answered {response.status}{hint}: {body[:200]}"
         return UpstreamError(message, response.status, body)
 

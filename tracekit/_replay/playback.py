@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tracekit._replay.prompt_parts import Part
+from tracekit._replay.prompt_parts import Part, Results
 from tracekit._replay.recording import Call, Recording
 from tracekit.formats import normalise
 from tracekit.runner import Reply
@@ -53,12 +53,17 @@ class Playback:
 
     def answer(self, messages: Iterable[Any]) -> Reply | None:
         """The recorded reply for this request, or None if the live model must answer."""
-        request = self._recording.reader.parts(normalise(messages))
+        reader, sent = self._recording.reader, list(normalise(messages))
+        request = reader.parts(sent)
         keys = {part.key for part in request}
         with self._lock:
             # Its last part rules out nearly every call of a long run, at no cost.
             likely = (call for call in self._left if not call.sent or call.sent[-1].key in keys)
             fitting = [call for call in likely if not self._diff(call, request).size]
+            if fitting and (swap := self._swap(fitting[0], reader.results(sent))):
+                if not self.branched:
+                    raise Incomplete(_parted(fitting[0], swap))
+                fitting = []
             if not fitting:
                 if not self.branched:
                     raise Incomplete(self._describe_diff(self._left, [request]))
@@ -98,6 +103,15 @@ class Playback:
         ]
         return _Diff(missing, unexpected)
 
+    def _swap(self, call: Call, results: Results) -> _Diff | None:
+        """Results may come in any order, but each must answer the call that it answered before."""
+        sent = {part.key for part in call.sent}
+        for call_id, now in results.items():
+            before = [part for part in self._recording.results.get(call_id, ()) if part.key in sent]
+            if before and not {part.key for part in before} & {part.key for part in now}:
+                return _Diff(before[-1:], now[-1:])
+        return None
+
     def _similarity(self, call: Call, request: list[Part]) -> tuple[int, int]:
         """Tells apart parallel calls that differ only in an id, or in their agents' pasts."""
         unmasked, own = set(request), self._recording.sent_to[call.agent_id]
@@ -126,8 +140,11 @@ class Playback:
         if not calls:
             return f"the program made more model calls than the {self.matched} recorded"
         diffs = [(call, self._diff(call, request)) for call in calls for request in requests]
-        call, diff = min(diffs, key=lambda each: each[1].size)
-        return f"the program parted from the recording at {call}: {_first_difference(diff)}"
+        return _parted(*min(diffs, key=lambda each: each[1].size))
+
+
+def _parted(call: Call, diff: _Diff) -> str:
+    return f"the program parted from the recording at {call}: {_first_difference(diff)}"
 
 
 def _not_in(parts: list[Part], others: list[Part]) -> list[Part]:

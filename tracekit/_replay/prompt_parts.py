@@ -40,6 +40,10 @@ class Part(NamedTuple):
         return self.kind, self.masked
 
 
+# Tool results, by the id of the call that they answer. Some programs use an id more than once.
+Results = dict[str, list[Part]]
+
+
 class Reader:
     """`ignore` holds the user's own patterns of text that may change."""
 
@@ -56,6 +60,13 @@ class Reader:
 
     def parts(self, messages: Iterable[Message]) -> list[Part]:
         return [self._cached_part(*part) for message in messages for part in _parts(message)]
+
+    def results(self, messages: Iterable[Message]) -> Results:
+        found: Results = {}
+        for message in messages:
+            if message.role == "tool" and message.call_id:
+                found.setdefault(message.call_id, []).extend(self.parts([message]))
+        return found
 
     def changes(self, before: Part, now: Part) -> Iterator[tuple[str, str]]:
         """The values that differ between two parts that are the same once masked."""

@@ -8,7 +8,7 @@ from typing import Any
 from tracekit._derive.spans.content import sent_messages
 from tracekit._derive.spans.span import Span
 from tracekit._rendering.formats import Row, Rows
-from tracekit._replay.prompt_parts import Part, Reader
+from tracekit._replay.prompt_parts import Part, Reader, Results
 from tracekit._sql import Connection, queries
 from tracekit.errors import TracekitError
 from tracekit.formats import Message, normalise
@@ -46,6 +46,7 @@ class Recording:
         default_factory=lambda: defaultdict(set)
     )
     has_system_prompt: bool = False
+    results: Results = field(default_factory=dict)
 
     def note_sent(self, agent_id: str | None, parts: list[Part]) -> None:
         for part in parts:
@@ -71,7 +72,9 @@ def read_recording(connection: Connection, run_id: str, reader: Reader) -> Recor
     carried: defaultdict[str, list[Part]] = defaultdict(list)
     waiting: defaultdict[str | None, list[Part]] = defaultdict(list)
     asked: dict[str | None, list[Part]] = {}
-    for row in rows_of(connection, "messages", run=run_id):
+    messages = rows_of(connection, "messages", run=run_id)
+    recording.results = reader.results(map(_message, messages))
+    for row in messages:
         agent_id, event_id = row["agent_id"], row["event_id"]
         parts = reader.parts([_message(row)])
         call = calls.get(event_id)
@@ -133,7 +136,8 @@ def _message(row: Row) -> Message:
     asked = [Requested(each.get("name"), each.get("arguments")) for each in requests]
     # A reply that the run was given as context is a system row, but is sent as a reply.
     is_context = (row["role"], row["speaker"]) == ("system", "assistant")
-    return Message("assistant" if is_context else row["role"], row["text"], tool_calls=asked)
+    role: Any = "assistant" if is_context else row["role"]
+    return Message(role, row["text"], tool_calls=asked, call_id=row["tool_call_id"])
 
 
 def _require_content(recording: Recording, answered: int) -> None:

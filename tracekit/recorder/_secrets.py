@@ -15,6 +15,10 @@ class Secrets:
             # JSON may escape a slash.
             self._secrets |= {secret, secret.replace("/", "\\/")}
 
+    def may_be_cut_off(self, text: str) -> bool:
+        """Whether the text ends in the first part of a secret."""
+        return any(text.endswith(each[:n]) for each in self._secrets for n in range(1, len(each)))
+
     def cut(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, "[redacted]")
