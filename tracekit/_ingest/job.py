@@ -12,7 +12,7 @@ from tracekit._ingest.known_files import KnownFiles
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.pipeline import read_batches
-from tracekit._ingest.redacting import holds_secrets
+from tracekit._ingest.redacting import holds_secrets, redactor_for_traces
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
 from tracekit._store.file import StoreFile, transaction
@@ -49,7 +49,8 @@ def ingest(
         # They load while DuckDB, which needs no interpreter lock, makes the store.
         Thread(target=_load_what_a_first_run_needs, name="imports").start()
     with database.write(needs_views=False) as connection, transaction(connection):
-        job = _Ingest(LogWriter(connection, database.memory_limit, options.redactor), options.label)
+        redactor = redactor_for_traces(connection, options.redactor)
+        job = _Ingest(LogWriter(connection, database.memory_limit, redactor), options.label)
         for folder in inputs.exports:
             job.add_export(folder)
         # Notes go first, so that each run is derived once.

@@ -8,7 +8,7 @@ from typing import Any
 
 from tracekit._derive.models import Stage
 from tracekit._ingest import batches
-from tracekit._ingest.redacting import redact_columns
+from tracekit._ingest.redacting import redact_columns, remember_redaction
 from tracekit._notes.note import Note
 from tracekit._secrets import Redactor
 from tracekit._sql import Connection, as_rows, copied_from, queries, rows_query, scalar
@@ -109,8 +109,9 @@ class LogWriter:
         connection, redactor = self.connection, self.redactor
         if scalar(connection, f"create or replace temp table _refused as {query}", parameters):
             if redactor:
+                texts = {"reason": redactor.text, "raw": redactor.raw}
                 redact_columns(
-                    connection, redactor, "_refused", reason=redactor.text, raw=redactor.raw
+                    connection, redactor, "_refused", run_id=redactor.identifier, **texts
                 )
             connection.execute("insert into _rejects from _refused except from _rejects")
 
@@ -166,6 +167,8 @@ class LogWriter:
             cache.release_memory(self.connection)
 
     def derive(self) -> None:
+        if self.redactor:
+            remember_redaction(self.connection, self.redactor)
         if scalar(self.connection, "select count(*) from _touched"):
             cache.refresh(self.connection, "from _touched", self._memory_limit)
             self.connection.execute("delete from _touched")
@@ -176,8 +179,9 @@ class LogWriter:
         execute = self.connection.execute
         stage(self.connection, rows)
         if redactor := self.redactor:
-            columns = dict.fromkeys(("payload", "metadata", "extra"), redactor.json)
-            redact_columns(self.connection, redactor, "_parsed", **columns)
+            texts = dict.fromkeys(("payload", "metadata", "extra"), redactor.json)
+            ids = dict.fromkeys(("run_id", "event_id", "parent_event_id"), redactor.identifier)
+            redact_columns(self.connection, redactor, "_parsed", **texts, **ids)
         if has_readings := scalar(self.connection, _MAY_HOLD_READINGS):
             execute(queries.text("load/stable_names"))
         execute(queries.text("load/first_stored_row"))
@@ -265,8 +269,9 @@ class LogWriter:
             self.connection, f"create or replace temp table _offered as {query}", parameters
         ):
             return 0
-        if self.redactor:
-            redact_columns(self.connection, self.redactor, "_offered", body=self.redactor.json)
+        if redactor := self.redactor:
+            columns = {"body": redactor.json, "run_id": redactor.identifier}
+            redact_columns(self.connection, redactor, "_offered", **columns)
         execute(f"create or replace temp table _fresh as {queries.text(sieve)}", options)
         ((count,),) = execute("insert into _notes from _fresh").fetchall()
         if count and scalar(self.connection, "select exists (from _cached_runs)"):

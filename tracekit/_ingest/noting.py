@@ -8,6 +8,7 @@ from pathlib import Path
 from tracekit._ingest.discovery import Inputs, TraceFile, source_name
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.options import IngestOptions
+from tracekit._ingest.redacting import redactor_for_notes
 from tracekit._notes.grade_keys import pin_keys
 from tracekit._notes.grades import NotGrades, read_grades
 from tracekit._notes.note import Note
@@ -50,7 +51,7 @@ def add_notes(database: StoreFile, notes: list[Note], source: str) -> None:
     """Appends the notes, and derives again what they bear on."""
     database.require()
     with database.write() as connection, transaction(connection):
-        writer = LogWriter(connection, database.memory_limit)
+        writer = LogWriter(connection, database.memory_limit, redactor_for_notes(connection))
         writer.append_notes(source, notes, insist=True)
         writer.derive()
 

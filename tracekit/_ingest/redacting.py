@@ -2,17 +2,52 @@
 
 from collections.abc import Callable
 
-from tracekit._secrets import HINTS, Redactor
+from tracekit._secrets import HINTS, Redactor, digest_of
 from tracekit._sql import Connection, as_rows, rows_query
+from tracekit.errors import TracekitError
 
 _ROWS_A_FETCH = 64
 # The columns of the store that hold what a trace or a user said.
 _TEXTS = """
     select run_id, payload::varchar as text from _log
-    union all select run_id, concat(metadata::varchar, extra::varchar) from _log
+    union all select run_id, concat_ws(' ', run_id, event_id, metadata, extra) from _log
     union all select run_id, body::varchar from _notes
     union all select run_id, concat(reason, ' ', raw) from _rejects
 """
+# A store keeps only digests of the user's patterns, since a pattern may spell out its secret.
+_BUILT_IN = "built-in"
+
+
+def remember_redaction(connection: Connection, redactor: Redactor) -> None:
+    """Notes in the store that it is redacted, and by which patterns something was replaced."""
+    rules = [_BUILT_IN, *map(digest_of, redactor.patterns_that_matched.copy())]
+    connection.execute(
+        f"insert into _meta (select 'redacted_by', rule from ({rows_query({'rule': 'varchar'})})) "
+        "except from _meta",
+        as_rows({"rule": rule} for rule in rules),
+    )
+
+
+def redactor_for_notes(connection: Connection) -> Redactor | None:
+    return Redactor() if _remembered_rules(connection) else None
+
+
+def redactor_for_traces(connection: Connection, asked: Redactor | None) -> Redactor | None:
+    """A store that was redacted once stays so, or a file read again would bring secrets back."""
+    rules = _remembered_rules(connection)
+    if missing := rules - {_BUILT_IN, *map(digest_of, asked.patterns if asked else ())}:
+        raise TracekitError(
+            f"This store was redacted with {len(missing)} more of your own patterns, and what they "
+            "replaced could come back, so nothing was stored. Give each again with "
+            "--redact-pattern, spelled as before. To go on without them, `tracekit export` the "
+            "store and ingest that into a new one."
+        )
+    return asked or (Redactor() if rules else None)
+
+
+def _remembered_rules(connection: Connection) -> set[str]:
+    rows = connection.execute("select value from _meta where key = 'redacted_by'").fetchall()
+    return {rule for (rule,) in rows}
 
 
 def redact_columns(

@@ -18,6 +18,8 @@ from pathlib import Path
 from tracekit._ingest.batches import BATCH_BYTES, Batch
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.parsing import parse, parser
+from tracekit._ingest.redacting import redactor_for_traces
+from tracekit._secrets import Redactor
 from tracekit._sql import scalar
 from tracekit._store.disk import sync_folder
 from tracekit._store.file import StoreFile, transaction
@@ -47,10 +49,11 @@ class Trouble:
 
 
 class Spool:
-    def __init__(self, database: StoreFile) -> None:
+    def __init__(self, database: StoreFile, redactor: Redactor | None = None) -> None:
         assert database.spool
         self.folder = database.spool
         self._database = database
+        self.redactor = redactor
         self._counting = threading.Lock()
         # As of the last listing, and what was added since: a listing a request would be quadratic.
         self._backlog = 0
@@ -172,7 +175,10 @@ class Spool:
                 taken.append(file)
                 for item in items:
                     by_label[label].add(SOURCE, item)
-            trouble = _append(LogWriter(connection, self._database.memory_limit), by_label)
+            redactor = redactor_for_traces(connection, self.redactor)
+            trouble = _append(
+                LogWriter(connection, self._database.memory_limit, redactor), by_label
+            )
             try:
                 # The write-ahead log may be a new file, whose name must outlast those that go.
                 sync_folder(self.folder.parent)

@@ -13,7 +13,7 @@ from contextlib import (
     nullcontext,
     suppress,
 )
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 import uvicorn
@@ -26,9 +26,11 @@ from starlette.types import ASGIApp
 
 from tracekit._database import Database
 from tracekit._ingest.options import IngestOptions
+from tracekit._ingest.redacting import redactor_for_traces
 from tracekit._ingest.spool import Spool
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
+from tracekit._secrets import Redactor
 from tracekit._server.drainer import Drainer
 from tracekit._server.guard import Guard, is_loopback
 from tracekit._server.intake import Intake
@@ -96,9 +98,10 @@ def serve(
 @contextmanager
 def _intake(database: Database, receiving: Receiving) -> Iterator[Intake]:
     """Moves what arrives into the store meanwhile, and says at the end what it did not."""
-    spool = _open_spool(database)
+    spool = _open_spool(database, receiving.options.redactor)
+    options = replace(receiving.options, redactor=spool.redactor)
     drainer = Drainer(spool)
-    intake = Intake(spool, receiving.options, receiving.max_backlog, drainer.notify)
+    intake = Intake(spool, options, receiving.max_backlog, drainer.notify)
     for module in _SLOW_IMPORTS:
         import_module(module)
     # A request makes many small objects and no cycles, so the collector need seldom run.
@@ -109,7 +112,7 @@ def _intake(database: Database, receiving: Receiving) -> Iterator[Intake]:
         yield intake
     finally:
         drainer.stop()
-    if redactor := receiving.options.redactor:
+    if redactor := options.redactor:
         _tell(redactor.summary)
     if intake.untraced_logs:
         _tell(f"Not stored, for want of a trace id: {plural(intake.untraced_logs, 'log record')}.")
@@ -141,14 +144,14 @@ async def _grpc(
         yield str(problem) if problem else f"gRPC exporters can send to http://{bound}"
 
 
-def _open_spool(database: Database) -> Spool:
+def _open_spool(database: Database, redactor: Redactor | None) -> Spool:
     """Refuses now a store that could never take what is acknowledged."""
     if database.path is None:
         raise TracekitError("A store in memory would lose what it receives. Name a file with --db.")
     impatient = Database(database.name, _STORE_WAIT_S, memory_limit=database.memory_limit)
-    with suppress(StoreBusyError), impatient.write():
-        pass
-    spool = Spool(impatient)
+    with suppress(StoreBusyError), impatient.write() as connection:
+        redactor = redactor_for_traces(connection, redactor)
+    spool = Spool(impatient, redactor)
     try:
         spool.create()
     except OSError as problem:
