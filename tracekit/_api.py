@@ -9,23 +9,24 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self
 
-from tracekit._analysis import cautions
 from tracekit._analysis import detect as detecting
-from tracekit._analysis import groups as overview
+from tracekit._analysis.answer import Answer
 from tracekit._analysis.check import gate
 from tracekit._analysis.compare import comparison
-from tracekit._analysis.diff import diff_rows
-from tracekit._analysis.explain import explanation_rows
-from tracekit._analysis.failures import failure_groups, finding_impact
+from tracekit._analysis.diff import diff_runs
+from tracekit._analysis.explain import explain_run
+from tracekit._analysis.failures import failure_groups
 from tracekit._analysis.ledger import audit_rows, ledger_rows
-from tracekit._analysis.notes import note_rows
-from tracekit._analysis.report import reporting
+from tracekit._analysis.notes import run_notes
+from tracekit._analysis.report.rows import Request, report_rows
+from tracekit._analysis.runs import list_runs
 from tracekit._analysis.search import Search, search_rows
-from tracekit._analysis.selection import column_names, sql_errors
-from tracekit._analysis.show.transcript import transcript_rows
-from tracekit._analysis.tree import tree_rows
+from tracekit._analysis.selection import Selection, column_names
+from tracekit._analysis.show.transcript import show_run
+from tracekit._analysis.sql import run_sql
+from tracekit._analysis.tree import run_tree
 from tracekit._changes import detectors
 from tracekit._changes import notes as noting
 from tracekit._changes.forgetting import runs_to_forget
@@ -36,7 +37,7 @@ from tracekit._ingest.job import IngestResult, StrPath, ingest
 from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.sharing import shared
 from tracekit._secrets import Redactor
-from tracekit._sql import Relation
+from tracekit._sql import Connection
 from tracekit._store import cache
 from tracekit._store.file import StoreFile, transaction
 from tracekit.formats._internal import registry
@@ -45,6 +46,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 Paths = StrPath | Iterable[StrPath]
+Arguments = ParamSpec("Arguments")
+Question = Callable[Concatenate[Connection, Arguments], Answer[Any]]
 
 
 class Store:
@@ -73,9 +76,10 @@ class Store:
         if sharing.is_warning:
             warnings.warn(str(sharing.message).replace("--redact", "redact=True"), stacklevel=4)
 
-    def _frame(self, question: Callable[..., Relation], *arguments: object) -> "pl.DataFrame":
-        with self._database.read() as connection:
-            return as_frame(question(connection, *arguments))
+    def _ask(
+        self, question: Question[Arguments], *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> "pl.DataFrame":
+        return _frame(self._database, lambda connection: question(connection, *arguments, **named))
 
     def ingest(
         self,
@@ -146,9 +150,7 @@ class Store:
 
     def sql(self, query: str, parameters: object = None) -> "pl.DataFrame":
         """Any query over the views. `parameters` fill its `?` or `$name` places."""
-        with self._database.read() as connection, sql_errors("SQL"):
-            cache.prefer_users_objects(connection)
-            return as_frame(overview.sql(connection, query, parameters))
+        return self._ask(run_sql, query, parameters)
 
     def report(
         self,
@@ -165,24 +167,22 @@ class Store:
         With `totals`, the rows say what each group spent in all. With `html`, it also writes the
         report to that file, as one page that works offline. `redact` replaces secrets in both.
         """
-        asked = reporting.Request(None if by is None else column_names(by), where, pass_k, totals)
-        redactor = Redactor.asked_for(redact)
-        source = self._shared(redactor) if html or redactor else nullcontext(self._database)
-        with source as database, database.read() as connection:
-            said = reporting.cautions_for_rows(connection, asked)
-            frame = as_frame(reporting.rows(connection, asked))
+        asked = Request(None if by is None else column_names(by), Selection(where), pass_k, totals)
+
+        def question(connection: Connection) -> Answer[None]:
             if html is not None:
                 from tracekit._report_file.writing import write_report
 
-                write_report(connection, html, asked.page_groups(connection), where, pass_k)
-        _warn(said)
-        return frame
+                write_report(connection, html, asked)
+            return report_rows(connection, asked)
+
+        redactor = Redactor.asked_for(redact)
+        with self._shared(redactor) if html or redactor else nullcontext(self._database) as source:
+            return _frame(source, question, stacklevel=3)
 
     def runs(self, *, where: str | None = None) -> "pl.DataFrame":
         """One row a run."""
-        with self._database.read() as connection:
-            _warn(cautions.about_names(connection, (), where))
-            return as_frame(overview.runs(connection, where))
+        return self._ask(list_runs, Selection(where))
 
     def compare(
         self,
@@ -199,11 +199,7 @@ class Store:
         are the tasks whose usual outcome differs between A and B.
         """
         sides = [str(side) for side in (a, b, *others) if side is not None]
-        with self._database.read() as connection:
-            found = comparison.answer(connection, sides, on, where, flips)
-            frame = as_frame(found.rows)
-        _warn(found.cautions)
-        return frame
+        return self._ask(comparison.compare, Selection(where), sides, on, flips)
 
     def check(
         self,
@@ -224,8 +220,6 @@ class Store:
 
         With `raises`, a gate that does not hold raises an AssertionError that says why.
         """
-        import polars as pl
-
         # Pytest then points at the caller's line.
         __tracebackhide__ = True
         limits = gate.Gate(
@@ -238,36 +232,32 @@ class Store:
             baseline=None if baseline is None else store_or_traces(baseline),
             baseline_where=baseline_where,
         )
-        outcome = gate.check(self._database, limits, column_names(by), where)
-        _warn(outcome.cautions)
-        if raises and outcome.failed:
+        frame = self._ask(gate.check, Selection(where), column_names(by), limits)
+        if raises and not frame["passed"].all():
             from tracekit._rendering.terminal.check import failure_message
 
-            raise AssertionError(failure_message(outcome))
-        return pl.DataFrame(outcome.rows)
+            raise AssertionError(failure_message(frame.to_dicts()))
+        return frame
 
     def failures(self, *, where: str | None = None, impact: bool = False) -> "pl.DataFrame":
         """Groups of failures, largest first; with `impact`, failure rates and tests by finding."""
-        return self._frame(finding_impact if impact else failure_groups, where)
+        return self._ask(failure_groups, Selection(where), impact)
 
     def explain(self, run: str) -> "pl.DataFrame":
         """One row: verdict, cause, evidence, and where the run parts from a passing one."""
-        return self._frame(explanation_rows, run)
+        return self._ask(explain_run, run)
 
     def detect(self, file: StrPath, *, save: bool = False) -> "pl.DataFrame":
         """The hits of the `select` in a file. With `save` they join `findings` for good."""
         detector, database = detecting.Detector.read(file), self._database
-        with database.read() as connection:
-            frame = as_frame(
-                detecting.hits(connection, detector, database.memory_limit, to_save=save)
-            )
+        frame = self._ask(detecting.try_detector, detector, database.memory_limit, save)
         if save:
             detectors.save(database, detector)
         return frame
 
     def detectors(self) -> "pl.DataFrame":
         """The saved detectors. One that cannot be run has a `problem`."""
-        return self._frame(detecting.saved)
+        return self._ask(detecting.saved)
 
     def remove_detector(self, name: str) -> None:
         """Removes a saved detector and its findings."""
@@ -275,15 +265,15 @@ class Store:
 
     def show(self, run: str) -> "pl.DataFrame":
         """A run's conversation, one row a turn and nothing cut. The last row is the verdict."""
-        return self._frame(transcript_rows, run)
+        return self._ask(show_run, run)
 
     def tree(self, run: str, *, events: bool = False) -> "pl.DataFrame":
         """A run's agents and calls, or all its events, depth first."""
-        return self._frame(tree_rows, run, events)
+        return self._ask(run_tree, run, events)
 
     def diff(self, a: str, b: str, *, messages: bool = False) -> "pl.DataFrame":
         """Two runs' tool calls side by side; with `messages`, all that was said too."""
-        return self._frame(diff_rows, a, b, messages)
+        return self._ask(diff_runs, a, b, messages)
 
     def note(
         self,
@@ -300,7 +290,7 @@ class Store:
         `verdict`, "pass" or "fail", corrects the run's outcome for as long as the note stands.
         """
         noting.note(self._database, run, text, tag, event, verdict, withdraw)
-        return self._frame(note_rows, run)
+        return self._ask(run_notes, run)
 
     def search(
         self,
@@ -315,7 +305,7 @@ class Store:
 
         `role` is system, user, assistant, tool, reasoning or arguments. `limit` counts runs.
         """
-        return self._frame(search_rows, Search(text, role, regex), where, limit)
+        return self._ask(search_rows, Selection(where), Search(text, role, regex), limit)
 
     def ledger(
         self,
@@ -326,11 +316,11 @@ class Store:
         entries: bool = False,
     ) -> "pl.DataFrame":
         """Tokens by agent; each spend with `entries`; where runs would stop with `pool`."""
-        return self._frame(ledger_rows, run, where, pool, entries)
+        return self._ask(ledger_rows, Selection(where), run, pool, entries)
 
     def audit(self, *, where: str | None = None) -> "pl.DataFrame":
         """The supervision rules that were broken."""
-        return self._frame(audit_rows, where)
+        return self._ask(audit_rows, Selection(where))
 
     def replay(
         self,
@@ -420,14 +410,15 @@ def spark(
     return run_on_spark(traces, options, out=out, master=master, shards=shards)
 
 
-def as_frame(relation: Relation) -> "pl.DataFrame":
-    return cast("pl.DataFrame", relation.pl())
+def _frame(database: StoreFile, question: Question[[]], stacklevel: int = 4) -> "pl.DataFrame":
+    """Every method's answer passes through here: the rows are returned, the cautions warned of."""
+    with database.read() as connection:
+        answer = question(connection)
+        frame = answer.frame(connection)
+    for caution in answer.cautions:
+        warnings.warn(caution, stacklevel=stacklevel)
+    return frame
 
 
 def listed(paths: Paths) -> list[StrPath]:
     return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-
-
-def _warn(remarks: Iterable[str]) -> None:
-    for remark in remarks:
-        warnings.warn(remark, stacklevel=3)

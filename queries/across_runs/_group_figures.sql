@@ -5,8 +5,8 @@ with sums as (
     select
         group_key,
         sum(columns('^(runs|passed|failed|incomplete|ungraded)$|_runs$|^runs_with_'))::bigint,
-        sum(columns('^(llm_calls|tool_calls|tool_errors|delegations|tokens)$'))::bigint,
-        sum(columns('^(duration_s|cost_usd|score)$'))::double,
+        sum(columns('^(llm_calls|tool_calls|tool_errors|delegations)$'))::bigint,
+        sum(columns('^sum_'))::double,
         count(task) as tasks,
         count(task) filter (where passed + failed > 0) as graded_tasks,
         sum(pow(passed + failed, 2)) as squared_trials,
@@ -78,14 +78,12 @@ select
     llm_calls / runs as mean_llm_calls,
     tool_calls / runs as mean_tool_calls,
     delegations / runs as mean_delegations,
-    tokens / runs_with_tokens as mean_tokens,
+    sum_tokens / runs_with_tokens as mean_tokens,
     tool_errors / nullif(tool_calls, 0) as tool_error_rate,
-    duration_s / runs_with_duration as mean_duration_s,
-    cost_usd / runs_with_cost as mean_cost_usd,
-    runs_with_tokens, runs_with_cost,
+    sum_duration / runs_with_duration as mean_duration_s,
+    sum_cost / runs_with_cost as mean_cost_usd,
     simulated_runs > 0 as simulated,
     tasks,
-    score / runs_with_score as mean_score,
     case when passed = 0 and size > 0 then 0 else task_centre - task_margin end as task_ci_low,
     case when failed = 0 and size > 0 then 1 else task_centre + task_margin end as task_ci_high,
     task_se,
@@ -94,11 +92,7 @@ select
         when graded_tasks = 0 then 'the graded runs name no task'
         when size is null then 'it takes 5 graded tasks, not ' || graded_tasks
     end as task_ci_note,
-    case when runs_with_cost = runs then cost_usd end as total_cost_usd,
+    case when runs_with_cost = runs then sum_cost end as total_cost_usd,
     -- For tracekit's own tables, which say what a sum leaves out.
-    simulated_runs as _simulated_runs,
-    llm_calls as _llm_calls,
-    tool_calls as _tool_calls,
-    tokens as _known_tokens,
-    cost_usd as _known_cost_usd
+    simulated_runs, llm_calls, tool_calls, columns('^(sum|runs_with)_')
 from wilson;

@@ -3,7 +3,7 @@
 -- if one side has the same trial of it twice.
 with reworded as (
     select task, min(prompt) as one, max(prompt) as other
-    from _runs
+    from _selected
     where dataset is null and task is not null
     group by task
     having one <> other
@@ -11,7 +11,7 @@ with reworded as (
 
 doubled as (
     select distinct task
-    from _runs
+    from _selected
     semi join reworded using (task)
     where dataset is null and trial is not null
     group by architecture, model, labels, task, trial

@@ -1,1 +1,1 @@
-"""One function a question. Each takes an open store and returns a relation over its views."""
+"""The questions. Each reads an open store and returns an `Answer`; none writes or prints."""

@@ -1,35 +1,53 @@
-"""What a reader must know before trusting a grouping of runs."""
+"""What a reader must know before trusting an answer. Every caution is worded here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from tracekit._analysis.groups import text_key
-from tracekit._analysis.names import Names, words_of
-from tracekit._analysis.report import totals
-from tracekit._analysis.selection import task_ids_are_shared
-from tracekit._sql import Connection, dicts, literal, queries, scalar
+from tracekit._analysis.names import words_of
+from tracekit._analysis.selection import Runs, text_key
+from tracekit._sql import Connection, literal, queries, scalar
+
+# A question names the checks that bear on its figures.
+Check = Callable[[Runs], Iterable[str]]
+
+LOOKS_ACROSS_RUNS = (
+    "Its rows for one run depend on other runs. A saved detector sees only the runs of "
+    "one batch at a time, so its findings will vary with how they were ingested."
+)
 
 
-def about_names(connection: Connection, by: Sequence[str], where: str | None) -> Iterator[str]:
+def cautions_for(about: Runs | Connection, checks: Iterable[Check] = ()) -> list[str]:
+    """Those about the store, and about the names in a selection, go with every answer."""
+    if isinstance(about, Runs):
+        own = (text for check in (_ambiguous_names, *checks) for text in check(about))
+        return [*cautions_for(about.connection), *own]
+    if count := underived_runs(about):
+        runs = f"{count:,} run{'s' * (count > 1)}"
+        hint = 'tracekit sql "from underived_runs"'
+        return [f"The figures leave out {runs} that could not be derived: {hint}"]
+    return []
+
+
+def underived_runs(connection: Connection) -> int:
+    return int(scalar(connection, "select count(*) from _cached_underived_runs"))
+
+
+def _ambiguous_names(runs: Runs) -> Iterator[str]:
     """Labels that are named like a column."""
-    names = Names(connection)
-    for name in filter(names.clashes, by):
-        if names.label_wins(name):
+    for name in filter(runs.names.clashes, runs.by):
+        if runs.names.label_wins(name):
             yield f"{name} is the label here. The column of that name is runs.{name}."
         else:
             yield f"{name} is the column here. The label of that name is label.{name}."
-    for name in filter(names.clashes, words_of(where or "")):
+    for name in filter(runs.names.clashes, words_of(runs.selection.where or "")):
         yield (
             f"In --where, {name} is the column of `runs`. "
             f"For the label of that name, write (labels ->> {literal(name)})."
         )
 
 
-def about_tasks(connection: Connection, runs: str = "from _selected") -> Iterator[str]:
+def doubtful_tasks(runs: Runs) -> Iterator[str]:
     """Task ids that seem to stand for several tasks."""
-    query = (
-        f"with _runs as not materialized ({runs}) from ({queries.text('selection/doubtful_tasks')})"
-    )
-    for row in dicts(connection.sql(query)):
+    for row in runs.rows(queries.text("selection/doubtful_tasks")):
         one, other = (" ".join(row[prompt].split())[:60] for prompt in ("one", "other"))
         others = f" and {row['tasks'] - 1:,} more" if row["tasks"] > 1 else ""
         yield (
@@ -39,29 +57,40 @@ def about_tasks(connection: Connection, runs: str = "from _selected") -> Iterato
         )
 
 
-def about_pairing(connection: Connection, sides: Sequence[str]) -> Iterator[str]:
+def paired_by_id(runs: Runs) -> Iterator[str]:
     """Where the sides are themselves data sets, only an id can pair their tasks."""
-    if "dataset" in map(str.lower, sides) and task_ids_are_shared(connection):
+    if "dataset" in map(str.lower, runs.by) and runs.share_task_ids:
         yield (
             "Tasks of different data sets are paired by their ids here. "
             "The comparison holds only if one id means the same task in each."
         )
 
 
-def about_spanning(connection: Connection, by: Sequence[str]) -> Iterator[str]:
-    """Runs in `_selected` whose calls belong to more than one group."""
-    if count := totals.spanning_runs(connection, by):
-        names = " and ".join(totals.split_by_call(connection, by))
+def counted_whole(runs: Runs) -> Iterator[str]:
+    """Runs whose calls belong to more than one group."""
+    if runs.in_several_groups:
         yield (
-            f"A run counts whole under its first {names}, and {count:,} had more than one. "
+            f"A run counts whole under its first {' and '.join(runs.call_keys)}, and "
+            f"{runs.in_several_groups:,} had more than one. "
             "`tracekit report --totals` splits them by their calls."
         )
 
 
-def pooled_models(connection: Connection, by: Sequence[str], runs: str = "from _selected") -> str:
-    """The models that one group pools, if any does."""
+def rows_pool_models(runs: Runs) -> Iterator[str]:
+    for models in _pooled_models(runs, runs.by):
+        advice = "--by architecture,model,task keeps them apart."
+        yield f"Some rows pool several models ({models}). {advice}"
+
+
+def sides_pool_models(runs: Runs) -> Iterator[str]:
+    for models in _pooled_models(runs, [name for name in runs.by if name != "task"]):
+        yield f"A side pools several models ({models}). Choose one with --where."
+
+
+def _pooled_models(runs: Runs, by: Sequence[str]) -> Iterator[str]:
+    """Those of one group, if any has several."""
     query = f"""
-        select list_sort(list(distinct model)) as models from ({runs}) where model is not null
+        select list_sort(list(distinct model)) as models from _selected where model is not null
         group by {text_key(by)} having len(models) > 1 order by models limit 1"""
-    models = scalar(connection, query) or []
-    return ", ".join(models[:3]) + (", …" if models[3:] else "")
+    if models := runs.scalar(query):
+        yield ", ".join(models[:3]) + (", …" if models[3:] else "")

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from tracekit._analysis.selection import select
-from tracekit._sql import Connection
+from tracekit._analysis.selection import Runs
 
 _COLUMNS = ("architecture", "model", "dataset")
 
@@ -50,7 +49,5 @@ class Sides:
         return {row[_COLUMNS.index(name)] for row in self.found}
 
 
-def find_sides(connection: Connection, where: str | None = None) -> Sides:
-    select(connection, where)
-    query = f"select distinct {', '.join(_COLUMNS)} from _selected"
-    return Sides(connection.execute(query).fetchall())
+def find_sides(runs: Runs) -> Sides:
+    return Sides(runs.sql(f"select distinct {', '.join(_COLUMNS)} from _selected").fetchall())

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.cautions import LOOKS_ACROSS_RUNS
 from tracekit._derive import detectors
 from tracekit._derive.resources import Resources
 from tracekit._ingest.discovery import StrPath
 from tracekit._notes.note import read_text
-from tracekit._sql import Connection, Relation, copy_table, queries
+from tracekit._sql import Connection, Relation, Row, copy_table, dicts, queries
 from tracekit.errors import TracekitError
 
 
@@ -24,29 +26,32 @@ class Detector:
         return cls(path.stem, read_text(path))
 
 
-def hits(
-    connection: Connection, detector: Detector, memory_limit: str | None, *, to_save: bool = False
-) -> Relation:
-    """Also leaves its rows in `_hits`, for `contrast`."""
+def try_detector(
+    connection: Connection, detector: Detector, memory_limit: str | None, to_save: bool
+) -> Answer[Row]:
+    """Its hits. The details count how the graded runs with and without one ended."""
     allowed = detectors.run_views() if to_save else detectors.public_views()
     with (
         _blaming(detector),
         detectors.detect(detector.sql, connection.table, allowed, Resources(memory_limit)) as rows,
     ):
         copy_table(connection, "temp._hits", rows)
-    return connection.sql(
+    hits = connection.sql(
         """select run_id, $kind as kind, event_id, subject, evidence, outcome
         from _hits join runs using (run_id) order by run_id, event_id, subject, evidence""",
         params={"kind": detector.name},
     )
+    (counts,) = dicts(connection.sql(queries.text("own_detectors/contrast")))
+    found = answer(connection, hits, details=counts, ids=["run_id"])
+    if to_save and _looks_across_runs(connection, detector, memory_limit):
+        return replace(found, cautions=[*found.cautions, LOOKS_ACROSS_RUNS])
+    return found
 
 
-def contrast(connection: Connection) -> Relation:
-    return connection.sql(queries.text("own_detectors/contrast"))
-
-
-def looks_across_runs(connection: Connection, detector: Detector, memory_limit: str | None) -> bool:
-    """Whether half the runs get other rows by themselves than they got in `hits`."""
+def _looks_across_runs(
+    connection: Connection, detector: Detector, memory_limit: str | None
+) -> bool:
+    """Whether half the runs get other rows by themselves than they got in `_hits`."""
     half = "run_id in (select run_id from runs order by run_id limit 50%)"
 
     def views(name: str) -> Relation:
@@ -61,8 +66,8 @@ def looks_across_runs(connection: Connection, detector: Detector, memory_limit: 
         return set(rows.fetchall()) != set(views("_hits").fetchall())
 
 
-def saved(connection: Connection) -> Relation:
-    return connection.sql(f"""
+def saved(connection: Connection) -> Answer[None]:
+    rows = connection.sql(f"""
         select
             name,
             (select count(distinct run_id) from findings where kind = name) as runs,
@@ -71,6 +76,7 @@ def saved(connection: Connection) -> Relation:
         from ({queries.text("own_detectors/saved")})
         order by name
     """)
+    return answer(connection, rows)
 
 
 @contextmanager

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tracekit._analysis.by_run import Row
+from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.show import values
 from tracekit._analysis.show.transcript import Transcript, transcript
 from tracekit._analysis.show.turns import Turn
-from tracekit._sql import Connection, Relation, relation_of
+from tracekit._sql import Connection, Row
 
 
 def _of_both(**columns: str) -> dict[str, str]:
     return {f"{name}_{side}": kind for side in "ab" for name, kind in columns.items()}
 
 
-DIFF_COLUMNS = {
+_COLUMNS = {
     "change": "varchar",
     **_of_both(
         seq="bigint", tool_name="varchar", arguments="varchar", failed="boolean", event_id="varchar"
@@ -127,9 +127,9 @@ _WEIGHTS: dict[str, Callable[[Pair], bool]] = {
 }
 
 
-def diff_rows(connection: Connection, a: str, b: str, messages: bool = False) -> Relation:
+def diff_runs(connection: Connection, a: str, b: str, messages: bool) -> Answer[Alignment]:
     alignment = align(transcript(connection, a), transcript(connection, b))
-    return relation_of(connection, DIFF_COLUMNS, rows_of(alignment, messages))
+    return answer(connection, _rows(alignment, messages), _COLUMNS, details=alignment)
 
 
 def align(a: Transcript, b: Transcript) -> Alignment:
@@ -144,7 +144,7 @@ def align(a: Transcript, b: Transcript) -> Alignment:
     return Alignment(a, b, pairs, first, why)
 
 
-def rows_of(alignment: Alignment, messages: bool) -> Iterator[Row]:
+def _rows(alignment: Alignment, messages: bool) -> Iterator[Row]:
     """Without `messages`, only the rows of `tool_calls`."""
     for pair in alignment.pairs:
         sides = {
@@ -154,7 +154,7 @@ def rows_of(alignment: Alignment, messages: bool) -> Iterator[Row]:
         }
         if not sides:
             continue
-        row = dict.fromkeys(DIFF_COLUMNS) | {
+        row: Row = {
             "change": pair.change if len(sides) == 2 else f"only_{next(iter(sides))}",
             "kind": pair.kind,
             "differences": [values.path_text(path) for path, _, _ in pair.differences],

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from tracekit._analysis.by_run import OF_RUNS, Row, rows_by_run
-from tracekit._analysis.calls import call_text, tool_calls
-from tracekit._analysis.selection import find_run
-from tracekit._sql import Connection, Relation, queries, relation_of
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.run_ids import OF_RUNS, find_run, rows_by_run
+from tracekit._sql import Connection, Row, queries, relation_of
 
 _COLUMNS = {
     **dict.fromkeys(("run_id", "architecture", "task"), "varchar"),
@@ -31,9 +30,10 @@ _MOST_DIVERGENCES = 5
 _OWN_VARIANTS = "_task_variants as (from _own_variants)"
 
 
-def explanation_rows(connection: Connection, run: str) -> Relation:
-    run_id = find_run(connection, run)
-    return relation_of(connection, _COLUMNS, explanations(connection, [run_id]).values())
+def explain_run(connection: Connection, run: str) -> Answer[None]:
+    told = explanations(connection, [find_run(connection, run)])
+    rows = relation_of(connection, _COLUMNS, told.values())
+    return answer(connection, rows, ids=("run_id", "nearest_run_id"))
 
 
 def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
@@ -52,7 +52,9 @@ def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Ro
         _find_own_variants(connection, not_passed)
         query = f"with {_OWN_VARIANTS} from ({queries.text('explain/nearest_pass')})"
         nearest = dict(connection.execute(query, {"runs": not_passed}).fetchall())
-    calls = tool_calls(connection, [*nearest, *nearest.values()])
+    calls = rows_by_run(
+        connection, queries.text("explain/run_calls"), [*nearest, *nearest.values()]
+    )
     notes = rows_by_run(connection, f"select run_id, tag, text from notes {OF_RUNS}", run_ids)
     # A reference says what was right, so a contrast would add nothing.
     unsettled = [
@@ -110,12 +112,14 @@ def _divergences(connection: Connection, run_ids: Sequence[str]) -> dict[str, li
 def _first_parting(own: list[Row], nearest: list[Row]) -> Row:
     for place, pair in enumerate(zip_longest(own, nearest), start=1):
         if not all(pair) or pair[0]["signature"] != pair[1]["signature"]:
-            own_call, nearest_call = (
-                call and call_text(call["tool_name"], call["arguments"], call["failed"])
-                for call in pair
-            )
+            own_call, nearest_call = (call and _call_text(call) for call in pair)
             return {"parts_at": place, "own_call": own_call, "nearest_call": nearest_call}
     return {}
+
+
+def _call_text(call: Row) -> str:
+    text = f"{call['tool_name'] or '?'} {call['arguments'] or ''}".strip()
+    return text + (" (failed)" if call["failed"] else "")
 
 
 def _path(agents: list[Row], agent_id: str | None) -> list[str]:

@@ -2,24 +2,25 @@
 
 from collections import defaultdict
 
-from tracekit._analysis.by_run import Row
-from tracekit._analysis.selection import select
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.selection import Runs, Selection, select
 from tracekit._analysis.statistics.exact import exact_p_value, holm
-from tracekit._sql import Connection, Relation, dicts, queries, relation_of
+from tracekit._sql import Connection, Relation, Row, columns_of, dicts, queries, relation_of
 
 # A contrast, a kind and a subject: what one test is about.
 Finding = tuple[str, str, str | None]
 
 
-def failure_groups(connection: Connection, where: str | None = None) -> Relation:
-    select(connection, where)
-    return connection.sql(queries.text("failures/failure_groups"))
+def failure_groups(connection: Connection, selection: Selection, impact: bool) -> Answer[None]:
+    runs = select(connection, selection)
+    if impact:
+        return answer(runs, _finding_impact(runs))
+    return answer(runs, runs.sql(queries.text("failures/failure_groups")), ids=["example_run"])
 
 
-def finding_impact(connection: Connection, where: str | None = None) -> Relation:
+def _finding_impact(runs: Runs) -> Relation:
     """Each row carries the p-value of its finding over all tasks, since one task has few trials."""
-    select(connection, where)
-    contrasts = connection.sql(f"""
+    contrasts = runs.sql(f"""
         with runs as (from _selected),
             finding_impact as ({queries.model("across_runs/finding_impact").select})
         from ({queries.text("failures/finding_contrasts")})""")
@@ -33,9 +34,8 @@ def finding_impact(connection: Connection, where: str | None = None) -> Relation
     for row in rows:
         row["p_value"] = corrected.get(_finding(row))
         row["uncorrected_p_value"] = raw.get(_finding(row))
-    columns = dict(zip(contrasts.columns, map(str, contrasts.types), strict=True))
-    columns |= dict.fromkeys(("p_value", "uncorrected_p_value"), "double")
-    return relation_of(connection, columns, rows)
+    added = dict.fromkeys(("p_value", "uncorrected_p_value"), "double")
+    return relation_of(runs.connection, columns_of(contrasts) | added, rows)
 
 
 def by_finding(rows: list[Row]) -> dict[Finding, list[Row]]:

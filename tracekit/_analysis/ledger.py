@@ -1,36 +1,39 @@
 """Where the tokens went, and whether the limits held."""
 
-from tracekit._analysis.selection import find_run, select
-from tracekit._sql import Connection, Relation, literal, queries
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.run_ids import find_run, run_row
+from tracekit._analysis.selection import Selection, select
+from tracekit._sql import Connection, Row, literal, queries
 from tracekit.errors import TracekitError
 
+_ENTRIES = "from budget_ledger semi join _selected using (run_id) order by run_id, seq"
 
-def audit_rows(connection: Connection, where: str | None = None) -> Relation:
-    select(connection, where)
-    return connection.sql(
-        "from violations semi join _selected using (run_id) order by run_id, rule, detail, event_id"
+
+def audit_rows(connection: Connection, selection: Selection) -> Answer[None]:
+    runs = select(connection, selection)
+    broken = "from violations semi join _selected using (run_id)"
+    return answer(
+        runs, runs.sql(f"{broken} order by run_id, rule, detail, event_id"), ids=["run_id"]
     )
 
 
 def ledger_rows(
-    connection: Connection,
-    run: str | None = None,
-    where: str | None = None,
-    pool: int | None = None,
-    entries: bool = False,
-) -> Relation:
+    connection: Connection, selection: Selection, run: str | None, pool: int | None, entries: bool
+) -> Answer[tuple[Row, list[Row]] | None]:
+    """For one run's agents, the details are the run's row and its entries."""
     run_id = None if run is None else find_run(connection, run)
-    if run_id is not None and where:
+    if run_id is not None and selection.where:
         raise TracekitError("Give a run or --where, not both.")
-    select(connection, where if run_id is None else f"run_id = {literal(run_id)}")
+    runs = select(connection, selection)
+    if run_id is not None:
+        runs = runs.narrowed(f"run_id = {literal(run_id)}")
     if pool is not None:
         if pool < 0:
             raise TracekitError("--pool must be 0 or more.")
-        return connection.sql(queries.text("ledger/pool_replay"), params={"pool": pool})
+        return answer(runs, runs.sql(queries.text("ledger/pool_replay"), pool=pool), ids=["run_id"])
     if entries:
-        return connection.sql(
-            "from budget_ledger semi join _selected using (run_id) order by run_id, seq"
-        )
-    if run_id is not None:
-        return connection.sql(queries.text("ledger/run_spend"), params={"run": run_id})
-    return connection.sql(queries.text("ledger/spend_by_agent"))
+        return answer(runs, runs.sql(_ENTRIES), ids=["run_id"])
+    if run_id is None:
+        return answer(runs, runs.sql(queries.text("ledger/spend_by_agent")))
+    agents = runs.sql(queries.text("ledger/run_spend"), run=run_id)
+    return answer(runs, agents, details=(run_row(connection, run_id), runs.rows(_ENTRIES)))

@@ -1,12 +1,13 @@
 """The notes that readers have written."""
 
-from tracekit._analysis.selection import find_run
-from tracekit._sql import Connection, Relation
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.run_ids import find_run
+from tracekit._sql import Connection
 
 
-def note_rows(connection: Connection, run: str) -> Relation:
+def run_notes(connection: Connection, run: str) -> Answer[None]:
     query = "from notes where run_id = ? order by seq"
-    return connection.sql(query, params=[find_run(connection, run)])
+    return answer(connection, connection.sql(query, params=[find_run(connection, run)]))
 
 
 def tags_in_use(connection: Connection, most: int) -> list[str]:

@@ -1,6 +1,9 @@
 """The order in which people expect names: numbers by value, and task_2 before task_10."""
 
 import re
+from collections.abc import Sequence
+
+from tracekit._sql import identifier
 
 _DIGITS = 24
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -16,6 +19,10 @@ def naturally(expression: str, direction: str = "asc") -> str:
         text,
     )
     return ", ".join(f"{term} {direction} nulls last" for term in terms)
+
+
+def key_order(by: Sequence[str]) -> str:
+    return ", ".join(naturally(f"group_key.{identifier(name)}") for name in by) or "group_key"
 
 
 def natural_key(name: str | None) -> tuple[int, float, str, str]:

@@ -4,13 +4,14 @@ or keys into the lists here."""
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tracekit._analysis.groups import Row
+from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.ordering import natural_key, naturally
-from tracekit._analysis.report.summary import Scope
+from tracekit._analysis.report.overview import Scope
+from tracekit._analysis.run_ids import OF_RUNS, short_ids
 from tracekit._analysis.run_terms import terms_of
 from tracekit._analysis.search import ROLES, BadSearch, Search, define_hits, snippets
-from tracekit._analysis.selection import DEFAULT_GROUPS, select, short_ids
-from tracekit._sql import Connection, dicts, literal, queries
+from tracekit._analysis.selection import DEFAULT_GROUPS, Runs, select
+from tracekit._sql import Connection, Row, dicts, literal, queries
 
 # Stands for a missing value in a filter, where an empty one means "any".
 NONE = "(none)"
@@ -48,25 +49,30 @@ def parameter(name: str) -> str:
     return name if name in (*DEFAULT_GROUPS, *_OWN_FACETS) else f"by.{name}"
 
 
-def page(connection: Connection, scope: Scope, asked: Mapping[str, str]) -> Listing:
-    facets = _define_listed(connection, scope)
-    choices, selected = _choices(connection, facets)
+def page(connection: Connection, scope: Scope, asked: Mapping[str, str]) -> Answer[Listing]:
+    runs, facets = _define_listed(connection, scope)
+    return answer(runs, [], details=_page(runs, facets, asked))
+
+
+def _page(runs: Runs, facets: Sequence[str], asked: Mapping[str, str]) -> Listing:
+    connection = runs.connection
+    choices, selected = _choices(runs, facets)
     tests, values = _conditions(facets, asked)
     search = Search(asked.get("said", ""), asked.get("role") or None, bool(asked.get("regex")))
     if search.text.strip():
         try:
-            define_hits(connection, search)
+            define_hits(runs, search)
         except BadSearch as problem:
             return Listing([], choices, selected, 0, problem=str(problem))
         tests.append("run_id in (select run_id from _hits)")
     query = f"""select run_id from {_PLACED} where {" and ".join(tests) or "true"}
         order by {_order(asked.get("sort", ""))}"""
-    matching = connection.execute(query, values).fetchall()
+    matching = connection.execute(runs.text(query), values).fetchall()
 
     size, wanted = Listing.page_size, asked.get("page", "")
     number = max(min(int(wanted[:9]), -(-len(matching) // size)), 1) if wanted.isdecimal() else 1
     run_ids = [run_id for (run_id,) in matching[(number - 1) * size : number * size]]
-    found = _rows(connection, run_ids, "columns(lambda c: c !~ 'searched|facet_.*') from _listed")
+    found = _rows(runs, run_ids, "columns(lambda c: c !~ 'searched|facet_.*') from _listed")
     if search.text.strip() and run_ids:
         _add_hits(connection, found)
     return Listing([found[run_id] for run_id in run_ids], choices, selected, len(matching), number)
@@ -81,23 +87,23 @@ def sample(connection: Connection, scope: Scope, examples: Sequence[str], most: 
     return [run_id for (run_id,) in found.fetchall()]
 
 
-def of_runs(connection: Connection, scope: Scope, run_ids: Sequence[str]) -> Listing:
+def of_runs(connection: Connection, scope: Scope, run_ids: Sequence[str]) -> Answer[Listing]:
     """These runs, with all that a file needs to filter and sort them itself."""
-    facets = _define_listed(connection, scope)
-    rows = list(_rows(connection, run_ids, f"* from {_PLACED}", _USUAL_ORDER).values())
+    runs, facets = _define_listed(connection, scope)
+    rows = list(_rows(runs, run_ids, f"* from {_PLACED}", _USUAL_ORDER).values())
     for row in rows:
         row["facets"] = {name: [row.pop(f"facet_{place}")] for place, name in enumerate(facets)}
         row["facets"]["tag"] = row["tags"] or [NONE]
-    return Listing(rows, *_choices(connection, facets), len(rows))
+    return answer(runs, [], details=Listing(rows, *_choices(runs, facets), len(rows)))
 
 
-def _define_listed(connection: Connection, scope: Scope) -> list[str]:
+def _define_listed(connection: Connection, scope: Scope) -> tuple[Runs, list[str]]:
     """Defines `_listed`, with a text column `facet_N` for each filter, and returns their names.
 
     The filter on tags is apart, since a run can have several.
     """
     groups = list(dict.fromkeys([*DEFAULT_GROUPS, *scope.names]))
-    select(connection, scope.where, groups)
+    runs = select(connection, scope.asked.selection, groups)
     sources = {
         parameter(name): f"struct_extract_at(group_key, {place})"
         for place, name in enumerate(groups, start=1)
@@ -106,11 +112,9 @@ def _define_listed(connection: Connection, scope: Scope) -> list[str]:
         f"coalesce(nullif({source}::varchar, ''), {literal(NONE)}) as facet_{place}"
         for place, source in enumerate(sources.values())
     )
-    connection.execute(
-        f"create or replace temp view _listed as "
-        f"select *, {columns} from ({queries.text('run_list/listed')})"
-    )
-    return list(sources)
+    listed = runs.text(f"select *, {columns} from ({queries.text('run_list/listed')})")
+    connection.execute(f"create or replace temp view _listed as {listed}")
+    return runs, list(sources)
 
 
 def _conditions(facets: Sequence[str], asked: Mapping[str, str]) -> tuple[list[str], list[str]]:
@@ -127,26 +131,20 @@ def _order(sort: str) -> str:
     return f"{column} {direction} nulls last, {_USUAL_ORDER}" if column else _USUAL_ORDER
 
 
-def _choices(connection: Connection, facets: Sequence[str]) -> tuple[dict[str, list[str]], int]:
+def _choices(runs: Runs, facets: Sequence[str]) -> tuple[dict[str, list[str]], int]:
     """Each filter's values, and the number of runs."""
     lists = ", ".join(f"list(distinct facet_{place})" for place in range(len(facets)))
     tags = "select list(distinct tag) from notes semi join _selected using (run_id) where tag <> ''"
     query = f"select count(*), {lists}, list_append(({tags}), {literal(NONE)}) from _listed"
-    ((count, *values),) = connection.execute(query).fetchall()
+    ((count, *values),) = runs.sql(query).fetchall()
     ordered = (sorted(each or (), key=natural_key) for each in values)
     return dict(zip([*facets, "tag"], ordered, strict=True)), count
 
 
-def _rows(
-    connection: Connection, run_ids: Sequence[str], source: str, order: str = "run_id"
-) -> dict[str, Row]:
-    query = f"select {source} where run_id in (select unnest(?::varchar[])) order by {order}"
-    rows = dicts(connection.sql(query, params=[list(run_ids)]))
-    short = short_ids(connection, run_ids)
-    return {
-        row["run_id"]: row | {"short_id": short.get(row["run_id"], row["run_id"]), "found": None}
-        for row in rows
-    }
+def _rows(runs: Runs, run_ids: Sequence[str], source: str, order: str = "run_id") -> dict[str, Row]:
+    rows = runs.rows(f"select {source} {OF_RUNS} order by {order}", runs=list(run_ids))
+    short = short_ids(runs.connection, run_ids)
+    return {row["run_id"]: row | {"short_id": short[row["run_id"]], "found": None} for row in rows}
 
 
 def _add_hits(connection: Connection, rows: Mapping[str, Row]) -> None:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import duckdb
 
+from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.ordering import naturally
-from tracekit._analysis.selection import select
+from tracekit._analysis.selection import Runs, Selection, select
 from tracekit._sql import Connection, Relation, cause_of, queries, scalar
 from tracekit.errors import TracekitError
 
@@ -34,35 +35,41 @@ class Search:
 
 
 def search_rows(
-    connection: Connection, search: Search, where: str | None, limit: int | None
-) -> Relation:
+    connection: Connection, selection: Selection, search: Search, limit: int | None
+) -> Answer[None]:
     if limit is not None and limit < 1:
         raise TracekitError(f"The limit is a number of runs, 1 or more, not {limit}.")
-    run_ids = runs_found(connection, search, where)[:limit]
-    quoted = snippets(connection, run_ids)
-    return quoted.select(*(f'"{name}"' for name in quoted.columns if name not in _FOR_DISPLAY))
+    runs = select(connection, selection)
+    quoted = snippets(connection, _runs_found(runs, search)[:limit])
+    shown = (f'"{name}"' for name in quoted.columns if name not in _FOR_DISPLAY)
+    return answer(runs, quoted.select(*shown))
 
 
-def runs_found(connection: Connection, search: Search, where: str | None) -> list[str]:
-    select(connection, where)
-    define_hits(connection, search)
+def first_hits(
+    connection: Connection, selection: Selection, search: Search, limit: int, each: int
+) -> Answer[tuple[int, int]]:
+    """Some hits of some runs, for people. The details count all hits, and all runs with one."""
+    runs = select(connection, selection)
+    found = _runs_found(runs, search)
+    counts = scalar(connection, "select count(*) from _hits"), len(found)
+    return answer(runs, snippets(connection, found[:limit], each), details=counts, ids=["run_id"])
+
+
+def _runs_found(runs: Runs, search: Search) -> list[str]:
+    define_hits(runs, search)
     query = f"""select run_id from _selected semi join _hits using (run_id)
         order by architecture, {naturally("task")}, trial, run_id"""
-    return [run_id for (run_id,) in connection.execute(query).fetchall()]
+    return [run_id for (run_id,) in runs.sql(query).fetchall()]
 
 
-def define_hits(connection: Connection, search: Search) -> None:
+def define_hits(runs: Runs, search: Search) -> None:
     """Defines `_hits`, one row for each text of the runs in `_selected` that matches."""
-    role = _known_role(search.role)
+    connection, role = runs.connection, _known_role(search.role)
     for name, value in zip(("pattern", "sieve"), _patterns(connection, search), strict=True):
         connection.execute(f"set variable {name} = ?", [_FLAGS + value])
     connection.execute(queries.text("search/texts"))
-    hits = queries.text("search/hits")
+    hits = runs.text(queries.text("search/hits"))
     connection.execute(f"create or replace temp table _hits as {hits}", {"role": role})
-
-
-def count_hits(connection: Connection) -> int:
-    return int(scalar(connection, "select count(*) from _hits"))
 
 
 def snippets(connection: Connection, run_ids: Sequence[str], each: int | None = None) -> Relation:

@@ -1,15 +1,20 @@
-"""Which runs a report covers, and how it groups them."""
+"""Which runs a question covers, and how it groups them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import duckdb
 
-from tracekit._analysis.names import Names, unknown_name
-from tracekit._sql import Connection, identifier, queries, scalar
+from tracekit._analysis.names import Names, day_of, unknown_name
+from tracekit._sql import Connection, Relation, Row, dicts, identifier, scalar
 from tracekit.errors import TracekitError
+
+# A group's values, as the text that the list of runs filters on.
+Key = tuple[str | None, ...]
 
 DEFAULT_GROUPS = ("architecture", "task")
 _IDS_ARE_SHARED = """select exists (
@@ -28,73 +33,121 @@ def column_names(by: str | Iterable[str]) -> list[str]:
     )
 
 
-def select(connection: Connection, where: str | None = None, by: Sequence[str] = ()) -> None:
-    """Defines `_selected`, the chosen runs with a `group_key`.
+@dataclass(frozen=True)
+class Selection:
+    """The runs that the user asked for, in any store."""
 
-    A label can be named like a column, in `by` and in `where`. Where data sets share a task id,
-    the key's task is `dataset/task`.
-    """
+    where: str | None = None
+
+
+@dataclass(frozen=True)
+class Runs:
+    """A selection in one open store. Its queries read the runs as `_selected`, which has the
+    columns of `runs` and a `group_key`. Any number of them can be in use at once."""
+
+    connection: Connection
+    selection: Selection
+    names: Names
+    # SQL for the runs, and for the value of each name that they are grouped by.
+    source: str
+    key: Mapping[str, str]
+
+    @property
+    def by(self) -> list[str]:
+        return list(self.key)
+
+    def grouped(self, by: Sequence[str]) -> Self:
+        """Where data sets share a task id, the key's task is `dataset/task`."""
+        if list(by) == self.by:
+            return self
+        key = {name: self.names.grouping(name) for name in by}
+        lowered = {name.lower(): name for name in by}
+        if "task" in lowered and "dataset" not in lowered and self.share_task_ids:
+            key[lowered["task"]] = _QUALIFIED_TASK
+        return replace(self, key=key)
+
+    def narrowed(self, condition: str) -> Self:
+        """Those that also meet a condition of tracekit's own, which may read `group_key`."""
+        kept = self.text(f"select * exclude (group_key) from _selected where {condition}")
+        return replace(self, source=kept)
+
+    def text(self, query: str) -> str:
+        fields = ", ".join(f"{identifier(name)} := {value}" for name, value in self.key.items())
+        return f"""with _selected as not materialized (
+            select struct_pack({fields or "everything := true"}) as group_key, *
+            from ({self.source}) as chosen
+        ) from ({query})"""
+
+    def sql(self, query: str, **parameters: object) -> Relation:
+        return self.connection.sql(self.text(query), params=parameters or None)
+
+    def rows(self, query: str, **parameters: object) -> list[Row]:
+        return dicts(self.connection.execute(self.text(query), parameters))
+
+    def scalar(self, query: str, **parameters: object) -> Any:
+        return scalar(self.connection, self.text(query), parameters)
+
+    def by_key(self, value: str, source: str) -> dict[Key, Any]:
+        """An aggregate for each group, over a source that has `group_key`."""
+        query = f"select {text_key(self.by)} as key, {value} as value from {source} group by key"
+        return {tuple(row["key"]): row["value"] for row in self.rows(query)}
+
+    @cached_property
+    def share_task_ids(self) -> bool:
+        """Whether one id stands for tasks of several data sets."""
+        return bool(self.scalar(_IDS_ARE_SHARED))
+
+    @property
+    def call_keys(self) -> dict[str, str]:
+        """The names in `by` that a model call has a value of its own for, with the SQL for that."""
+        return {name: "model" for name in self.by if name.lower() == "model"} | {
+            name: day_of("started_at") for name in self.by if self.names.is_day(name)
+        }
+
+    @cached_property
+    def in_several_groups(self) -> int:
+        """How many runs have calls in more than one group."""
+        differ = " or ".join(f"min({value}) <> max({value})" for value in self.call_keys.values())
+        query = f"""select count(*) from (
+            select run_id from llm_calls semi join _selected using (run_id)
+            group by run_id having {differ})"""
+        return int(self.scalar(query)) if differ else 0
+
+
+def select(connection: Connection, selection: Selection, by: Sequence[str] = ()) -> Runs:
+    """A label can be named like a column, in `by` and in the condition."""
     names = Names(connection)
-    key = {name: names.grouping(name) for name in by}
-    _define_selected(names, where, key)
-    lowered = {name.lower(): name for name in by}
-    if "task" in lowered and "dataset" not in lowered and task_ids_are_shared(connection):
-        _define_selected(names, where, key | {lowered["task"]: _QUALIFIED_TASK})
+    source = _meeting(names, selection.where) if selection.where else "from runs"
+    return Runs(connection, selection, names, source, {}).grouped(by)
 
 
-def task_ids_are_shared(connection: Connection) -> bool:
-    """Whether one id stands for tasks of several data sets in `_selected`."""
-    return bool(scalar(connection, _IDS_ARE_SHARED))
-
-
-def qualified_task(dataset: str | None, task: str) -> str:
-    """The same name as `select` gives a task whose id is shared."""
-    return task if dataset is None or task.startswith(f"{dataset}/") else f"{dataset}/{task}"
-
-
-def _define_selected(names: Names, where: str | None, key: Mapping[str, str]) -> None:
-    fields = ", ".join(f"{identifier(name)} := {value}" for name, value in key.items())
-    extra = names.in_condition(where) if where else {}
+def _meeting(names: Names, where: str) -> str:
+    """A query for the runs that meet the user's condition. A mistake in that shows here."""
+    extra = names.in_condition(where)
     added = "".join(f", {value} as {identifier(name)}" for name, value in extra.items())
-    runs, condition = f"(select *{added} from runs as chosen)", f"(\n{where or 'true'}\n)"
-    if where and names.asks_for_tags(where):
+    runs, condition = f"(select *{added} from runs as chosen)", f"(\n{where}\n)"
+    if names.asks_for_tags(where):
         # A run is chosen if the condition holds for any of its tags.
         tags = "(select distinct run_id, tag from notes where tag is not null)"
         tagged = f"select run_id from {runs} left join {tags} using (run_id) where {condition}"
         condition = f"run_id in ({tagged})"
-    query = f"""create or replace temp view _selected as
-        select struct_pack({fields or "everything := true"}) as group_key,
-            {", ".join(map(identifier, names.columns))}
-        from {runs} as chosen where {condition}"""
-    with sql_errors("--where", names.known if where else ()):
+    columns = ", ".join(map(identifier, names.columns))
+    query = f"select {columns} from {runs} as chosen where {condition}"
+    with sql_errors("--where", names.known):
         if len(names.connection.extract_statements(query)) > 1:
             raise TracekitError("--where takes one SQL condition, such as \"task = 'refund'\".")
-        names.connection.execute(query)
-        if where:
-            scalar(names.connection, "select count(*) from _selected")
+        scalar(names.connection, f"select count(*) from ({query})")
+    return query
 
 
-def find_run(connection: Connection, name: str) -> str:
-    """A run by its id, a unique prefix of that, or its trace file."""
-    path = Path(name).expanduser()
-    parameters = {"name": name, "path": str(path.parent.resolve() / path.name)}
-    found = [
-        row[0]
-        for row in connection.execute(queries.text("selection/find_run"), parameters).fetchall()
-    ]
-    if not found or not name:
-        raise TracekitError(f"No run's id or file matches {name!r}. `tracekit runs` lists them.")
-    if len(found) > 1:
-        raise TracekitError(
-            f"{name!r} matches {len(found):,} runs: {', '.join(found[:5])}"
-            f"{', …' if found[5:] else ''}. Give more of one run's id."
-        )
-    return str(found[0])
+def text_key(by: Sequence[str]) -> str:
+    """SQL for some of `group_key`'s values, as a list of text."""
+    return f"[{', '.join(f'group_key.{identifier(name)}::varchar' for name in by)}]::varchar[]"
 
 
-def short_ids(connection: Connection, run_ids: Iterable[str | None]) -> dict[str, str]:
-    ids = list(set(filter(None, run_ids)))
-    return dict(connection.execute(queries.text("selection/short_ids"), {"ids": ids}).fetchall())
+def qualified_task(dataset: str | None, task: str) -> str:
+    """The same name as `Runs.grouped` gives a task whose id is shared."""
+    return task if dataset is None or task.startswith(f"{dataset}/") else f"{dataset}/{task}"
 
 
 @contextmanager

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tracekit._analysis.by_run import Row, rows_by_run
-from tracekit._analysis.selection import find_run
-from tracekit._sql import Connection, Relation, dicts, queries, relation_of
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.run_ids import find_run, rows_by_run, run_row
+from tracekit._sql import Connection, Row, dicts, queries
 
-TREE_COLUMNS = {
+_COLUMNS = {
     "run_id": "varchar",
     "depth": "bigint",
     **dict.fromkeys(("kind", "name", "status", "event_id"), "varchar"),
@@ -17,18 +17,14 @@ TREE_COLUMNS = {
 }
 
 
-def tree_rows(connection: Connection, run: str, events: bool = False) -> Relation:
-    return relation_of(
-        connection, TREE_COLUMNS, tree_of(connection, find_run(connection, run), events)
-    )
-
-
-def tree_of(connection: Connection, run_id: str, events: bool) -> list[Row]:
-    """The steps, or all events, in drawing order and with a `depth`."""
+def run_tree(connection: Connection, run: str, events: bool) -> Answer[Row]:
+    """The steps, or all events, in drawing order. The details are the run's row."""
+    run_id = find_run(connection, run)
     if events:
-        found = connection.sql(queries.text("tree/events"), params={"run": run_id})
-        return _depth_first(dicts(found))
-    return _depth_first(rows_by_run(connection, queries.text("tree/steps"), [run_id])[run_id])
+        rows = dicts(connection.execute(queries.text("tree/events"), {"run": run_id}))
+    else:
+        rows = rows_by_run(connection, queries.text("tree/steps"), [run_id])[run_id]
+    return answer(connection, _depth_first(rows), _COLUMNS, details=run_row(connection, run_id))
 
 
 def whole_trees(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
@@ -40,7 +36,7 @@ def whole_trees(connection: Connection, run_ids: Sequence[str]) -> dict[str, lis
     trees = {}
     for run_id in run_ids:
         keys = {step["event_id"]: step["key"] for step in steps[run_id] if step["kind"] == "agent"}
-        blank: Row = dict.fromkeys((*TREE_COLUMNS, "key", "end_event_id")) | {"findings": []}
+        blank: Row = dict.fromkeys((*_COLUMNS, "key", "end_event_id")) | {"findings": []}
         rows = steps[run_id] + [
             blank | row | {"parent_key": keys.get(row["agent_id"])} for row in others[run_id]
         ]

@@ -17,7 +17,7 @@ def save(database: Database, detector: Detector) -> None:
 
 def remove(database: Database, name: str) -> None:
     with database.read() as connection:
-        names = [row[0] for row in saved(connection).fetchall()]
+        names = [row["name"] for row in saved(connection).fetched(connection).rows]
     found = name if name in names else Path(name).stem
     if found not in names:
         known = f"They are {', '.join(names)}." if names else "There are none."

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 
-from tracekit._analysis.selection import find_run, select
+from tracekit._analysis.run_ids import find_run
+from tracekit._analysis.selection import Selection, select
 from tracekit._database import Database
 from tracekit._ingest.forgetting import store_spooled
 from tracekit._sql import scalar
@@ -24,13 +25,13 @@ def runs_to_forget(
     with database.read() as connection:
         underived = scalar(connection, "select list(run_id) from _cached_underived_runs") or []
         named = [name if name in underived else find_run(connection, name) for name in runs or ()]
-        select(connection, where)
-        chosen = connection.execute(
+        chosen = select(connection, Selection(where)).sql(
             """select run_id from _selected
             where (not $by_name or run_id in (select unnest($named::varchar[])))
-                and ($instant is null or started_at < $instant::timestamptz)
-            order by run_id""",
-            {"by_name": runs is not None, "named": named, "instant": instant},
+                and ($instant is null or started_at < $instant::timestamptz)""",
+            by_name=runs is not None,
+            named=named,
+            instant=instant,
         )
         # A run that could not be derived has nothing for a condition to test.
         by_name_alone = set(named) & set(underived) if where is None and before is None else set()

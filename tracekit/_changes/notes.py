@@ -3,7 +3,7 @@
 import secrets
 from datetime import UTC, datetime
 
-from tracekit._analysis.selection import find_run
+from tracekit._analysis.run_ids import find_run
 from tracekit._database import Database
 from tracekit._events import as_text
 from tracekit._notes.note import Note

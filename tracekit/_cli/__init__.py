@@ -8,39 +8,49 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from tracekit import __version__
 from tracekit._rendering.plain import tell
 from tracekit._sql import connect_ahead
 from tracekit.errors import TracekitError
 
-# Each command and its module, in the order of the help.
-_HOMES = {
-    "ingest": "store",
-    "formats": "formats",
-    "report": "analyse",
-    "runs": "analyse",
-    "compare": "analyse",
-    "check": "check",
-    "failures": "failures",
-    "explain": "failures",
-    "detect": "detect",
-    "replay": "replay",
-    "show": "inspect",
-    "tree": "inspect",
-    "diff": "inspect",
-    "search": "search",
-    "note": "inspect",
-    "ledger": "spending",
-    "audit": "spending",
-    "sql": "sql",
-    "run": "run",
-    "serve": "serve",
-    "export": "export",
-    "spark": "export",
-    "forget": "forget",
-    "rebuild": "store",
+# What the user wants to do, with the commands for that and their modules, in the order of the help.
+_GROUPS = {
+    "Get traces in": {"ingest": "store", "formats": "formats", "serve": "serve", "run": "run"},
+    "See which side wins": {"report": "analyse", "compare": "analyse", "check": "check"},
+    "Learn why runs fail": {
+        "failures": "failures",
+        "explain": "failures",
+        "detect": "detect",
+        "replay": "replay",
+    },
+    "Find and read runs": {
+        "runs": "analyse",
+        "search": "search",
+        "show": "inspect",
+        "tree": "inspect",
+        "diff": "inspect",
+        "note": "inspect",
+    },
+    "Check spending and limits": {"ledger": "spending", "audit": "spending"},
+    "Get data out": {"sql": "sql", "export": "export", "spark": "export"},
+    "Look after the store": {"forget": "forget", "rebuild": "store"},
 }
+_HOMES = {name: home for commands in _GROUPS.values() for name, home in commands.items()}
+
+
+class _GroupedHelp(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, _HOMES))
+        for title, names in _GROUPS.items():
+            helps = {
+                name: self.commands[name].help or "" for name in names if name in self.commands
+            }
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), text.partition("\n\n")[0]) for name, text in helps.items()]
+                )
 
 
 def _print_version(asked: bool) -> None:
@@ -83,6 +93,7 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
 
 def _application(names: Iterable[str]) -> typer.Typer:
     app = typer.Typer(
+        cls=_GroupedHelp,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -1,14 +1,16 @@
 """Commands that say which side wins."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tracekit._analysis import cautions
-from tracekit._analysis import groups as overview
-from tracekit._analysis.report import reporting
-from tracekit._analysis.selection import column_names, short_ids
+from tracekit._analysis.answer import Answer
+from tracekit._analysis.report.rows import Request, report_rows
+from tracekit._analysis.report.summary import report_summary
+from tracekit._analysis.runs import list_runs
+from tracekit._analysis.selection import Selection, column_names
+from tracekit._cli.answers import ask, show
 from tracekit._cli.options import (
     By,
     Db,
@@ -24,17 +26,14 @@ from tracekit._cli.options import (
     Tasks,
     Where,
     option,
-    reading,
-    show,
 )
 from tracekit._cli.store import ingest_options, load
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
-from tracekit._rendering.formats import Rows
-from tracekit._rendering.terminal import MOST_ROWS, caution, say
-from tracekit._rendering.terminal.rates import print_runs
-from tracekit._rendering.terminal.report import print_whole_report
+from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal.report import print_report, print_runs
 from tracekit._secrets import Redactor
+from tracekit._sql import Connection
 from tracekit._store.file import MEMORY, StoreFile
 from tracekit.errors import TracekitError
 
@@ -84,7 +83,7 @@ def report(
       tracekit report traces/ --format markdown
       tracekit report --html report.html
     """
-    asked = reporting.Request(None if by is None else column_names(by), where, pass_k, totals)
+    asked = Request(None if by is None else column_names(by), Selection(where), pass_k, totals)
     database, loaded = Database(MEMORY if paths else db), None
     redactor = Redactor.asked_for(redact, redact_pattern or ())
     if paths:
@@ -112,24 +111,19 @@ def report(
 
 
 def _report(
-    database: StoreFile,
-    asked: reporting.Request,
-    shape: Format,
-    every_task: bool,
-    html: Path | None,
+    database: StoreFile, asked: Request, shape: Format, every_task: bool, html: Path | None
 ) -> None:
-    with reading(database) as connection:
+    def question(connection: Connection) -> Answer[Any]:
+        nonlocal html
         if html is not None:
             from tracekit._report_file.writing import write_report
 
-            groups = asked.page_groups(connection)
-            html = write_report(connection, html, groups, asked.where, asked.pass_k)
+            html = write_report(connection, html, asked)
         if shape is Format.table:
-            said = print_whole_report(connection, asked, every_task)
-        else:
-            said = reporting.cautions_for_rows(connection, asked)
-            show(Rows.of(reporting.rows(connection, asked)), shape, lambda: None)
-    caution(said)
+            return report_summary(connection, asked, every_task)
+        return report_rows(connection, asked)
+
+    show(ask(database, question), shape, lambda found: print_report(found.details, asked))
     if html is not None:
         say(f"\nWrote {html}", stderr=shape is not Format.table, wrap=False)
 
@@ -142,11 +136,7 @@ def runs(where: Where = None, shape: Shape = Format.table, db: Db = None) -> Non
       tracekit runs --where "outcome = 'fail' and tokens > 4000"
       tracekit runs --where "cause = 'lost_fact'"
     """
-    with reading(Database(db)) as connection:
-        table = Rows.of(overview.runs(connection, where))
-        caution(cautions.about_names(connection, (), where))
-        short = short_ids(connection, (row["run_id"] for row in table.rows[:MOST_ROWS]))
-    show(table, shape, lambda: print_runs(table.rows, short))
+    show(ask(db, list_runs, Selection(where)), shape, print_runs, "No run is selected.")
 
 
 def compare(
@@ -181,20 +171,14 @@ def compare(
       tracekit compare v2 v1 --on prompt_version --flips
       tracekit compare --on model
     """
-    from tracekit._analysis.compare.comparison import answer
+    from tracekit._analysis.compare import comparison
     from tracekit._rendering.terminal.compare import print_comparison, print_flips, print_pairs
 
-    with reading(Database(db)) as connection:
-        found = answer(connection, sides or [], on, where, flips)
-        table = Rows.of(found.rows)
-        run_ids = [row[run] for row in table.rows for run in ("run_a", "run_b") if flips]
-        short = {run_id: run_id for run_id in run_ids} | short_ids(connection, run_ids)
-    a, b, *_ = found.names
+    found = ask(db, comparison.compare, Selection(where), sides or [], on, flips)
     if flips:
         none = "No task flips: none is mostly passed by one side and mostly failed by the other."
-        show(table, shape, lambda: print_flips(table.rows, a, b, short), none)
+        show(found, shape, print_flips, none)
     elif len(sides or ()) == 2:
-        show(table, shape, lambda: print_comparison(table.rows, a, b, every_task))
+        show(found, shape, lambda found: print_comparison(found, every_task))
     else:
-        show(table, shape, lambda: print_pairs(table.rows))
-    caution(found.cautions)
+        show(found, shape, print_pairs)

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis.selection import column_names
-from tracekit._cli.options import By, Db, Format, Shape, Where, option, show
-from tracekit._database import Database, store_or_traces
-from tracekit._rendering.formats import Rows
-from tracekit._rendering.terminal import caution, say, tables
+from tracekit._analysis.selection import Selection, column_names
+from tracekit._cli.answers import ask, show
+from tracekit._cli.options import By, Db, Format, Shape, Where, option
+from tracekit._database import store_or_traces
+from tracekit._rendering.terminal import say
 from tracekit.errors import TracekitError
 
 
@@ -66,7 +66,12 @@ def check(
       tracekit check --max-mean-cost 0.05 --summary "$GITHUB_STEP_SUMMARY"
     """
     from tracekit._analysis.check import gate
-    from tracekit._rendering.terminal.check import headline, markdown_summary
+    from tracekit._rendering.terminal.check import (
+        failed_checks,
+        headline,
+        markdown_summary,
+        print_checks,
+    )
 
     limits = gate.Gate(
         min_pass_rate=min_pass_rate,
@@ -78,22 +83,16 @@ def check(
         baseline=None if baseline is None else store_or_traces(baseline),
         baseline_where=baseline_where,
     )
-    outcome = gate.check(Database(db), limits, column_names(by or ()), where)
-    worded = [row | {"result": "ok" if row["passed"] else "FAILED"} for row in outcome.rows]
+    found = ask(db, gate.check, Selection(where), column_names(by or ()), limits)
     if summary == Path("-"):
-        print(markdown_summary(outcome), end="")
+        show(found, Format.table, lambda found: print(markdown_summary(found), end=""))
     else:
-        show(
-            Rows(gate.COLUMNS, outcome.rows),
-            shape,
-            lambda: tables.print_columns(worded, "group", "check", "result", "detail"),
-        )
+        show(found, shape, print_checks)
         if summary:
-            _append(summary, markdown_summary(outcome))
-    caution(outcome.cautions)
-    if outcome.failed:
-        names = "; ".join(f"{row['check']} for {row['group']}" for row in outcome.failed[:10])
-        say(f"{headline(outcome)}: {names}.", stderr=True, wrap=False)
+            _append(summary, markdown_summary(found))
+    if failed := failed_checks(found.rows):
+        names = "; ".join(f"{row['check']} for {row['group']}" for row in failed[:10])
+        say(f"{headline(found.rows)}: {names}.", stderr=True, wrap=False)
         raise typer.Exit(1)
 
 

@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis.selection import short_ids
-from tracekit._cli.options import Db, Format, Shape, option, reading, show
+from tracekit._cli.answers import ask, show
+from tracekit._cli.options import Db, Format, Shape, option
 from tracekit._database import Database
 from tracekit._rendering.figures import percent, plural
-from tracekit._rendering.formats import Row, Rows, one_line
-from tracekit._rendering.terminal import MOST_ROWS, say
+from tracekit._rendering.formats import one_line
+from tracekit._rendering.terminal import say
 from tracekit._rendering.terminal.tables import print_columns
-from tracekit._sql import dicts
+from tracekit._sql import Row
 from tracekit.errors import TracekitError
 
 
@@ -53,40 +53,23 @@ def detect(
         detectors.remove(database, remove)
         say(one_line(f"Removed the detector {remove} and its findings."))
     elif file is None:
-        with reading(database) as connection:
-            table = Rows.of(detecting.saved(connection))
-        columns = ("name", "runs", "problem")
-        show(table, shape, lambda: print_columns(table.rows, *columns), "No detector is saved.")
+        saved, columns = ask(database, detecting.saved), ("name", "runs", "problem")
+        show(saved, shape, lambda _: print_columns(saved.rows, *columns), "No detector is saved.")
     else:
-        _try(database, file, save, shape)
-
-
-def _try(database: Database, file: str, save: bool, shape: Format) -> None:
-    from tracekit._analysis import detect as detecting
-    from tracekit._changes import detectors
-
-    detector, limit = detecting.Detector.read(file), database.memory_limit
-    with reading(database) as connection:
-        table = Rows.of(detecting.hits(connection, detector, limit, to_save=save))
-        (counts,) = dicts(detecting.contrast(connection))
-        short = short_ids(connection, (row["run_id"] for row in table.rows[:MOST_ROWS]))
-        across = save and detecting.looks_across_runs(connection, detector, limit)
-    columns = ("run_id", "outcome", "subject", "evidence")
-    show(table, shape, lambda: print_columns(table.rows, *columns, short=short), "No hits.")
-    aside = shape is not Format.table
-    if table.rows:
-        runs = len({row["run_id"] for row in table.rows})
-        say(f"\nIt hits {plural(runs, 'run')}. {_failure_rates(counts)}", stderr=aside)
-    if across:
-        say(
-            "Its rows for one run depend on other runs. A saved detector sees only the runs of "
-            "one batch at a time, so its findings will vary with how they were ingested.",
-            "yellow",
-            stderr=True,
+        detector, aside = detecting.Detector.read(file), shape is not Format.table
+        hits = ask(database, detecting.try_detector, detector, database.memory_limit, save)
+        shown = ("run_id", "outcome", "subject", "evidence")
+        show(
+            hits,
+            shape,
+            lambda _: print_columns(hits.rows, *shown, short=hits.short_ids),
+            "No hits.",
         )
-    if save:
-        detectors.save(database, detector)
-        say(one_line(f"Saved as {detector.name}. Its rows are in `findings`."), stderr=aside)
+        if runs := len({row["run_id"] for row in hits.rows}):
+            say(f"\nIt hits {plural(runs, 'run')}. {_failure_rates(hits.details)}", stderr=aside)
+        if save:
+            detectors.save(database, detector)
+            say(one_line(f"Saved as {detector.name}. Its rows are in `findings`."), stderr=aside)
 
 
 def _failure_rates(counts: Row) -> str:

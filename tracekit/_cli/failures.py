@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-from tracekit._analysis.explain import explanation_rows
-from tracekit._analysis.failures import failure_groups, finding_impact
-from tracekit._analysis.selection import (
-    short_ids,
-)
+from tracekit._analysis.explain import explain_run
+from tracekit._analysis.failures import failure_groups
+from tracekit._analysis.selection import Selection
+from tracekit._cli.answers import ask, show
 from tracekit._cli.options import (
     Db,
     Format,
@@ -14,14 +13,9 @@ from tracekit._cli.options import (
     Shape,
     Where,
     option,
-    reading,
-    show,
 )
-from tracekit._database import Database
-from tracekit._rendering.formats import Rows
-from tracekit._rendering.terminal import explain as explanations
+from tracekit._rendering.terminal.explain import print_explanation
 from tracekit._rendering.terminal.failures import print_failures, print_impact
-from tracekit._rendering.terminal.tree import print_heading
 
 
 def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
@@ -31,13 +25,7 @@ def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
     Example:
       tracekit explain 3f2a
     """
-    with reading(Database(db)) as connection:
-        table = Rows.of(explanation_rows(connection, run))
-        (explanation,) = table.rows
-        short = short_ids(connection, (explanation["run_id"], explanation["nearest_run_id"]))
-    if shape is Format.table:
-        print_heading(explanation)
-    show(table, shape, lambda: explanations.print_explanation(explanation, short))
+    show(ask(db, explain_run, run), shape, print_explanation)
 
 
 def failures(
@@ -55,14 +43,11 @@ def failures(
       tracekit failures --where "architecture = 'peer_to_peer'"
       tracekit failures --impact
     """
-    with reading(Database(db)) as connection:
-        if impact:
-            table = Rows.of(finding_impact(connection, where))
-            show(table, shape, lambda: print_impact(table.rows), "There are no findings.")
-            return
-        table = Rows.of(failure_groups(connection, where))
-        short = short_ids(connection, (row["example_run"] for row in table.rows))
-    nothing = (
-        "No selected run failed or is incomplete. `tracekit failures --impact` lists findings."
-    )
-    show(table, shape, lambda: print_failures(table.rows, short), nothing)
+    found = ask(db, failure_groups, Selection(where), impact)
+    if impact:
+        show(found, shape, print_impact, "There are no findings.")
+    else:
+        none = (
+            "No selected run failed or is incomplete. `tracekit failures --impact` lists findings."
+        )
+        show(found, shape, print_failures, none)

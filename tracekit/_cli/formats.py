@@ -1,7 +1,8 @@
 """The command that lists what can be read."""
 
-from tracekit._cli.options import Db, Format, Shape, show
-from tracekit._rendering.formats import Rows
+from tracekit._analysis.answer import Answer
+from tracekit._cli.answers import show
+from tracekit._cli.options import Db, Format, Shape
 from tracekit._rendering.terminal import print_table, say
 
 
@@ -20,6 +21,6 @@ def formats(shape: Shape = Format.table, db: Db = None) -> None:
         for row in rows
         if not row["problem"]
     ]
-    show(Rows(list(rows[0]), rows), shape, lambda: print_table(working))
+    show(Answer(rows, dict.fromkeys(rows[0], "varchar")), shape, lambda _: print_table(working))
     for problem in registry.plug_in_problems():
         say(problem, stderr=True, wrap=False)

@@ -1,25 +1,22 @@
 """Commands that look inside runs, and the one that notes what was seen."""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-from tracekit._analysis import diff as alignment
-from tracekit._analysis import tree as run_tree
-from tracekit._analysis.notes import note_rows
-from tracekit._analysis.show import transcript
+from tracekit._analysis.diff import diff_runs
+from tracekit._analysis.notes import run_notes
+from tracekit._analysis.show.transcript import show_run
+from tracekit._analysis.tree import run_tree
 from tracekit._changes import notes as noting
-from tracekit._cli import options
-from tracekit._cli.options import Db, Format, Run, Shape, option, reading
-from tracekit._cli.run_facts import run_facts
+from tracekit._cli import answers
+from tracekit._cli.answers import ask
+from tracekit._cli.options import Db, Format, Run, Shape, option
 from tracekit._database import Database
-from tracekit._rendering.formats import Row, Rows
-from tracekit._rendering.terminal import say
 from tracekit._rendering.terminal.diff import print_diff
 from tracekit._rendering.terminal.show import print_transcript
 from tracekit._rendering.terminal.tables import print_columns
-from tracekit._rendering.terminal.tree import print_heading, print_tree
+from tracekit._rendering.terminal.tree import print_tree
 
 Full = Annotated[bool, option("Fold nothing, however long it is.", "--full")]
 
@@ -32,13 +29,7 @@ def show(run: Run, full: Full = False, shape: Shape = Format.table, db: Db = Non
       tracekit show 3f2a
       tracekit show 3f2a --full | less
     """
-    with reading(Database(db)) as connection:
-        told = transcript.transcript(connection, run)
-    if shape is Format.table:
-        print_heading(told.facts)
-        print_transcript(told, full)
-    else:
-        _print_rows(transcript.TRANSCRIPT_COLUMNS, transcript.rows_of(told), shape)
+    answers.show(ask(db, show_run, run), shape, lambda found: print_transcript(found.details, full))
 
 
 def tree(
@@ -56,19 +47,7 @@ def tree(
       tracekit tree 3f2a
       tracekit tree trial_07.jsonl --events
     """
-    with reading(Database(db)) as connection:
-        facts = run_facts(connection, run)
-        rows = run_tree.tree_of(connection, facts["run_id"], events)
-    if shape is not Format.table:
-        _print_rows(run_tree.TREE_COLUMNS, rows, shape)
-        return
-    print_heading(facts)
-    if broken := facts["broken_links"]:
-        say(f"Orphans or events on a cycle: {broken:,}. --events marks them.\n", "yellow")
-    if rows:
-        print_tree(rows, events)
-    else:
-        say("The run has no agents or calls; --events shows what it has.")
+    answers.show(ask(db, run_tree, run, events), shape, lambda found: print_tree(found, events))
 
 
 def diff(
@@ -89,12 +68,8 @@ def diff(
       tracekit diff 3f2a 9c41
       tracekit diff 3f2a 9c41 --messages --format csv
     """
-    with reading(Database(db)) as connection:
-        aligned = alignment.align(*(transcript.transcript(connection, run) for run in (a, b)))
-    if shape is Format.table:
-        print_diff(aligned, full)
-    else:
-        _print_rows(alignment.DIFF_COLUMNS, alignment.rows_of(aligned, messages), shape)
+    found = ask(db, diff_runs, a, b, messages)
+    answers.show(found, shape, lambda _: print_diff(found.details, full))
 
 
 def note(
@@ -125,17 +100,12 @@ def note(
     """
     database = Database(db)
     noting.note(database, run, text, tag, event, verdict, withdraw)
-    with reading(database) as connection:
-        table = Rows.of(note_rows(connection, run))
+    notes = ask(database, run_notes, run)
     columns = [
         name
         for name in ("note_id", "tag", "verdict", "event_id", "text")
-        if any(row[name] is not None for row in table.rows)
+        if any(row[name] is not None for row in notes.rows)
     ]
-    options.show(table, shape, lambda: print_columns(table.rows, *columns), "The run has no notes.")
-
-
-def _print_rows(columns: Iterable[str], rows: Iterable[Row], shape: Format) -> None:
-    names = list(columns)
-    table = Rows(names, [{name: row.get(name) for name in names} for row in rows])
-    options.show(table, shape, print_table=lambda: None)
+    answers.show(
+        notes, shape, lambda _: print_columns(notes.rows, *columns), "The run has no notes."
+    )

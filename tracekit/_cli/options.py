@@ -1,18 +1,11 @@
-"""Options that several commands share, and the printing of rows in the chosen format."""
+"""Options that several commands share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from tracekit._rendering.figures import figure, plural
-from tracekit._rendering.formats import Rows, as_csv, as_json, as_markdown
-from tracekit._rendering.plain import tell
-from tracekit._sql import Connection, scalar
-from tracekit._store.file import StoreFile
 from tracekit.errors import TracekitError
 
 
@@ -94,17 +87,6 @@ MemoryLimit = Annotated[
 ]
 
 
-@contextmanager
-def reading(database: StoreFile) -> Iterator[Connection]:
-    with database.read() as connection:
-        if underived := scalar(connection, "select count(*) from _cached_underived_runs"):
-            left_out = f"The figures leave out {plural(underived, 'run')} that could not be derived"
-            tell(f'{left_out}: tracekit sql "from underived_runs"', stderr=True)
-        elif not scalar(connection, "select exists (from runs)"):
-            tell("The store holds no runs yet. Add some with `tracekit ingest PATH`.", stderr=True)
-        yield connection
-
-
 def parse_labels(pairs: list[str] | None) -> dict[str, str]:
     labels = {}
     for pair in pairs or []:
@@ -113,22 +95,3 @@ def parse_labels(pairs: list[str] | None) -> dict[str, str]:
             raise TracekitError(f"--label {pair!r} needs the form KEY=VALUE, as in prompt=v2.")
         labels[key.strip()] = value.strip()
     return labels
-
-
-def show(
-    table: Rows,
-    shape: Format,
-    print_table: Callable[[], None],
-    when_empty: str = "No run is selected.",
-    write: Callable[[str, Any], str] = figure,
-) -> None:
-    if shape is Format.json:
-        print(as_json(table))
-    elif shape is Format.csv:
-        print(as_csv(table))
-    elif shape is Format.markdown:
-        print(as_markdown(table, write))
-    elif table.rows:
-        print_table()
-    else:
-        tell(when_empty)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tracekit._cli.options import Db, Format, Run, Shape, option, show
+from tracekit._analysis.answer import Answer
+from tracekit._cli.answers import show
+from tracekit._cli.options import Db, Format, Run, Shape, option
 from tracekit._database import Database
-from tracekit._rendering.formats import Rows
 from tracekit._rendering.terminal import say, tables
 from tracekit.errors import TracekitError
 
@@ -110,8 +111,8 @@ def replay(
 
 def _print(result: "Result", shape: Format, check: bool) -> None:
     if not (check and shape is Format.table):
-        table = Rows(list(result.rows[0]), result.rows)
-        show(table, shape, lambda: tables.print_columns(result.rows, *_SHOWN))
+        found: Answer[None] = Answer(result.rows, dict.fromkeys(result.rows[0], ""))
+        show(found, shape, lambda _: tables.print_columns(result.rows, *_SHOWN))
         say(stderr=shape is not Format.table)
     say(result.sentence, stderr=shape is not Format.table, wrap=False)
 

@@ -4,15 +4,11 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis.search import ROLES, Search, count_hits, runs_found, search_rows, snippets
-from tracekit._analysis.selection import short_ids
-from tracekit._cli import options
-from tracekit._cli.options import Db, Format, Shape, Where, option, reading
-from tracekit._database import Database
-from tracekit._rendering.formats import Rows
-from tracekit._rendering.terminal import say
-from tracekit._rendering.terminal.search import print_hits, print_total
-from tracekit._sql import dicts
+from tracekit._analysis.search import ROLES, Search, first_hits, search_rows
+from tracekit._analysis.selection import Selection
+from tracekit._cli.answers import ask, show
+from tracekit._cli.options import Db, Format, Shape, Where, option
+from tracekit._rendering.terminal.search import print_hits
 
 _RUNS_IN_TABLE = 20
 _HITS_A_RUN = 3
@@ -45,20 +41,15 @@ def search(
       tracekit search --regex "order #?\\d+" --format csv
       tracekit search -- --force
     """
-    wanted = Search(text, role, regex)
-    with reading(Database(db)) as connection:
-        if shape is not Format.table:
-            table = Rows.of(search_rows(connection, wanted, where, limit))
-        else:
-            run_ids = runs_found(connection, wanted, where)
-            shown = run_ids[: limit or _RUNS_IN_TABLE]
-            hits = dicts(snippets(connection, shown, _HITS_A_RUN))
-            short, total = short_ids(connection, shown), count_hits(connection)
-    if shape is not Format.table:
-        options.show(table, shape, print_table=lambda: None)
-    elif hits:
-        print_hits(hits, short)
-        print_total(total, len(run_ids), len(shown), len(hits))
+    asked = Selection(where), Search(text, role, regex)
+    if shape is Format.table:
+        runs, under = "selected run" if where else "run", f" under the role {role}" * bool(role)
+        none = f"No {runs} has this text{under}."
+        show(
+            ask(db, first_hits, *asked, limit or _RUNS_IN_TABLE, _HITS_A_RUN),
+            shape,
+            print_hits,
+            none,
+        )
     else:
-        narrowed = " selected" * bool(where)
-        say(f"No{narrowed} run has this text{f' under the role {role}' * bool(role)}.")
+        show(ask(db, search_rows, *asked, limit), shape, lambda _: None)

@@ -4,20 +4,16 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis import groups as overview
-from tracekit._analysis.selection import sql_errors
+from tracekit._analysis.answer import Answer
+from tracekit._analysis.sql import run_sql
+from tracekit._cli.answers import ask, show
 from tracekit._cli.options import (
     Db,
     Format,
     Shape,
-    reading,
-    show,
 )
-from tracekit._database import Database
 from tracekit._rendering.figures import plain
-from tracekit._rendering.formats import Rows
 from tracekit._rendering.terminal import print_table
-from tracekit._store.cache import prefer_users_objects
 
 
 def sql(
@@ -32,12 +28,8 @@ def sql(
       tracekit sql "select tool_name, count(*) from tool_calls where failed group by all"
       tracekit sql "describe runs"
     """
-    with reading(Database(db)) as connection, sql_errors("SQL"):
-        prefer_users_objects(connection)
-        table = Rows.of(overview.sql(connection, query))
+    show(ask(db, run_sql, query), shape, _print_rows, "No rows.", lambda _, value: plain(value))
 
-    def print_rows() -> None:
-        cells = [{name: plain(value) for name, value in row.items()} for row in table.rows]
-        print_table(cells, keys=1)
 
-    show(table, shape, print_rows, "No rows.", lambda _, value: plain(value))
+def _print_rows(answer: Answer[None]) -> None:
+    print_table([{name: plain(value) for name, value in row.items()} for row in answer.rows])

@@ -11,6 +11,7 @@ import typer
 
 from tracekit._cli.options import (
     Db,
+    Format,
     Grades,
     InputFormat,
     Labels,
@@ -21,13 +22,11 @@ from tracekit._cli.options import (
     Scorer,
     Tasks,
     parse_labels,
-    reading,
 )
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.plain import tell
 from tracekit._secrets import Redactor
-from tracekit._sql import scalar
 from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:
@@ -102,13 +101,14 @@ def rebuild(memory_limit: MemoryLimit = None, db: Db = None) -> None:
     Example:
       tracekit rebuild --db sweep.duckdb
     """
+    from tracekit._analysis.answer import answer
     from tracekit._api import Store
+    from tracekit._cli.answers import ask, show
 
     Store(db, memory_limit=memory_limit).rebuild()
-    with reading(Database(db)) as connection:
-        underived = scalar(connection, "select count(*) from _cached_underived_runs")
-    tell("Every view is derived again from the log.")
-    if underived:
+    found = ask(db, lambda connection: answer(connection, [], details=None))
+    show(found, Format.table, lambda _: tell("Every view is derived again from the log."))
+    if found.cautions:
         raise typer.Exit(1)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from tracekit._analysis.columns import MEASURES, Unit
+
 UNKNOWN = "–"  # noqa: RUF001
 
 
@@ -50,10 +52,18 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+_UNITS: dict[Unit, Callable[[Any], str]] = {
+    "count": mean,
+    "share": "{:.1%}".format,
+    "dollars": dollars,
+    "seconds": seconds,
+    "score": score,
+}
+# The first entry with a part of a column's name says how to write it.
 _BY_NAME: list[tuple[tuple[str, ...], Callable[[Any], str]]] = [
+    *(((measure.name,), _UNITS[measure.unit]) for measure in MEASURES),
     (("pass_hat_k", "pass_at_k"), "{:.3f}".format),
-    (("tool_error_rate",), "{:.1%}".format),
-    (("mean_score", "score_difference", "task_se"), score),
+    (("score_difference", "task_se"), score),
     (("cost_difference",), "{:+.4f}".format),
     (("_rate", "ci_low", "ci_high"), percent),
     (("difference",), lambda value: f"{value * 100:+.0f} pt"),
@@ -73,6 +83,11 @@ def figure(column: str, value: Any) -> str:
     if type(value) is int and column not in ("trial", "seq"):
         return f"{value:,}"
     return UNKNOWN if value is None else plain(value)
+
+
+def known_part(column: str, value: float | None, lacking: int) -> str:
+    """A sum that leaves something out is only a lower bound."""
+    return "≥" * bool(lacking and value is not None) + figure(column, value)
 
 
 def plain(value: Any) -> str:

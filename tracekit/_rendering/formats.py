@@ -5,37 +5,17 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any
 
 from tracekit._rendering.figures import plain
-from tracekit._sql import Relation
-
-Row = dict[str, Any]
+from tracekit._sql import Row
 
 # Control codes, and the marks that reorder text on a screen.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|(?<=\w):(?=//)")
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-
-
-@dataclass(frozen=True)
-class Rows:
-    columns: Sequence[str]
-    rows: list[Row]
-    json_columns: frozenset[str] = field(default_factory=frozenset)
-
-    @classmethod
-    def of(cls, relation: Relation) -> Self:
-        # Selecting again gives a column that is named twice a second name.
-        if len(set(relation.columns)) < len(relation.columns):
-            relation = relation.select("*")
-        columns, types = relation.columns, map(str, relation.types)
-        rows = [dict(zip(columns, row, strict=True)) for row in relation.fetchall()]
-        held = (name for name, kind in zip(columns, types, strict=True) if kind == "JSON")
-        return cls(columns, rows, frozenset(held))
 
 
 def printable(text: str) -> str:
@@ -48,15 +28,17 @@ def one_line(text: str, width: int | None = None) -> str:
     return text if width is None or len(text) <= width else text[: width - 1] + "…"
 
 
-def as_json(table: Rows) -> str:
+def as_json(columns: Mapping[str, str], rows: Iterable[Row]) -> str:
+    json_columns = [name for name, kind in columns.items() if kind == "JSON"]
+
     def line(row: Row) -> str:
-        held = {name: _parsed(row[name]) for name in table.json_columns if row[name] is not None}
+        held = {name: _parsed(row[name]) for name in json_columns if row[name] is not None}
         return json.dumps(_json_value(row | held))
 
-    return "[" + ",\n ".join(map(line, table.rows)) + "]"
+    return "[" + ",\n ".join(map(line, rows)) + "]"
 
 
-def as_csv(table: Rows) -> str:
+def as_csv(columns: Iterable[str], rows: Iterable[Row]) -> str:
     def cell(value: Any) -> str:
         if not isinstance(value, str):
             return "" if value is None else printable(plain(value))
@@ -65,8 +47,8 @@ def as_csv(table: Rows) -> str:
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(cell, table.columns))
-    writer.writerows(map(cell, row.values()) for row in table.rows)
+    writer.writerow(map(cell, columns))
+    writer.writerows(map(cell, row.values()) for row in rows)
     return text.getvalue().removesuffix("\n")
 
 
@@ -75,12 +57,14 @@ def markdown_text(text: str) -> str:
     return escaped.replace("&", "&amp;").replace("<", "&lt;")
 
 
-def as_markdown(table: Rows, write: Callable[[str, Any], str]) -> str:
+def as_markdown(
+    columns: Collection[str], rows: Iterable[Row], write: Callable[[str, Any], str]
+) -> str:
     def line(cells: Iterable[str]) -> str:
         return f"| {' | '.join(map(markdown_text, cells))} |"
 
-    body = (line(write(name, value) for name, value in row.items()) for row in table.rows)
-    return "\n".join([line(table.columns), "|" + " --- |" * len(table.columns), *body])
+    body = (line(write(name, value) for name, value in row.items()) for row in rows)
+    return "\n".join([line(columns), "|" + " --- |" * len(columns), *body])
 
 
 def _parsed(text: str) -> Any:

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from tracekit._analysis.show.transcript import Transcript
 from tracekit._analysis.show.turns import Mark, Turn
-from tracekit._rendering.formats import Row, one_line, printable
+from tracekit._rendering.formats import one_line, printable
+from tracekit._sql import Row
 
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
 _TITLES = {

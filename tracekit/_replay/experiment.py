@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tracekit._analysis.selection import find_run
+from tracekit._analysis.run_ids import find_run
 from tracekit._changes import notes as noting
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
-from tracekit._rendering.formats import Row, one_line
+from tracekit._rendering.formats import one_line
 from tracekit._replay.bundled import Bundled
 from tracekit._replay.conclusion import Arm, conclusion, fisher_p
 from tracekit._replay.live import Meter, Upstream
@@ -20,6 +20,7 @@ from tracekit._replay.program import Program
 from tracekit._replay.prompt_parts import Reader
 from tracekit._replay.recording import Recording, read_recording
 from tracekit._replay.repairs import Repair, find_repair, shown
+from tracekit._sql import Row
 from tracekit.errors import TracekitError
 from tracekit.runner import Reply
 from tracekit.supervision import TokenPool

@@ -7,9 +7,8 @@ from typing import Any
 
 from tracekit._derive.spans.content import sent_messages
 from tracekit._derive.spans.span import Span
-from tracekit._rendering.formats import Row, Rows
 from tracekit._replay.prompt_parts import Part, Reader
-from tracekit._sql import Connection, queries
+from tracekit._sql import Connection, Row, columns_of, dicts, queries
 from tracekit.errors import TracekitError
 from tracekit.formats import Message, normalise
 from tracekit.formats import ToolRequest as Requested
@@ -56,11 +55,9 @@ class Recording:
 
 def rows_of(connection: Connection, query: str, **parameters: object) -> list[Row]:
     """The rows of a file of queries/replay/, with their JSON parsed."""
-    table = Rows.of(connection.sql(queries.text(f"replay/{query}"), params=parameters))
-    return [
-        row | {name: json.loads(row[name] or "null") for name in table.json_columns}
-        for row in table.rows
-    ]
+    rows = connection.sql(queries.text(f"replay/{query}"), params=parameters)
+    held = [name for name, kind in columns_of(rows).items() if kind == "JSON"]
+    return [row | {name: json.loads(row[name] or "null") for name in held} for row in dicts(rows)]
 
 
 def read_recording(connection: Connection, run_id: str, reader: Reader) -> Recording:

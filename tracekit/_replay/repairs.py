@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tracekit._rendering.formats import Row, one_line
+from tracekit._rendering.formats import one_line
 from tracekit._replay.recording import Call, Recording, rows_of
-from tracekit._sql import Connection
+from tracekit._sql import Connection, Row
 from tracekit.errors import TracekitError
 from tracekit.formats import normalise
 from tracekit.recorder._answers import objects, parsed_arguments

@@ -1,1 +1,1 @@
-"""The report's pages as one file that works offline."""
+"""The face that writes the pages as one file, which works offline."""

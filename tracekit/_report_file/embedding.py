@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
-from tracekit._analysis.by_run import OF_RUNS, rows_by_run
 from tracekit._analysis.diff import align
+from tracekit._analysis.run_ids import OF_RUNS, rows_by_run
 from tracekit._analysis.show import details
 from tracekit._analysis.show.transcript import Transcript, transcripts
 from tracekit._rendering.html import comparison_page, run_page, tree_page
@@ -50,7 +50,7 @@ class Embedding:
 
     def in_reading_order(self) -> dict[str, str]:
         """The packed views. Their order in the file is the order in which "next" goes."""
-        order = details.reading_order(self._connection, self._site.scope.where)
+        order = details.reading_order(self._connection, self._site.scope.asked.selection)
         links = (self._site.link("run", id=run_id) for run_id in order if run_id in self.embedded)
         return {link: self._packed[link] for link in links} | self._packed
 

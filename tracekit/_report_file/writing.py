@@ -8,7 +8,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tracekit._analysis import run_list
-from tracekit._analysis.report.summary import Scope, Summary, architectures, has_runs, summarise
+from tracekit._analysis.report.overview import (
+    Overview,
+    Scope,
+    architectures,
+    has_runs,
+    overview,
+    scope_of,
+)
+from tracekit._analysis.report.rows import Request
 from tracekit._rendering.html import assets, overview_page
 from tracekit._rendering.html.site import Site
 from tracekit._report_file.embedding import Embedding, size
@@ -20,13 +28,7 @@ _MOST_RUNS = 500
 _MOST_BYTES = 14_000_000
 
 
-def write_report(
-    connection: Connection,
-    path: str | os.PathLike[str],
-    by: Sequence[str],
-    where: str | None,
-    pass_k: int | None,
-) -> Path:
+def write_report(connection: Connection, path: str | os.PathLike[str], asked: Request) -> Path:
     target = Path(path).expanduser().absolute()
     try:
         # `report --html trace.jsonl` reads as if --html were a switch.
@@ -39,7 +41,7 @@ def write_report(
                 f"{path} exists and is not named like a page, so it was left alone. "
                 "Name the file to write, as in --html report.html."
             )
-        text = _document(connection, Scope(by, where, pass_k))
+        text = _document(connection, scope_of(connection, asked))
         target.parent.mkdir(parents=True, exist_ok=True)
         _write_whole(target, text.encode())
     except OSError as problem:
@@ -69,27 +71,27 @@ def _write_whole(target: Path, data: bytes) -> None:
 
 
 def _document(connection: Connection, scope: Scope) -> str:
-    site = Site(scope, served=False, architectures=architectures(connection))
-    stored = has_runs(connection)
-    if summary := stored and summarise(connection, scope):
-        return _full_document(connection, site, summary)
-    empty = site.render("empty", stored=stored)
-    views = {site.link(): empty, site.link("runs"): empty}
+    site = Site(scope, False, architectures(connection), has_runs(connection))
+    found = overview(connection, scope)
+    first = overview_page.render(site, found)
+    if found.details:
+        return _full_document(connection, site, found.details, first)
+    views = {site.link(): first, site.link("runs"): first}
     return site.document(
         None, views=views, packed={}, left_out=0, without_payloads=0, written=datetime.now(UTC)
     )
 
 
-def _full_document(connection: Connection, site: Site, summary: Summary) -> str:
+def _full_document(connection: Connection, site: Site, summary: Overview, first: str) -> str:
     def table_of(run_ids: Sequence[str]) -> dict[str, str]:
         listing = run_list.of_runs(connection, site.scope, run_ids)
-        return {site.link("runs"): site.render("runs", listing=listing)}
+        return {site.link("runs"): site.show("runs", listing, listing=listing.details)}
 
     examples = [
         row["example_run"] for row in (*summary.failures, *summary.violations, *summary.findings)
     ]
     wanted = run_list.sample(connection, site.scope, examples, _MOST_RUNS)
-    views = {site.link(): overview_page.render(site, summary), **table_of(wanted)}
+    views = {site.link(): first, **table_of(wanted)}
     runs = Embedding(connection, site, _MOST_BYTES - len(assets.plotly().encode()) - size(views))
     runs.add(wanted)
     if len(runs.embedded) < len(wanted):

@@ -11,16 +11,12 @@ from starlette.routing import BaseRoute, Match, Route
 from starlette.types import Scope as RequestScope
 
 from tracekit._analysis import run_list
+from tracekit._analysis.answer import answer
 from tracekit._analysis.diff import align
 from tracekit._analysis.notes import tags_in_use
-from tracekit._analysis.report.summary import (
-    Scope,
-    architectures,
-    default_scope,
-    has_runs,
-    summarise,
-)
-from tracekit._analysis.selection import DEFAULT_GROUPS, column_names
+from tracekit._analysis.report.overview import Scope, architectures, has_runs, overview, scope_of
+from tracekit._analysis.report.rows import Request as Report
+from tracekit._analysis.selection import Selection, column_names
 from tracekit._analysis.show import details
 from tracekit._analysis.show.transcript import transcripts
 from tracekit._database import Database
@@ -61,20 +57,22 @@ def page_routes(
     read_only: bool = False,
 ) -> list[BaseRoute]:
     """`by` and `where` come from whoever starts the server, never from a request."""
-    scope = Scope(column_names(DEFAULT_GROUPS if by is None else by), where)
-    bare = Site(scope, served=True)
+    report = Report(None if by is None else column_names(by), Selection(where))
+    bare = Site(Scope(report, []), served=True)
     key = None if read_only else secrets.token_urlsafe()
 
     def route(path: str, view: View) -> Route:
         def respond(request: Request) -> Response:
             try:
-                if database.path is None or database.path.exists():
-                    with database.read() as connection:
-                        if has_runs(connection):
-                            own = default_scope(connection, where) if by is None else scope
-                            site = Site(own, True, architectures(connection), key)
-                            return view(connection, site, request.query_params)
-                return _page(bare, bare.render("empty", stored=False))
+                if database.path and not database.path.exists():
+                    return _page(bare, bare.render("empty"))
+                with database.read() as connection:
+                    if not has_runs(connection):
+                        return _page(bare, bare.show("empty", answer(connection, [])))
+                    site = Site(
+                        scope_of(connection, report), True, architectures(connection), True, key
+                    )
+                    return view(connection, site, request.query_params)
             except _NotFound as problem:
                 return _problem(bare, 404, problem.title, problem.message, problem.choices)
             except StoreBusyError as problem:
@@ -102,20 +100,18 @@ def page_routes(
 
 
 def _overview(connection: Connection, site: Site, asked: Asked) -> Response:
-    if summary := summarise(connection, site.scope):
-        return _page(site, overview_page.render(site, summary))
-    return _page(site, site.render("empty", stored=True))
+    return _page(site, overview_page.render(site, overview(connection, site.scope)))
 
 
 def _runs(connection: Connection, site: Site, asked: Asked) -> Response:
     listing = run_list.page(connection, site.scope, asked)
-    return _page(site, site.render("runs", listing=listing))
+    return _page(site, site.show("runs", listing, listing=listing.details))
 
 
 def _run(connection: Connection, site: Site, asked: Asked) -> Response:
     run_id = _run_named(connection, site, asked, "run", "id")
     run = transcripts(connection, [run_id])[run_id]
-    order = details.reading_order(connection, site.scope.where)
+    order = details.reading_order(connection, site.scope.asked.selection)
     frame = run_page.Frame(
         run,
         details.other_trials(connection, [run_id], _MOST_CHOICES)[run_id],

@@ -14,6 +14,7 @@ from arro3.core import Table
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
+Row = dict[str, Any]
 
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -117,7 +118,7 @@ def scalar(connection: Connection, query: str, parameters: object = None) -> Any
     return rows[0][0] if rows else None
 
 
-def dicts(result: Relation | Connection) -> list[dict[str, Any]]:
+def dicts(result: Relation | Connection) -> list[Row]:
     columns = [name for name, *_ in result.description]
     return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 

@@ -1,15 +1,15 @@
 """The gate's check against earlier runs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tracekit._analysis.compare import conclusion
 from tracekit._analysis.compare.comparison import compare_tasks
 from tracekit._analysis.compare.sides import NO_TASK
-from tracekit._analysis.groups import Key, Row, figures_by
-from tracekit._analysis.selection import qualified_task
-from tracekit._database import Database
-from tracekit._sql import Connection
+from tracekit._analysis.groups import figures_by
+from tracekit._analysis.selection import Key, Runs, Selection, qualified_task, select
+from tracekit._sql import Connection, Row
 from tracekit.errors import TracekitError
 
 # A group's rows of figures, by data set and task.
@@ -17,51 +17,44 @@ Cells = dict[Key, Row]
 
 
 @dataclass(frozen=True)
-class Selection:
+class Results:
     groups: dict[Key, Cells]
     architectures: set[Key]
-    # Said with each verdict that rests on this selection.
+    # Said with each verdict that rests on them.
     remark: str = ""
 
 
-def selection(connection: Connection, by: Sequence[str], where: str | None) -> Selection:
-    cells, architectures = figures_by(
-        connection, [[*by, "runs.dataset", "runs.task"], ["architecture"]], where
-    )
+def results(runs: Runs, by: Sequence[str]) -> Results:
+    cells, architectures = figures_by(runs, [[*by, "runs.dataset", "runs.task"], ["architecture"]])
     groups: dict[Key, Cells] = {}
     for row in cells:
         groups.setdefault(row["key"][:-2], {})[row["key"][-2:]] = row
-    return Selection(groups, {row["key"] for row in architectures})
+    return Results(groups, {row["key"] for row in architectures})
 
 
-def baseline_selection(
-    database: Database, by: Sequence[str], own_where: str | None, where: str | None, now: Selection
-) -> Selection:
+def earlier_results(baseline: Connection, where: str | None, new: Runs, now: Results) -> Results:
     """Without a condition of its own, the baseline follows --where, unless that leaves nothing
     of it: `version = 'v2'` picks the new runs, and the old ones need no picking."""
-    with database.read() as connection:
-        if own_where or not where:
-            try:
-                return selection(connection, by, own_where)
-            except TracekitError as problem:
-                message = str(problem).replace("--where", "--baseline-where", 1)
-                raise TracekitError(f"In the baseline: {message}") from None
+    if where or not new.selection.where:
         try:
-            if (followed := selection(connection, by, where)).groups:
-                return followed
-        except TracekitError:
-            # The condition worked on the new runs, so it names a label that the old ones lack.
-            pass
-        whole = selection(connection, by, None)
+            return results(select(baseline, Selection(where)), new.by)
+        except TracekitError as problem:
+            message = str(problem).replace("--where", "--baseline-where", 1)
+            raise TracekitError(f"In the baseline: {message}") from None
+    # The condition worked on the new runs, so if it fails it names a label that the old ones lack.
+    with suppress(TracekitError):
+        if (followed := results(select(baseline, new.selection), new.by)).groups:
+            return followed
+    whole = results(select(baseline, Selection()), new.by)
     cause = " --where selects none of the baseline's runs"
     if len(whole.architectures) > 1 and not whole.architectures <= now.architectures:
         remark = f"{cause}, which are of several architectures. Choose with --baseline-where."
-        return Selection({}, set(), remark)
+        return Results({}, set(), remark)
     remark = f"{cause}, so all of them count; --baseline-where chooses among them."
-    return Selection(whole.groups, whole.architectures, remark)
+    return Results(whole.groups, whole.architectures, remark)
 
 
-def regression(now: Selection, before: Selection, group: Key) -> tuple[bool, str]:
+def regression(now: Results, before: Results, group: Key) -> tuple[bool, str]:
     """A gate guards the tasks that it runs, so the exact tests decide."""
     current, earlier = now.groups[group], before.groups.get(group)
     if not earlier:

@@ -1,18 +1,22 @@
 """The checks of `tracekit check`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from tracekit._analysis import cautions
+from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.check import baseline
 from tracekit._analysis.compare.conclusion import percents
-from tracekit._analysis.groups import Key, Row, figures_by, text_key
+from tracekit._analysis.groups import figures_by
 from tracekit._analysis.report.totals import unpriced_runs
+from tracekit._analysis.selection import Key, Selection, select
 from tracekit._database import Database
-from tracekit._sql import Connection
+from tracekit._sql import Connection, Row
 from tracekit.errors import TracekitError
 
-COLUMNS = ("group", "check", "passed", "detail")
+_COLUMNS = {"group": "varchar", "check": "varchar", "passed": "boolean", "detail": "varchar"}
+_ALL_RUNS = "all runs"
 
 Verdict = tuple[str, bool, str]
 
@@ -41,38 +45,27 @@ class Gate:
             raise TracekitError("--min-pass-rate is a share from 0 to 1, such as 0.9.")
 
 
-@dataclass(frozen=True)
-class Outcome:
-    # One for each group and check.
-    rows: list[Row]
-    # Each group's figures, by its name.
-    groups: dict[str, Row]
-    cautions: list[str]
-
-    @property
-    def failed(self) -> list[Row]:
-        return [row for row in self.rows if not row["passed"]]
-
-
-def check(database: Database, gate: Gate, by: Sequence[str], where: str | None) -> Outcome:
-    if gate.baseline_where and not (gate.baseline or where):
+def check(
+    connection: Connection, selection: Selection, by: Sequence[str], gate: Gate
+) -> Answer[dict[str, Row]]:
+    """A row for each group and check. The details are each group's figures, by its name."""
+    if gate.baseline_where and not (gate.baseline or selection.where):
         raise TracekitError(
             "--baseline-where needs --baseline, or else --where to pick the new runs of this store."
         )
-    with database.read() as connection:
-        (groups,) = figures_by(connection, [by], where)
-        broken = _violations(connection, by) if gate.no_violations else {}
-        costed = gate.max_mean_cost is not None or gate.max_total_cost is not None
-        unpriced = unpriced_runs(connection, by) if costed else {}
-        said = list(cautions.about_names(connection, by, where))
-        now = None
-        if gate.baseline or gate.baseline_where:
-            said += cautions.about_tasks(connection)
-            now = baseline.selection(connection, by, where)
-    before = now and baseline.baseline_selection(
-        gate.baseline or database, by, gate.baseline_where, where, now
-    )
-    rows = []
+    runs = select(connection, selection, by)
+    (groups,) = figures_by(runs, [by])
+    violations = "violations join _selected using (run_id)"
+    broken = runs.by_key("count(*)", violations) if gate.no_violations else {}
+    costed = gate.max_mean_cost is not None or gate.max_total_cost is not None
+    unpriced = unpriced_runs(runs) if costed else {}
+    rows = list(_underived(connection, "the store"))
+    now = before = None
+    if gate.baseline or gate.baseline_where:
+        now = baseline.results(runs, by)
+        with gate.baseline.read() if gate.baseline else nullcontext(connection) as earlier:
+            before = baseline.earlier_results(earlier, gate.baseline_where, runs, now)
+            rows += _underived(earlier, "the baseline") if gate.baseline else ()
     for figures in groups:
         key = figures["key"]
         verdicts = [
@@ -90,12 +83,25 @@ def check(database: Database, gate: Gate, by: Sequence[str], where: str | None) 
                 detail += _left_out(gate, figures)
             verdicts.append(("baseline", passed, detail))
         rows += [(_group_name(by, key), *verdict) for verdict in verdicts]
-    rows = rows or [(_group_name((), ()), "selection", False, "No run is selected.")]
-    return Outcome(
-        [dict(zip(COLUMNS, row, strict=True)) for row in rows],
-        {_group_name(by, figures["key"]): figures for figures in groups},
-        said,
+    if not groups:
+        rows.append((_ALL_RUNS, "selection", False, "No run is selected."))
+    return answer(
+        runs,
+        [dict(zip(_COLUMNS, row, strict=True)) for row in rows],
+        _COLUMNS,
+        checks=[cautions.doubtful_tasks] if now else [],
+        details={_group_name(by, figures["key"]): figures for figures in groups},
     )
+
+
+def _underived(connection: Connection, place: str) -> Iterator[tuple[str, str, bool, str]]:
+    """Such a run has no columns for --where to test, so any selection might have held it."""
+    if count := cautions.underived_runs(connection):
+        detail = (
+            f"{count:,} run{'s' * (count > 1)} in {place} could not be derived, and so not judged. "
+            "See `underived_runs`, then use `tracekit rebuild` or `tracekit forget`."
+        )
+        yield _ALL_RUNS, "derived", False, detail
 
 
 def _outcome_limits(gate: Gate, figures: Row) -> Iterator[Verdict]:
@@ -140,7 +146,7 @@ def _use_limits(gate: Gate, figures: Row, unpriced: int) -> Iterator[Verdict]:
         yield "max-mean-tokens", mean is not None and mean <= most, detail
     for name, most, cost, subject in (
         ("max-mean-cost", gate.max_mean_cost, figures["mean_cost_usd"], "A run costs"),
-        ("max-total-cost", gate.max_total_cost, figures["_known_cost_usd"], "The runs cost"),
+        ("max-total-cost", gate.max_total_cost, figures["sum_cost"], "The runs cost"),
     ):
         if most is None:
             continue
@@ -152,11 +158,5 @@ def _use_limits(gate: Gate, figures: Row, unpriced: int) -> Iterator[Verdict]:
             yield name, round(cost, 12) <= most, detail
 
 
-def _violations(connection: Connection, by: Sequence[str]) -> dict[Key, int]:
-    query = f"""select {text_key(by)}, count(*)
-        from violations join _selected using (run_id) group by group_key"""
-    return {tuple(key): count for key, count in connection.execute(query).fetchall()}
-
-
 def _group_name(by: Sequence[str], key: Key) -> str:
-    return ", ".join(f"{name}={value}" for name, value in zip(by, key, strict=True)) or "all runs"
+    return ", ".join(f"{name}={value}" for name, value in zip(by, key, strict=True)) or _ALL_RUNS

@@ -2,27 +2,22 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import combinations
 
 from tracekit._analysis import cautions
-from tracekit._analysis.compare.sides import Comparison, Tasks, find_comparison
-from tracekit._analysis.groups import Row, figures_of
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.columns import MEASURES, USE
+from tracekit._analysis.compare.sides import TASK_NAME, Comparison, Tasks, find_comparison
+from tracekit._analysis.groups import figures_by
 from tracekit._analysis.ordering import natural_key, naturally
+from tracekit._analysis.selection import Selection, select
 from tracekit._analysis.statistics import exact, paired
 from tracekit._analysis.statistics.paired import ALPHA, LEAST_TASKS, Counts
-from tracekit._sql import Connection, Relation, queries, relation_of
+from tracekit._sql import Connection, Relation, Row, literal, queries, relation_of
 from tracekit.errors import TracekitError
 
 _COUNTS = ("passed", "failed", "incomplete", "ungraded")
-_MEANS = (
-    "tool_error_rate",
-    "mean_llm_calls",
-    "mean_tool_calls",
-    "mean_tokens",
-    "mean_cost_usd",
-    "mean_duration_s",
-)
+_RELEASED_MEANS = [measure.name for measure in USE if not measure.mean_of]
 _PAIRED_MEANS = {"score": "mean_score", "cost": "mean_cost_usd"}
 _RATES = {
     **{f"{count}_{side}": "bigint" for side in "ab" for count in _COUNTS},
@@ -46,10 +41,11 @@ _COLUMNS = {
     "p_holm": "double",
     "verdict": "varchar",
     "trials_needed": "bigint",
-    **{f"{mean}_{side}": "double" for mean in _MEANS for side in "ab"},
+    **{f"{mean}_{side}": "double" for mean in _RELEASED_MEANS for side in "ab"},
     "simulated": "boolean",
     **dict.fromkeys(("mean_score_a", "mean_score_b"), "double"),
     **_ACROSS_TASKS,
+    **{f"{measure.name}_{side}": "double" for measure in MEASURES for side in "ab"},
 }
 _PAIR_COLUMNS = {
     **dict.fromkeys(("side_a", "side_b"), "varchar"),
@@ -62,29 +58,22 @@ _PAIR_COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class Answer:
-    rows: Relation
-    names: list[str]
-    cautions: list[str]
-
-
-def answer(
-    connection: Connection, sides: Sequence[str], on: str | None, where: str | None, flips: bool
-) -> Answer:
-    comparison = find_comparison(connection, sides, on, where)
+def compare(
+    connection: Connection, selection: Selection, sides: Sequence[str], on: str | None, flips: bool
+) -> Answer[list[str]]:
+    """Its details are the sides' names."""
+    comparison = find_comparison(select(connection, selection), sides, on)
     if flips and len(sides) != 2:
         raise TracekitError("--flips takes two sides, as in `tracekit compare new old --flips`.")
-    sided = comparison.sided_runs()
-    said = [
-        *cautions.about_names(connection, comparison.on, where),
-        *cautions.about_tasks(connection, sided),
-        *cautions.about_pairing(connection, comparison.on),
-    ]
-    if on is None and (pooled := cautions.pooled_models(connection, comparison.on, sided)):
-        said.append(f"A side pools several models ({pooled}). Choose one with --where.")
-    question = _flips if flips else _two_sides if len(sides) == 2 else _pairs
-    return Answer(question(connection, comparison), [side.name for side in comparison.sides], said)
+    rows = _flips if flips else _two_sides if len(sides) == 2 else _pairs
+    pooled = [cautions.sides_pool_models] if on is None else []
+    return answer(
+        comparison.runs.narrowed(f"{comparison.side_number} is not null"),
+        rows(connection, comparison),
+        checks=[cautions.doubtful_tasks, cautions.paired_by_id, *pooled],
+        details=[side.name for side in comparison.sides],
+        ids=("run_a", "run_b") if flips else (),
+    )
 
 
 def _two_sides(connection: Connection, comparison: Comparison) -> Relation:
@@ -94,11 +83,13 @@ def _two_sides(connection: Connection, comparison: Comparison) -> Relation:
     rows[-1] |= _paired_means(a, b, ALPHA)
     # The last row's means cover the tasks that its test covers.
     shared = [row["task"] for row in rows[:-1] if row["p_value"] is not None]
-    runs = f"""select * replace (side as group_key) from ({comparison.sided_runs()})
-        where task_name in (from unnest(from_json($tasks, '["varchar"]')))"""
-    for row in figures_of(connection, runs, {"tasks": json.dumps(shared)}):
-        side = "ab"[row["group_key"] - 1]
-        rows[-1] |= {f"{mean}_{side}": row[mean] for mean in (*_MEANS, "mean_score")}
+    tasks = f"""unnest(from_json({literal(json.dumps(shared))}, '["varchar"]'))"""
+    runs = comparison.runs.narrowed(
+        f"{comparison.side_number} > 0 and {TASK_NAME} in (from {tasks})"
+    )
+    for row in figures_by(runs, [comparison.on])[0]:
+        side = "a" if row["key"] == comparison.sides[0].key else "b"
+        rows[-1] |= {f"{measure.name}_{side}": row[measure.name] for measure in MEASURES}
     return relation_of(connection, _COLUMNS, rows)
 
 
@@ -118,10 +109,11 @@ def _pairs(connection: Connection, comparison: Comparison) -> Relation:
 
 
 def _flips(connection: Connection, comparison: Comparison) -> Relation:
-    return connection.sql(
-        f"with _sided_runs as ({comparison.sided_runs()}) from ({queries.text('compare/flips')}) "
-        f"order by change = 'improvement', {naturally('task')}"
-    )
+    return comparison.runs.sql(f"""
+        with _sided_runs as (
+            select *, {TASK_NAME} as task_name, {comparison.side_number} as side from _selected
+        ) from ({queries.text("compare/flips")})
+        order by change = 'improvement', {naturally("task")}""")
 
 
 def compare_tasks(a: Tasks, b: Tasks) -> list[Row]:
@@ -217,6 +209,6 @@ def _side_by_side(task: str | None, a: Row, b: Row) -> Row:
     row: Row = dict.fromkeys(_COLUMNS) | {"task": task, "verdict": "inconclusive"}
     for side, figures in (("a", a), ("b", b)):
         row |= {f"{count}_{side}": figures.get(count, 0) for count in _COUNTS}
-        for name in ("pass_rate", "mean_score", *_MEANS):
+        for name in ("pass_rate", *(measure.name for measure in MEASURES)):
             row[f"{name}_{side}"] = figures.get(name)
     return row | {"simulated": bool(a.get("simulated") or b.get("simulated"))}

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from tracekit._analysis.groups import Row
 from tracekit._analysis.statistics.paired import LEAST_TASKS
+from tracekit._sql import Row
 
 
 def has_enough_tasks(overall: Row) -> bool:

@@ -13,9 +13,9 @@ from typing import Literal
 from tracekit._analysis.compare.comparison import over_all_tasks, shared_counts, task_tests
 from tracekit._analysis.compare.conclusion import has_enough_tasks
 from tracekit._analysis.compare.sides import MOST_SIDES, Tasks
-from tracekit._analysis.groups import Key as Key
-from tracekit._analysis.groups import Row
+from tracekit._analysis.selection import Key
 from tracekit._analysis.statistics import exact, paired
+from tracekit._sql import Row
 
 Kind = Literal[
     "ungraded", "alone", "too_many", "disjoint", "circular", "unmet", "level", "tie", "leads"

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tracekit._analysis.default_sides import find_sides
-from tracekit._analysis.groups import Key, Row, figures_by, text_key
-from tracekit._analysis.selection import column_names
-from tracekit._sql import Connection, literal
+from tracekit._analysis.groups import figures_by
+from tracekit._analysis.selection import Key, Runs, column_names, text_key
+from tracekit._sql import Row, literal
 from tracekit.errors import TracekitError
 
 # A null task marks the row over all tasks, so runs that have none need a name.
 NO_TASK = "(no task)"
+TASK_NAME = f"coalesce(group_key.task, {literal(NO_TASK)})"
 # Every pair is compared, so the work grows with the square of this.
 MOST_SIDES = 100
 
@@ -27,25 +28,19 @@ class Side:
 
 @dataclass(frozen=True)
 class Comparison:
-    """It stands for as long as `_selected` stays as `find_comparison` left it."""
-
     on: list[str]
     sides: list[Side]
+    # All selected runs, grouped by `on` and the task.
+    runs: Runs
 
-    def sided_runs(self) -> str:
-        """A query for the sides' runs, with each one's `side`, counted from 1, and `task_name`."""
+    @property
+    def side_number(self) -> str:
+        """SQL for a run's side, counted from 1. It is null for a run of no side."""
         keys = literal(json.dumps([side.key for side in self.sides]))
-        return f"""
-            select
-                *,
-                coalesce(group_key.task, {literal(NO_TASK)}) as task_name,
-                list_position(from_json({keys}, '[["varchar"]]'), {text_key(self.on)}) as side
-            from _selected where side is not null"""
+        return f"""list_position(from_json({keys}, '[["varchar"]]'), {text_key(self.on)})"""
 
 
-def find_comparison(
-    connection: Connection, wanted: Sequence[str], on: str | None, where: str | None
-) -> Comparison:
+def find_comparison(runs: Runs, wanted: Sequence[str], on: str | None) -> Comparison:
     """With no side named, all take part. Without `on`, a side is an architecture or a model."""
     if len(wanted) == 1:
         raise TracekitError("Name two or more sides, or none to compare them all.")
@@ -54,17 +49,18 @@ def find_comparison(
     elif wanted:
         choices = [["architecture"], ["model"], ["architecture", "model"]]
     else:
-        choices = [find_sides(connection, where).names]
+        choices = [find_sides(runs).names]
     if "task" in map(str.lower, choices[0]):
         raise TracekitError("Runs are compared within each task, so --on cannot be task.")
 
     problems = []
     for names in choices:
-        (cells,) = figures_by(connection, [[*names, "task"]], where)
+        grouped = runs.grouped([*names, "task"])
+        (cells,) = figures_by(grouped, [grouped.by])
         present = [Side(_name(key), key, tasks) for key, tasks in tasks_by_key(cells).items()]
         found = [_find(name, present) for name in wanted]
         if None not in found:
-            return _checked(Comparison(names, list(filter(None, found)) or present))
+            return _checked(Comparison(names, list(filter(None, found)) or present, grouped))
         known = ", ".join(side.name for side in present[:30]) or "none"
         problem = f"No selected run has the {','.join(names)} {wanted[found.index(None)]!r}."
         unnamed = not any(any(side.key) for side in present)

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tracekit._analysis.by_run import OF_RUNS, Row, rows_by_run
 from tracekit._analysis.ordering import naturally
-from tracekit._analysis.selection import select, short_ids
+from tracekit._analysis.run_ids import OF_RUNS, rows_by_run, short_ids
+from tracekit._analysis.selection import Selection, select
 from tracekit._analysis.tree import whole_trees
-from tracekit._sql import Connection, as_rows, dicts, queries, rows_query
+from tracekit._sql import Connection, Row, as_rows, dicts, queries, rows_query
 
 
 @dataclass(frozen=True)
@@ -34,13 +34,12 @@ def runs_named(connection: Connection, name: str, most: int) -> list[str]:
     return [row[0] for row in connection.execute(query, {"name": name, "most": most}).fetchall()]
 
 
-def reading_order(connection: Connection, where: str | None) -> list[str]:
+def reading_order(connection: Connection, selection: Selection) -> list[str]:
     """The order in which "next" goes through the selected runs: failures first."""
-    select(connection, where)
     query = f"""select run_id from _selected
         order by list_position(['fail', 'incomplete', 'ungraded', 'pass'], outcome),
             architecture, {naturally("task")}, trial, run_id"""
-    return [run_id for (run_id,) in connection.execute(query).fetchall()]
+    return [run_id for (run_id,) in select(connection, selection).sql(query).fetchall()]
 
 
 def other_trials(connection: Connection, run_ids: Sequence[str], most: int) -> dict[str, list[Row]]:
@@ -49,9 +48,7 @@ def other_trials(connection: Connection, run_ids: Sequence[str], most: int) -> d
     short = short_ids(connection, (row["other_id"] for row in rows))
     others = defaultdict(list)
     for row in rows:
-        others[row["run_id"]].append(
-            row | {"short_id": short.get(row["other_id"], row["other_id"])}
-        )
+        others[row["run_id"]].append(row | {"short_id": short[row["other_id"]]})
     return others
 
 

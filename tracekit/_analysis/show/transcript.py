@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tracekit._analysis.by_run import OF_RUNS, Row, rows_by_run
+from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.explain import explanations
-from tracekit._analysis.selection import find_run, short_ids
+from tracekit._analysis.run_ids import OF_RUNS, find_run, rows_by_run, short_ids
 from tracekit._analysis.show.turns import Mark, Turn, turns_by_run
-from tracekit._sql import Connection, Relation, relation_of
+from tracekit._sql import Connection, Row
 
-TRANSCRIPT_COLUMNS = {
+_COLUMNS = {
     "run_id": "varchar",
     **dict.fromkeys(("seq", "depth"), "bigint"),
     **dict.fromkeys(("kind", "speaker", "to_agent", "text", "reasoning"), "varchar"),
@@ -38,8 +38,9 @@ class Transcript:
     notes: list[Row]
 
 
-def transcript_rows(connection: Connection, run: str) -> Relation:
-    return relation_of(connection, TRANSCRIPT_COLUMNS, rows_of(transcript(connection, run)))
+def show_run(connection: Connection, run: str) -> Answer[Transcript]:
+    found = transcript(connection, run)
+    return answer(connection, _rows(found), _COLUMNS, details=found)
 
 
 def transcript(connection: Connection, run: str) -> Transcript:
@@ -52,7 +53,7 @@ def facts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
     query = f"select * replace (parse_filename(source) as source) from runs {OF_RUNS}"
     short = short_ids(connection, run_ids)
     return {
-        run_id: row | {"short_id": short.get(run_id, run_id)}
+        run_id: row | {"short_id": short[run_id]}
         for run_id, (row,) in rows_by_run(connection, query, run_ids).items()
     }
 
@@ -85,26 +86,16 @@ def transcripts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Tra
     return result
 
 
-def rows_of(run: Transcript) -> Iterator[Row]:
-    own = [name for name in TRANSCRIPT_COLUMNS if name in Turn.__slots__]
+def _rows(run: Transcript) -> Iterator[Row]:
+    own = [name for name in _COLUMNS if name in Turn.__slots__]
     for turn in run.turns:
-        yield (
-            dict.fromkeys(TRANSCRIPT_COLUMNS)
-            | {name: getattr(turn, name) for name in own}
-            | {
-                "run_id": run.facts["run_id"],
-                "findings": [
-                    f"{mark.name}: {mark.text}"
-                    for mark in turn.marks
-                    if mark.kind not in ("source", "note")
-                ],
-                "notes": [
-                    ": ".join(filter(None, (mark.subject, mark.text)))
-                    for mark in turn.marks
-                    if mark.kind == "note"
-                ],
-            }
-        )
+        found = (mark for mark in turn.marks if mark.kind not in ("source", "note"))
+        notes = (mark for mark in turn.marks if mark.kind == "note")
+        yield {name: getattr(turn, name) for name in own} | {
+            "run_id": run.facts["run_id"],
+            "findings": [f"{mark.name}: {mark.text}" for mark in found],
+            "notes": [": ".join(filter(None, (mark.subject, mark.text))) for mark in notes],
+        }
 
 
 def _framed(turns: list[Turn], run: Row, grades: list[Row]) -> list[Turn]:

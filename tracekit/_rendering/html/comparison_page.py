@@ -9,10 +9,10 @@ from tracekit._analysis.diff import Alignment, Pair
 from tracekit._analysis.show.transcript import Transcript
 from tracekit._analysis.show.turns import Turn
 from tracekit._analysis.show.values import ABSENT, path_text
-from tracekit._rendering.formats import Row
 from tracekit._rendering.html.contents import Emphasis
 from tracekit._rendering.html.site import Site
 from tracekit._rendering.terminal.diff import WHY_FIRST, summary
+from tracekit._sql import Row
 
 _MOST_PAIRS = 2000
 _PAIRS_BEFORE_THE_FIRST = 200

@@ -7,21 +7,24 @@ from typing import Any
 
 from markupsafe import Markup
 
+from tracekit._analysis.answer import MOST_ROWS, Answer
+from tracekit._analysis.columns import SCORE, USE_NAMES, heading
 from tracekit._analysis.compare import conclusion
 from tracekit._analysis.compare.ranking import TaskRanking
 from tracekit._analysis.compare.sides import MOST_SIDES, NO_TASK
 from tracekit._analysis.ordering import natural_key
-from tracekit._analysis.report.digest import count_tasks
-from tracekit._analysis.report.summary import Summary
+from tracekit._analysis.report.overview import Overview
+from tracekit._analysis.report.summary import count_tasks
 from tracekit._analysis.statistics.paired import LEAST_TASKS
+from tracekit._rendering import totals
 from tracekit._rendering.figures import figure, percent, squeeze
-from tracekit._rendering.formats import Row
 from tracekit._rendering.html.site import Site, group_name
+from tracekit._sql import Row
 
 _MOST_CELLS = 1000
 _MOST_ARCHITECTURES = 50
 _LABEL_CHARS = 26
-_MEASURES = {"mean_tokens": "Tokens", "mean_cost_usd": "Cost", "mean_llm_calls": "Model calls"}
+_CHARTED = ("mean_tokens", "mean_cost_usd", "mean_llm_calls")
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,16 @@ class Panel:
     places: dict[str, int]
 
 
-def render(site: Site, summary: Summary) -> Markup:
+def render(site: Site, answer: Answer[Overview | None]) -> Markup:
+    if (summary := answer.details) is None:
+        return site.show("empty", answer)
     sides, apart = site.scope.sides, set(summary.ranking.apart)
-    ranked = sorted(
+    every = sorted(
         summary.groups,
         key=lambda row: (row["pass_rate"] is None, row["key"] in apart, -(row["pass_rate"] or 0)),
-    )[:MOST_SIDES]
+    )
+    ranked = every[:MOST_SIDES]
+    spent = summary.spending.groups if summary.spending else []
     agents = _grouped(summary.agents, lambda row: row["architecture"])
     named = any(row["key"] != (None,) for row in summary.tasks)
     by_task = "task" in site.scope.names and named and len(summary.by_task) > 1
@@ -51,10 +58,15 @@ def render(site: Site, summary: Summary) -> Markup:
         measures = _measures(site, [*sides, "task"], rows, skip=len(sides))
     else:
         measures = _measures(site, sides, ranked, leaders=summary.ranking.leaders)
-    return site.render(
+    return site.show(
         "overview",
+        answer,
         summary=summary,
         groups=ranked,
+        means=[(row["key"], _mean_cells(site, summary, row)) for row in every],
+        spent_rows=[(row["key"], totals.spending_cells(row)) for row in spent],
+        totals=totals,
+        most_rows=MOST_ROWS,
         panels=panels,
         own_tasks=own_tasks,
         counted_tasks=count_tasks(summary.tasks),
@@ -68,12 +80,23 @@ def render(site: Site, summary: Summary) -> Markup:
     )
 
 
+def _mean_cells(site: Site, summary: Overview, row: Row) -> dict[str, str]:
+    total, k = summary.total, site.scope.asked.pass_k
+    scored = [SCORE.name] * (total[SCORE.name] not in (None, total["pass_rate"]))
+    names = ("runs", "incomplete", "ungraded", *USE_NAMES, *scored)
+    cells = {heading(name): figure(name, row[name]) for name in names}
+    if total["runs_with_cost"] and not summary.spending:
+        cells["cost in all"] = totals.group_total(row, "cost")
+    chances = {f"pass^{k}": "pass_hat_k", f"pass@{k}": "pass_at_k"} if k else {}
+    return cells | {label: figure(name, row[name]) for label, name in chances.items()}
+
+
 def _leading_interval(row: Row) -> tuple[float, float]:
     ends = "ci" if row["task_ci_low"] is None else "task_ci"
     return row[f"{ends}_low"], row[f"{ends}_high"]
 
 
-def _task_panels(summary: Summary, ranked: list[Row]) -> list[Panel]:
+def _task_panels(summary: Overview, ranked: list[Row]) -> list[Panel]:
     """The hardest tasks that there is room for, each with its rows in the order of `ranked`."""
     places = {row["key"]: place for place, row in enumerate(ranked)}
     shown = [row for row in summary.by_task if row["key"][:-1] in places]
@@ -122,7 +145,8 @@ def _measures(
     rows = [row for row in rows if row["pass_rate"] is not None]
     rows.sort(key=lambda row: row["key"] not in leaders)
     measures = []
-    for column, label in _MEASURES.items():
+    for column in _CHARTED:
+        label = heading(column).capitalize()
         points = [
             {
                 "name": (name := group_name(sides[skip:], row["key"][skip:])),

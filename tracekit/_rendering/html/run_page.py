@@ -7,8 +7,8 @@ from markupsafe import Markup
 
 from tracekit._analysis.show.transcript import Transcript
 from tracekit._analysis.show.turns import Turn
-from tracekit._rendering.formats import Row
 from tracekit._rendering.html.site import Site
+from tracekit._sql import Row
 
 # A longer run is shown in parts of this size.
 _TURNS_A_PART = 5000

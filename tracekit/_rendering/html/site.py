@@ -10,9 +10,11 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from tracekit._analysis.compare.ranking import Key
-from tracekit._analysis.report.summary import Scope
+from tracekit._analysis.answer import Answer
+from tracekit._analysis.columns import heading
+from tracekit._analysis.report.overview import Scope
 from tracekit._analysis.run_list import NONE, parameter
+from tracekit._analysis.selection import Key
 from tracekit._rendering import figures, turns
 from tracekit._rendering.figures import squeeze
 from tracekit._rendering.formats import one_line, printable
@@ -22,6 +24,7 @@ from tracekit._rendering.terminal import explain as explanations
 # The colours `--c0` and up in base.css.
 _COLOURS = 8
 _MOST_NAME_CHARS = 64
+_CAUTIONS = "<!-- cautions -->"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Site:
     scope: Scope
     served: bool
     architectures: Sequence[str] = field(default_factory=list)
+    has_runs: bool = False
     # What a page must send along with a note. None if notes cannot be written.
     writing_key: str | None = None
 
@@ -55,6 +59,14 @@ class Site:
     def render(self, template: str, /, **context: Any) -> Markup:
         page = _environment().get_template(f"{template}.html")
         return Markup(page.render(site=self, **context))
+
+    def show(self, template: str, answer: Answer[Any], /, **context: Any) -> Markup:
+        """A view of an answer. Its template must mark the place for the cautions."""
+        before, after = self.render(template, **context).split(_CAUTIONS)
+        notices = (
+            Markup('<p class="notice">{}</p>').format(one_line(text)) for text in answer.cautions
+        )
+        return Markup("").join([before, *notices, after])
 
     def document(self, view: Markup | None, **context: Any) -> str:
         """A whole page around a view or, in a file, around all of them."""
@@ -116,6 +128,7 @@ def _environment() -> jinja2.Environment:
     }
     environment.globals |= {
         "figure": figures.figure,
+        "heading_of": lambda column: heading(column).capitalize(),
         "group_name": group_name,
         "content": contents.content,
         "Emphasis": contents.Emphasis,

@@ -6,9 +6,10 @@ from markupsafe import Markup
 
 from tracekit._analysis.show.details import Tree
 from tracekit._rendering.figures import figure, seconds
-from tracekit._rendering.formats import Row, one_line
+from tracekit._rendering.formats import one_line
 from tracekit._rendering.html.run_page import Frame, cause_step
 from tracekit._rendering.html.site import Site, words
+from tracekit._sql import Row
 
 _STOPS = {"kill": "killed", "depth_refused": "depth limit"}
 

@@ -1,7 +1,7 @@
 """Tables and text for a terminal. Everything passes as rich's Text, so no markup is read."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich import box
 from rich.cells import cell_len
@@ -9,9 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from tracekit._analysis.answer import MOST_ROWS
 from tracekit._rendering.formats import one_line, printable
 
-MOST_ROWS = 1000
 _WIDEST_WORD = 40
 _MOST_CELL_CHARS = 400
 _FIGURE = re.compile(r"[-+<>≥$]*[\d–][\d,./%–<>e+-]*( m?s| pt| to [-+][\d.]+)?|NULL")  # noqa: RUF001
@@ -36,11 +36,6 @@ _STYLES = {
 def say(text: str | Text = "", style: str = "", *, stderr: bool = False, wrap: bool = True) -> None:
     shown = Text(printable(text), style) if isinstance(text, str) else text
     Console(stderr=stderr).print(shown, soft_wrap=not wrap)
-
-
-def caution(remarks: Iterable[str]) -> None:
-    for remark in remarks:
-        say(one_line(remark), "yellow", stderr=True)
 
 
 def fitting(start: str, items: Sequence[str], lines: int) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from tracekit._analysis.answer import Answer
+from tracekit._analysis.columns import USE_NAMES
 from tracekit._analysis.compare.conclusion import (
     conclusion,
     fewer_trials,
@@ -14,22 +16,21 @@ from tracekit._analysis.compare.conclusion import (
 )
 from tracekit._analysis.statistics.paired import LEAST_TASKS
 from tracekit._rendering.figures import UNKNOWN, dollars, figure, plural, score
-from tracekit._rendering.formats import Row
 from tracekit._rendering.terminal import print_table, say
 from tracekit._rendering.terminal.tables import (
-    MEANS,
-    ShortIds,
     cells,
     known_columns,
     note_simulated,
     short_models,
     tally,
 )
+from tracekit._sql import Row
 
 _MOST_TASKS = 6
 
 
-def print_comparison(rows: Sequence[Row], a: str, b: str, every_task: bool) -> None:
+def print_comparison(answer: Answer[list[str]], every_task: bool) -> None:
+    rows, (a, b) = answer.rows, answer.details
     *tasks, overall = rows
     shown, measured = tasks, rows
     if not every_task and len(tasks) > _MOST_TASKS:
@@ -60,7 +61,8 @@ def print_comparison(rows: Sequence[Row], a: str, b: str, every_task: bool) -> N
     say(f"\n{conclusion(rows, a, b)}")
 
 
-def print_pairs(rows: Sequence[Row]) -> None:
+def print_pairs(answer: Answer[list[str]]) -> None:
+    rows = answer.rows
     names = short_models([row[side] for row in rows for side in ("side_a", "side_b")])
     met = [row for row in rows if row["tasks"]]
     table = []
@@ -100,7 +102,8 @@ def print_pairs(rows: Sequence[Row]) -> None:
     note_simulated(rows)
 
 
-def print_flips(rows: Sequence[Row], a: str, b: str, short: ShortIds) -> None:
+def print_flips(answer: Answer[list[str]]) -> None:
+    rows, (a, b), short = answer.rows, answer.details, answer.short_ids
     say(f"A: {a}   B: {b}\n", "bold")
     print_table(
         [
@@ -140,8 +143,8 @@ def _test_cells(row: Row) -> dict[str, str]:
 
 
 def _use_cells(row: Row, side: str) -> dict[str, str]:
-    means = {name: row[f"{name}_{side}"] for name in MEANS}
-    return {"task": row["task"] or "all tasks", "side": side.upper()} | cells(means, *MEANS)
+    means = {name: row[f"{name}_{side}"] for name in USE_NAMES}
+    return {"task": row["task"] or "all tasks", "side": side.upper()} | cells(means, *USE_NAMES)
 
 
 def _has_own_scores(overall: Row) -> bool:

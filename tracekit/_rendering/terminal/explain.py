@@ -4,9 +4,12 @@ from collections.abc import Mapping
 
 from rich.text import Text
 
+from tracekit._analysis.answer import Answer
 from tracekit._rendering.figures import plural
-from tracekit._rendering.formats import Row, one_line
+from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import print_fields, say
+from tracekit._rendering.terminal.tree import print_heading
+from tracekit._sql import Row
 
 _QUOTE_WIDTH = 300
 _OTHER_FINDINGS = 3
@@ -32,7 +35,9 @@ def contrast_note(run: Row) -> str:
     return f"A contrast with the {trials} of this task, not a proven cause:"
 
 
-def print_explanation(run: Row, short: Mapping[str, str]) -> None:
+def print_explanation(answer: Answer[None]) -> None:
+    (run,) = answer.rows
+    print_heading(run)
     fields: list[tuple[str, str | Text]] = []
     # The evidence lists the tests, so the first line can say how they failed.
     lists_tests = run["basis"] == "grader" and run["topic"] != run["subject"]
@@ -92,14 +97,14 @@ def print_explanation(run: Row, short: Mapping[str, str]) -> None:
         )
     if run["outcome"] != "pass" and (run["basis"] != "reference" or run["nearest_run_id"]):
         say()
-        _print_parting(run, short)
+        _print_parting(run, answer.short_ids)
 
 
 def _print_parting(run: Row, short: Mapping[str, str]) -> None:
     if run["nearest_run_id"] is None:
         say("There is no passing run of this task to compare it with.")
         return
-    own, nearest = (short.get(run[key], run[key]) for key in ("run_id", "nearest_run_id"))
+    own, nearest = (short[run[key]] for key in ("run_id", "nearest_run_id"))
     if run["parts_at"] is None:
         say(one_line(f"The most similar passing run, {nearest}, made the same tool calls."))
         return

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from tracekit._analysis.answer import Answer
 from tracekit._analysis.failures import by_finding, comparable, follows_from_verdict
+from tracekit._analysis.selection import qualified_task
 from tracekit._rendering.figures import UNKNOWN, figure, percent, plural
-from tracekit._rendering.formats import Row, one_line
+from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import print_fields, print_table, say
-from tracekit._rendering.terminal.tables import ShortIds, cells, note_simulated
+from tracekit._rendering.terminal.tables import cells, note_simulated
+from tracekit._sql import Row
 
 _LEADING_GROUPS = 5
 _MOST_GROUPS = 15
@@ -19,7 +22,8 @@ _CONTRASTS = {
 }
 
 
-def print_failures(rows: Sequence[Row], short: ShortIds) -> None:
+def print_failures(answer: Answer[None]) -> None:
+    rows = answer.rows
     leading, total = rows[:_LEADING_GROUPS], sum(row["runs"] for row in rows)
     if rows[_LEADING_GROUPS:]:
         held = sum(row["runs"] for row in leading)
@@ -41,7 +45,7 @@ def print_failures(rows: Sequence[Row], short: ShortIds) -> None:
         say(f"… and {runs} in {plural(len(rest), 'smaller group')}; --format csv gives all.", "dim")
     mixed = len({dataset for row in rows for dataset in row["task_datasets"]}) > 1
     for row in leading:
-        example = short.get(row["example_run"], row["example_run"])
+        example = answer.short_ids[row["example_run"]]
         say(f"\n{one_line(_name(row), 120)}, for example {one_line(example)}", "bold")
         say(one_line(row["evidence"], 500))
         if row["tasks"]:
@@ -66,7 +70,8 @@ def _some(tasks: Sequence[str]) -> str:
     return f"{named} and {len(tasks) - _MOST_TASKS:,} more" if tasks[_MOST_TASKS:] else named
 
 
-def print_impact(rows: list[Row]) -> None:
+def print_impact(answer: Answer[None]) -> None:
+    rows = answer.rows
     findings = sorted(by_finding(rows).values(), key=_strongest_first)
     for contrast, heading in _CONTRASTS.items():
         if listed := [each for each in findings if each[0]["contrast"] == contrast]:

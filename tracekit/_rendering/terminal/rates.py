@@ -1,26 +1,18 @@
-"""What `report` and `runs` print at a terminal."""
+"""Groups' pass rates, and the hardest tasks, at a terminal."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from tracekit._analysis.report.digest import Digest, count_tasks
+from tracekit._analysis.report.summary import count_tasks, is_graded
 from tracekit._analysis.statistics.paired import LEAST_TASKS
-from tracekit._rendering.figures import UNKNOWN, figure, interval, plural, squeeze
-from tracekit._rendering.formats import Row, one_line
+from tracekit._rendering.figures import UNKNOWN, figure, interval, squeeze
+from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import fitting, print_table, say
 from tracekit._rendering.terminal.tables import (
-    MEANS,
-    ShortIds,
     Table,
     cells,
-    columns_of,
-    key_cells,
-    known_columns,
-    model_once,
-    note_simulated,
     tally,
 )
-from tracekit._rendering.terminal.totals import known_part, note_unknown_use
+from tracekit._sql import Row
 
 _TASK_CHARS = 58
 
@@ -38,104 +30,6 @@ def print_results(rows: Sequence[Row], groups: Table, pass_k: int | None) -> Non
         say("Mean scores", "bold")
         print_table(scored, keys=len(groups[0]))
         say()
-
-
-def print_means(rows: Sequence[Row], groups: Table) -> None:
-    """What a run of each group used, and how its runs failed."""
-    say("Means a run", "bold")
-    means = [group | cells(row, *MEANS) for group, row in zip(groups, rows, strict=True)]
-    print_table(means, keys=len(groups[0]))
-    for figure_name, known in (("Tokens", "runs_with_tokens"), ("Cost", "runs_with_cost")):
-        if lacking := sum(row["runs"] - row[known] for row in rows if row[known]):
-            say(f"{figure_name}: the means leave out {plural(lacking, 'run')} without the figure.")
-    classes = []
-    for group, row in zip(groups, rows, strict=True):
-        counts = sorted(json.loads(row["failure_classes"]).items(), key=lambda each: -each[1])
-        if listed := ", ".join(f"{name} {count:,}" for name, count in counts):
-            classes.append(group | {"failure classes": listed})
-    if classes:
-        say()
-        print_table(classes, keys=len(groups[0]))
-
-
-def print_title(runs: int, tasks: int, common: Mapping[str, str], by: Sequence[str]) -> None:
-    """What all rows have in common needs no column."""
-    size = plural(runs, "run") + (f" on {plural(tasks, 'task')}" if tasks else "")
-    named = {name: value for name, value in common.items() if name not in by}
-    if "model" in named and named["model"] in common.get("architecture", ""):
-        del named["model"]
-    shared = [
-        f"{'data set ' * (name == 'dataset')}{squeeze(one_line(value), 80)}"
-        for name, value in named.items()
-    ]
-    say(" · ".join([size, *shared]) + "\n", "bold")
-
-
-def print_digest(digest: Digest, common: Mapping[str, str], pass_k: int | None) -> None:
-    total, sides = digest.total, digest.sides
-    groups = key_cells(sides, digest.by, brief=True)
-    print_title(total["runs"], total["tasks"], common, list(groups[0]))
-    if not is_graded(total):
-        _print_use(digest, groups)
-        print_results(sides, groups, pass_k)
-        say_none_graded([total])
-        note_simulated(sides)
-        return
-    print_results(sides, groups, pass_k)
-    _print_use(digest, groups)
-    _print_hardest(digest.tasks)
-    if digest.causes:
-        causes = [f"{row['cause']} {row['runs']:,}" for row in digest.causes]
-        say(fitting(f"Causes of {plural(total['failed'], 'failure')}:", causes, lines=2))
-    further = "`tracekit compare` tests the gaps" if sides[1:] else "`tracekit failures` says why"
-    say(f"--all lists every task and mean; {further}.", "dim")
-    note_simulated(sides)
-
-
-def is_graded(row: Row) -> bool:
-    return row["pass_rate"] is not None
-
-
-def say_none_graded(rows: Sequence[Row]) -> None:
-    counts = {kind: sum(row[kind] for row in rows) for kind in ("ungraded", "incomplete")}
-    listed = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    say(f"No run has passed or failed ({listed}).")
-
-
-def _print_use(digest: Digest, groups: Table) -> None:
-    say("Use in all", "bold")
-    total, use = digest.total, []
-    for group, row in zip(groups, digest.sides, strict=True):
-        line = group | ({} if is_graded(total) else cells(row, "runs"))
-        line["model calls"] = f"{row['_llm_calls']:,}"
-        line["tool calls"] = f"{row['_tool_calls']:,}"
-        if total["runs_with_tokens"]:
-            line["tokens"] = known_part("tokens", row["_known_tokens"], _lacks(row, "tokens"))
-        if total["runs_with_cost"]:
-            line["cost"] = known_part("cost_usd", row["_known_cost_usd"], _lacks(row, "cost"))
-            line["cost a run"] = figure("mean_cost_usd", row["mean_cost_usd"])
-        elif total["runs_with_tokens"]:
-            line["tokens a run"] = figure("mean_tokens", row["mean_tokens"])
-        use.append(line)
-    print_table(use, keys=len(groups[0]))
-    note_unknown_use(
-        total["runs"], _lacks(total, "tokens"), _lacks(total, "cost"), digest.priceable
-    )
-    say()
-
-
-def print_runs(rows: Sequence[Row], short: ShortIds) -> None:
-    varied = [
-        name for name in ("model", "dataset") if len({row[name] for row in rows} - {None}) > 1
-    ]
-    columns = ("task", "outcome", "llm_calls", "tool_calls", "tokens", "duration_s")
-    table = columns_of(rows, "run_id", "architecture", *varied, *columns, short=short)
-    print_table(model_once(known_columns(table)))
-    note_simulated(rows)
-
-
-def _lacks(row: Row, measure: str) -> int:
-    return int(row["runs"] - row[f"runs_with_{measure}"])
 
 
 def _print_rates(rows: Sequence[Row], groups: Table, pass_k: int | None) -> None:
@@ -175,7 +69,7 @@ def _print_rates(rows: Sequence[Row], groups: Table, pass_k: int | None) -> None
             say(f"The interval is for these very tasks. For others, {reason}.", "dim")
 
 
-def _print_hardest(tasks: Sequence[Row]) -> None:
+def print_hardest(tasks: Sequence[Row]) -> None:
     if counted := count_tasks(tasks):
         say(counted)
     repeated = any(row["passed"] + row["failed"] > 1 for row in tasks)

@@ -1,95 +1,177 @@
-"""Chooses what `report` shows at a terminal: a summary, every row, or only what was spent."""
+"""What `report` and `runs` print at a terminal."""
 
-from collections.abc import Sequence
-
-from tracekit._analysis import cautions
-from tracekit._analysis import groups as overview
-from tracekit._analysis.default_sides import Sides, find_sides
-from tracekit._analysis.report import totals
-from tracekit._analysis.report.digest import digest
-from tracekit._analysis.report.reporting import Request
-from tracekit._rendering.figures import plural
-from tracekit._rendering.formats import Row
-from tracekit._rendering.terminal import say
-from tracekit._rendering.terminal.rates import (
-    is_graded,
-    print_digest,
-    print_means,
-    print_results,
-    print_title,
-    say_none_graded,
+from tracekit._analysis.answer import Answer
+from tracekit._analysis.columns import USE_NAMES
+from tracekit._analysis.report.rows import Request
+from tracekit._analysis.report.summary import Summary, is_graded
+from tracekit._analysis.report.totals import Spending
+from tracekit._rendering.figures import figure, plural, squeeze
+from tracekit._rendering.formats import one_line
+from tracekit._rendering.terminal import fitting, print_table, say
+from tracekit._rendering.terminal.rates import print_hardest, print_results
+from tracekit._rendering.terminal.tables import (
+    Table,
+    cells,
+    columns_of,
+    key_cells,
+    known_columns,
+    model_once,
+    note_simulated,
 )
-from tracekit._rendering.terminal.tables import key_cells, model_once, note_simulated
-from tracekit._rendering.terminal.totals import print_totals
-from tracekit._sql import Connection
+from tracekit._rendering.totals import group_total, spending_cells, spending_notes
+from tracekit._sql import Row
 
 
-def print_whole_report(connection: Connection, asked: Request, every_task: bool) -> list[str]:
-    """Returns the cautions that go with it."""
-    sides = find_sides(connection, asked.where)
-    if not sides.found:
+def print_report(found: Summary | Spending | None, asked: Request) -> None:
+    if found is None:
         say("No run is selected.")
-    elif asked.totals:
-        note_simulated(_print_spent(connection, asked.row_groups, asked.where))
-    elif asked.by is not None:
-        _print_rows(connection, asked.by, asked)
-    elif every_task:
-        _print_rows(connection, [*sides.in_tables, "task"], asked)
+        return
+    if isinstance(found, Spending):
+        _print_spending(found)
+    elif found.extent == "groups":
+        _print_groups(found, asked)
+    elif found.spending:
+        _print_title(found, found.spending.by)
+        _print_spending(found.spending)
+        say(f"The runs made {plural(found.total['tool_calls'], 'tool call')}.\n")
+        _say_none_graded(found.total)
+        note_simulated([found.total])
+        return
     else:
-        _print_summary(connection, sides, asked)
-    said = list(cautions.about_names(connection, asked.by or (), asked.where))
-    return said if asked.totals else [*said, *cautions.about_tasks(connection)]
+        _print_screen(found, asked.pass_k)
+    note_simulated(found.groups)
 
 
-def _print_summary(connection: Connection, sides: Sides, asked: Request) -> None:
-    found = digest(connection, sides, asked.where, asked.pass_k)
-    total = found.total
-    is_measured = is_graded(total) or total["mean_score"] is not None
-    if not is_measured and totals.spanning_runs(connection, ["model"]):
-        # No one model is such a run's side, and what each model cost is the question left.
-        print_title(total["runs"], total["tasks"], sides.common, ["model"])
-        _print_spent(connection, ["model"], asked.where)
-        say(f"The runs made {plural(total['_tool_calls'], 'tool call')}.\n")
-        say_none_graded([total])
-        note_simulated([total])
-    elif is_graded(total) and total["tasks"] == len(found.tasks) == 1:
-        _print_rows(connection, [*found.by, "task"], asked)
-    else:
-        print_digest(found, sides.common, asked.pass_k)
-
-
-def _print_rows(connection: Connection, by: Sequence[str], asked: Request) -> None:
-    relation, width = overview.report(connection, by, asked.where, asked.pass_k), len(by)
-    # By position, since a label may be named like a figure.
-    rows = [
-        dict(zip(relation.columns[width:], row[width:], strict=True)) | {"key": row[:width]}
-        for row in relation.fetchall()
+def print_runs(answer: Answer[None]) -> None:
+    rows = answer.rows
+    varied = [
+        name for name in ("model", "dataset") if len({row[name] for row in rows} - {None}) > 1
     ]
-    groups = key_cells(rows, by)
-    if asked.by is None:
-        groups = model_once(groups)
-    by_task = "task" in map(str.lower, by)
-    if any(map(is_graded, rows)):
-        print_results(rows, groups, asked.pass_k)
-        print_means(rows, groups)
-        if not by_task and any(row["runs_with_cost"] for row in rows):
-            say("\nTotals", "bold")
-            _print_spent(connection, by, asked.where)
-    else:
-        # Without verdicts, the first question is what the runs cost.
-        if not by_task:
-            _print_spent(connection, by, asked.where)
-            say()
-        print_results(rows, groups, asked.pass_k)
-        # The means are of whole runs, which totals that are split by calls would contradict.
-        if by_task or not totals.spanning_runs(connection, by):
-            print_means(rows, groups)
-            say()
-        say_none_graded(rows)
+    columns = ("task", "outcome", "llm_calls", "tool_calls", "tokens", "duration_s")
+    table = columns_of(rows, "run_id", "architecture", *varied, *columns, short=answer.short_ids)
+    print_table(model_once(known_columns(table)))
     note_simulated(rows)
 
 
-def _print_spent(connection: Connection, by: Sequence[str], where: str | None) -> list[Row]:
-    rows = totals.totals_with_sum(connection, by, where)
-    print_totals(rows, by, list(totals.split_by_call(connection, by)))
-    return rows[:-1]
+def _print_screen(summary: Summary, pass_k: int | None) -> None:
+    total, sides = summary.total, summary.groups
+    groups = key_cells(sides, summary.by, brief=True)
+    _print_title(summary, list(groups[0]))
+    if not is_graded(total):
+        _print_use(summary, groups)
+        print_results(sides, groups, pass_k)
+        _say_none_graded(total)
+        return
+    print_results(sides, groups, pass_k)
+    _print_use(summary, groups)
+    print_hardest(summary.tasks)
+    if summary.causes:
+        causes = [f"{row['cause']} {row['runs']:,}" for row in summary.causes]
+        say(fitting(f"Causes of {plural(total['failed'], 'failure')}:", causes, lines=2))
+    further = "`tracekit compare` tests the gaps" if sides[1:] else "`tracekit failures` says why"
+    say(f"--all lists every task and mean; {further}.", "dim")
+
+
+def _print_groups(summary: Summary, asked: Request) -> None:
+    rows, groups = summary.groups, key_cells(summary.groups, summary.by)
+    if asked.by is None:
+        groups = model_once(groups)
+    if is_graded(summary.total):
+        print_results(rows, groups, asked.pass_k)
+        _print_means(rows, groups)
+        if summary.spending:
+            say("\nTotals", "bold")
+            _print_spending(summary.spending)
+        return
+    # Without verdicts, the first question is what the runs cost.
+    if summary.spending:
+        _print_spending(summary.spending)
+        say()
+    print_results(rows, groups, asked.pass_k)
+    if summary.has_means:
+        _print_means(rows, groups)
+        say()
+    _say_none_graded(summary.total)
+
+
+def _print_spending(spending: Spending) -> None:
+    by, rows = spending.by, spending.groups
+    table = [key | spending_cells(row) for key, row in zip(key_cells(rows, by), rows, strict=True)]
+    if rows[1:]:
+        table.append(dict.fromkeys(by, "") | {by[0]: "in all"} | spending_cells(spending.total))
+    print_table(table, keys=len(by))
+    for text, style in spending_notes(spending):
+        say(text, style)
+
+
+def _print_title(summary: Summary, by: list[str]) -> None:
+    """What all rows have in common needs no column."""
+    runs, tasks, common = summary.total["runs"], summary.total["tasks"], summary.common
+    size = plural(runs, "run") + (f" on {plural(tasks, 'task')}" if tasks else "")
+    named = {name: value for name, value in common.items() if name not in by}
+    if "model" in named and named["model"] in common.get("architecture", ""):
+        del named["model"]
+    shared = [
+        f"{'data set ' * (name == 'dataset')}{squeeze(one_line(value), 80)}"
+        for name, value in named.items()
+    ]
+    say(" · ".join([size, *shared]) + "\n", "bold")
+
+
+def _print_means(rows: list[Row], groups: Table) -> None:
+    """What a run of each group used, and how its runs failed."""
+    say("Means a run", "bold")
+    means = [group | cells(row, *USE_NAMES) for group, row in zip(groups, rows, strict=True)]
+    print_table(means, keys=len(groups[0]))
+    for figure_name, known in (("Tokens", "runs_with_tokens"), ("Cost", "runs_with_cost")):
+        if lacking := sum(row["runs"] - row[known] for row in rows if row[known]):
+            say(f"{figure_name}: the means leave out {plural(lacking, 'run')} without the figure.")
+    classes = []
+    for group, row in zip(groups, rows, strict=True):
+        counts = sorted(row["failure_classes"].items(), key=lambda each: -each[1])
+        if listed := ", ".join(f"{name} {count:,}" for name, count in counts):
+            classes.append(group | {"failure classes": listed})
+    if classes:
+        say()
+        print_table(classes, keys=len(groups[0]))
+
+
+def _print_use(summary: Summary, groups: Table) -> None:
+    say("Use in all", "bold")
+    total, use = summary.total, []
+    for group, row in zip(groups, summary.groups, strict=True):
+        line = group | cells(row, *["runs"] * (not is_graded(total)), "llm_calls", "tool_calls")
+        if total["runs_with_tokens"]:
+            line["tokens"] = group_total(row, "tokens")
+        if total["runs_with_cost"]:
+            line["cost"] = group_total(row, "cost")
+            line["cost a run"] = figure("mean_cost_usd", row["mean_cost_usd"])
+        elif total["runs_with_tokens"]:
+            line["tokens a run"] = figure("mean_tokens", row["mean_tokens"])
+        use.append(line)
+    print_table(use, keys=len(groups[0]))
+    _note_unknown_use(total, summary.priceable)
+    say()
+
+
+def _note_unknown_use(total: Row, priceable: int) -> None:
+    runs = total["runs"]
+    without_tokens, without_cost = runs - total["runs_with_tokens"], runs - total["runs_with_cost"]
+
+    def some(count: int) -> str:
+        return "any run" if count == runs else plural(count, "run")
+
+    if without_tokens and without_tokens == without_cost and not priceable:
+        say(f"No usage or cost is known for {some(without_cost)}.", "dim")
+        return
+    if without_tokens:
+        say(f"No usage is known for {some(without_tokens)}.", "dim")
+    if without_cost:
+        which = f" for {priceable:,} of them" * (priceable < without_cost)
+        advice = f" --prices FILE adds prices{which}." * bool(priceable)
+        say(f"No cost is known for {some(without_cost)}.{advice}", "dim")
+
+
+def _say_none_graded(total: Row) -> None:
+    counts = (f"{total[kind]:,} {kind}" for kind in ("ungraded", "incomplete") if total[kind])
+    say(f"No run has passed or failed ({' and '.join(counts)}).")

@@ -1,34 +1,33 @@
 """A search's hits in a terminal, run by run."""
 
-from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 
 from rich.text import Text
 
+from tracekit._analysis.answer import Answer
 from tracekit._rendering.figures import plural
-from tracekit._rendering.formats import Row, one_line, printable
+from tracekit._rendering.formats import one_line, printable
 from tracekit._rendering.terminal import print_fields, say, styled
+from tracekit._sql import Row
 
 _LABEL_CHARS = len("  reasoning")
 
 
-def print_hits(rows: Sequence[Row], short_ids: Mapping[str, str]) -> None:
+def print_hits(answer: Answer[tuple[int, int]]) -> None:
+    rows, (all_hits, runs) = answer.rows, answer.details
     for run_id, of_run in groupby(rows, itemgetter("run_id")):
         hits = list(of_run)
-        say(_heading(short_ids.get(run_id, run_id), hits[0]))
+        say(_heading(answer.short_ids[run_id], hits[0]))
         fields: list[tuple[str, str | Text]] = [(_label(hit), _snippet(hit)) for hit in hits]
         if more := hits[0]["run_hits"] - len(hits):
             fields.append(("", Text(f"and {more:,} more", "dim")))
         print_fields(fields)
         say()
-
-
-def print_total(hits: int, runs: int, shown_runs: int, shown_hits: int) -> None:
-    total = f"{plural(hits, 'hit')} in {plural(runs, 'run')}."
-    if shown_runs < runs:
+    total = f"{plural(all_hits, 'hit')} in {plural(runs, 'run')}."
+    if (shown_runs := len({row["run_id"] for row in rows})) < runs:
         total += f" These are the first {shown_runs:,}; --limit N shows more runs."
-    if shown_hits < hits:
+    if len(rows) < all_hits:
         total += " --format csv gives every hit."
     say(f"{total} `tracekit show RUN` prints a run's conversation.")
 

@@ -11,6 +11,7 @@ from tracekit._analysis.show.values import leaf_text, parse
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal.lines import Screen
+from tracekit._rendering.terminal.tree import print_heading
 from tracekit._rendering.turns import (
     caller,
     checks_of,
@@ -36,6 +37,7 @@ Block = tuple[list[str], str]
 
 
 def print_transcript(run: Transcript, full: bool) -> None:
+    print_heading(run.facts)
     screen = Screen()
     screen.print(_drawn(screen, run, full))
 

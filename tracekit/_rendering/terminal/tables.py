@@ -1,42 +1,20 @@
 """Rows as the cells of a terminal table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from tracekit._analysis.columns import heading
+from tracekit._analysis.run_ids import ShortIds
 from tracekit._rendering.figures import UNKNOWN, figure
-from tracekit._rendering.formats import Row
 from tracekit._rendering.terminal import SIDE, print_table, say
+from tracekit._sql import Row
 
-ShortIds = Mapping[str, str]
 Table = list[dict[str, str]]
 
-MEANS = (
-    "mean_llm_calls",
-    "mean_tool_calls",
-    "tool_error_rate",
-    "mean_tokens",
-    "mean_cost_usd",
-    "mean_duration_s",
-)
 _LONG_NAME = 22
-_HEADINGS = {
-    "mean_score": "score",
-    "mean_llm_calls": "model calls",
-    "llm_calls": "model calls",
-    "mean_tool_calls": "tool calls",
-    "mean_tokens": "tokens",
-    "mean_duration_s": "time",
-    "duration_s": "time",
-    "mean_cost_usd": "cost",
-    "tool_error_rate": "tool errors",
-    "failure_class": "class",
-    "run_id": "run",
-}
 
 
 def cells(row: Row, *columns: str) -> dict[str, str]:
-    return {
-        _HEADINGS.get(name, name.replace("_", " ")): figure(name, row[name]) for name in columns
-    }
+    return {heading(name): figure(name, row[name]) for name in columns}
 
 
 def tally(row: Row, suffix: str = "") -> str:
@@ -94,7 +72,7 @@ def short_models(names: Sequence[str]) -> dict[str, str]:
 
 def columns_of(rows: Sequence[Row], *columns: str, short: ShortIds | None = None) -> Table:
     if short:
-        rows = [row | {"run_id": short.get(row["run_id"], row["run_id"])} for row in rows]
+        rows = [row | {"run_id": short[row["run_id"]]} for row in rows]
     return [cells(row, *columns) for row in rows]
 
 

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from tracekit._analysis.answer import Answer
 from tracekit._rendering.figures import figure, plural
-from tracekit._rendering.formats import Row, one_line
+from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import say, styled
 from tracekit._rendering.terminal.lines import Screen
+from tracekit._sql import Row
 
 _DEEPEST_INDENT = 12
 _STEP_WORDS = {"agent": "", "llm": "model", "budget_refused": "refused by the pool"}
@@ -31,9 +33,14 @@ def task_name(task: str | None) -> str | None:
     return f"task {task}" if task and task.isdigit() else task
 
 
-def print_tree(rows: Sequence[Row], events: bool) -> None:
+def print_tree(answer: Answer[Row], events: bool) -> None:
+    print_heading(answer.details)
+    if broken := answer.details["broken_links"]:
+        say(f"Orphans or events on a cycle: {broken:,}. --events marks them.\n", "yellow")
+    if not answer.rows:
+        say("The run has no agents or calls; --events shows what it has.")
     screen = Screen()
-    screen.print(_lines(screen, rows, events))
+    screen.print(_lines(screen, answer.rows, events))
 
 
 def _lines(screen: Screen, rows: Sequence[Row], events: bool) -> Iterator[str]:

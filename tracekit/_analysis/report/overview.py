@@ -1,0 +1,95 @@
+"""All that the overview page says about a selection of runs."""
+
+from dataclasses import dataclass, replace
+
+from tracekit._analysis import cautions
+from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.compare.ranking import Ranking, TaskRanking, rank_groups, task_rankings
+from tracekit._analysis.compare.sides import tasks_by_key
+from tracekit._analysis.default_sides import find_sides
+from tracekit._analysis.report.rows import Request
+from tracekit._analysis.report.summary import Summary, checks_for, summarise
+from tracekit._analysis.selection import DEFAULT_GROUPS, Key, select
+from tracekit._sql import Connection, Row, queries, scalar
+
+_REJECTS = """select parse_filename(source) as file, line, reason, count(*) over () as rejected
+    from rejects order by source, line limit 5"""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What `report` or `serve` was asked for, and the grouping that the pages follow."""
+
+    asked: Request
+    names: list[str]
+
+    @property
+    def where(self) -> str | None:
+        return self.asked.selection.where
+
+    @property
+    def sides(self) -> list[str]:
+        """What is set side by side on each task."""
+        return [name for name in self.names if name != "task"]
+
+    @property
+    def ranked_by(self) -> list[str]:
+        """What the opening sentence ranks. Tasks do not compete."""
+        return self.sides or ["architecture"]
+
+
+@dataclass(frozen=True)
+class Overview(Summary):
+    ranked: dict[Key, Row]
+    ranking: Ranking
+    task_rankings: dict[str, TaskRanking]
+    failures: list[Row]
+    findings: list[Row]
+    agents: list[Row]
+    violations: list[Row]
+    rejects: list[Row]
+
+
+def scope_of(connection: Connection, asked: Request) -> Scope:
+    by = asked.by
+    if by is None:
+        by = [*find_sides(select(connection, asked.selection)).names, "task"]
+    spelled = (name.lower() if name.lower() in DEFAULT_GROUPS else name for name in by)
+    return Scope(asked, list(dict.fromkeys(spelled)))
+
+
+def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
+    """It has no rows, and no details if no run is selected."""
+    runs = select(connection, scope.asked.selection)
+    if not runs.scalar("select exists (from _selected)"):
+        return answer(runs, [])
+    summary = summarise(runs, scope.asked, "page", scope.ranked_by)
+    tasks = tasks_by_key(summary.by_task)
+    ranking = rank_groups(tasks)
+    compared = scope.sides and "task" in scope.names and ranking.kind != "too_many"
+    ranked = {row["key"]: row for row in summary.groups}
+    if not scope.sides:
+        summary = replace(summary, groups=[summary.total], by_task=summary.tasks)
+    found = Overview(
+        **vars(summary),
+        ranked=ranked,
+        ranking=ranking,
+        task_rankings=task_rankings(tasks, max(1, ranking.pairs)) if compared else {},
+        failures=runs.rows(queries.text("failures/failure_groups")),
+        findings=runs.rows(queries.text("report/finding_groups")),
+        agents=runs.rows(queries.text("ledger/spend_by_agent")),
+        violations=runs.rows(queries.text("report/violation_groups")),
+        rejects=runs.rows(_REJECTS),
+    )
+    checks = [*checks_for(found), cautions.paired_by_id]
+    return answer(runs.grouped(scope.names), [], checks=checks, details=found)
+
+
+def architectures(connection: Connection) -> list[str]:
+    """Those of the whole store, so that a filter changes nobody's colour."""
+    query = "select distinct architecture from runs where architecture is not null order by all"
+    return [name for (name,) in connection.execute(query).fetchall()]
+
+
+def has_runs(connection: Connection) -> bool:
+    return bool(scalar(connection, "select exists (from runs)"))
