@@ -6,7 +6,7 @@ from itertools import combinations
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.columns import MEASURES, USE
+from tracekit._analysis.columns import MEASURES
 from tracekit._analysis.compare.sides import TASK_NAME, Comparison, Tasks, find_comparison
 from tracekit._analysis.groups import figures_by
 from tracekit._analysis.ordering import natural_key, naturally
@@ -17,7 +17,10 @@ from tracekit._sql import Connection, Relation, Row, literal, queries, relation_
 from tracekit.errors import TracekitError
 
 _COUNTS = ("passed", "failed", "incomplete", "ungraded")
-_RELEASED_MEANS = [measure.name for measure in USE if not measure.mean_of]
+# Scripts may read columns by position, so any other measure goes last.
+_FIRST_MEANS = (
+    "tool_error_rate mean_llm_calls mean_tool_calls mean_tokens mean_cost_usd mean_duration_s"
+)
 _PAIRED_MEANS = {"score": "mean_score", "cost": "mean_cost_usd"}
 _RATES = {
     **{f"{count}_{side}": "bigint" for side in "ab" for count in _COUNTS},
@@ -41,7 +44,7 @@ _COLUMNS = {
     "p_holm": "double",
     "verdict": "varchar",
     "trials_needed": "bigint",
-    **{f"{mean}_{side}": "double" for mean in _RELEASED_MEANS for side in "ab"},
+    **{f"{mean}_{side}": "double" for mean in _FIRST_MEANS.split() for side in "ab"},
     "simulated": "boolean",
     **dict.fromkeys(("mean_score_a", "mean_score_b"), "double"),
     **_ACROSS_TASKS,

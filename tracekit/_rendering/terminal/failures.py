@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from tracekit._analysis.answer import Answer
 from tracekit._analysis.failures import by_finding, comparable, follows_from_verdict
-from tracekit._analysis.selection import qualified_task
 from tracekit._rendering.figures import UNKNOWN, figure, percent, plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import print_fields, print_table, say
