@@ -1,4 +1,6 @@
 -- What each call cost. A stated cost wins over the user's prices, and those over the list.
+-- The two `miss_` columns are the dollars that one input token cost beyond the cached rate: one that
+-- the call wrote to the cache, and one that it did not. They rest on rates, whatever cost is stated.
 -- Grain: that of _billed_calls.
 -- Needs: _billed_calls
 create or replace view _priced_calls as
@@ -69,6 +71,10 @@ select
         end) / 1e6
         + (coalesce(web_searches * rate.web_searches, 0) + coalesce(requests * rate.requests, 0)) / 1e3
     end) as cost_usd,
+    (((written - written_1h) * coalesce(rate.cache_write, rate.input)
+        + written_1h * coalesce(rate.cache_write_1h, rate.cache_write, rate.input)) / nullif(written, 0)
+        - coalesce(rate.cached_input, rate.input)) / 1e6 as miss_written_usd,
+    (rate.input - coalesce(rate.cached_input, rate.input)) / 1e6 as miss_unwritten_usd,
     stated_cost_usd is null and input_tokens is not null
         and (rate.input is null or (rate.output is null and output_tokens > 0)) as lacks_price,
     case when stated_cost_usd is null and rate.input is not null then

@@ -17,6 +17,7 @@ select
     call.status = 'failed' as failed,
     call.error,
     call.stop_reason,
+    case when call.status = 'ok' then cache_write_tokens end as cache_write_tokens,
     is_stated as _cost_is_stated,
     call.status = 'ok' as _answered,
     call.role is not distinct from 'embedding' as _is_embedding,
@@ -44,3 +45,4 @@ comment on column llm_calls.duration_s is 'Seconds from request to answer or err
 comment on column llm_calls.failed is 'Whether the call ended in an error.';
 comment on column llm_calls.error is 'That error''s type and message.';
 comment on column llm_calls.stop_reason is 'Why the reply ended, in the provider''s own word.';
+comment on column llm_calls.cache_write_tokens is 'The part of the input that was written to a cache.';
