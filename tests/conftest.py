@@ -1,9 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from shared_store import SharedStore, options_of
-from traces import write_jsonl
+from traces import SAMPLES, write_jsonl
 from typer.testing import CliRunner
 
 import tracekit
@@ -32,6 +33,19 @@ def browser():
 
     with chromium() as browser:
         yield browser
+
+
+@pytest.fixture(scope="session")
+def _samples_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("samples") / "samples.duckdb"
+    assert tracekit.open(path).ingest(SAMPLES).rejected == 0
+    return path
+
+
+@pytest.fixture
+def samples(_samples_file, tmp_path):
+    """The test's own copy of a store of sample_traces/. It is the default store of `cli`."""
+    return tracekit.open(shutil.copy(_samples_file, tmp_path / "tracekit.duckdb"))
 
 
 @pytest.fixture(autouse=True)
@@ -69,7 +83,10 @@ def store(request, _shared_stores, tmp_path_factory):
 
 @pytest.fixture
 def load(tmp_path):
-    """Ingests traces (see traces.py), lists of events or paths into a new store in memory."""
+    """Ingests traces (see traces.py), lists of events or paths into a new store in memory.
+
+    That takes most of a second. Unless the ingest itself is under test, use `store`.
+    """
     stores = []
 
     def load(*sources, **options):

@@ -6,13 +6,14 @@
         assert rows(store, query) == [("a", "pass"), ("b", "fail")]
 
 `store` holds this test's runs alone. That is sound because a run's rows depend on that run alone.
-A test that also uses `cli` gets them in a file, which is the commands' default store.
+The test may change it. If the test also uses `cli`, it is a file: the commands' default store.
 
-A source is a list of events, or files as `{name: text or bytes}`. Tests can use the same run ids
-in lists of events, but not in files. A parameter named `trace` is a source too. Keywords go to
-`Store.ingest`, and tests with the same keywords share an ingest.
+A source is a list of events or other records, files as `{name: text or bytes}`, or a function that
+writes files into the folder that it is given. A parameter named `trace` is a source too. Tests can
+use the same run ids in lists of events; all other runs must differ from test to test.
 
-A test of the ingest itself needs a store of its own: see the `load` fixture.
+`rejected=2` says how many rejects to expect. Other keywords go to `Store.ingest`, and tests with
+the same ones share an ingest. A test of the ingest itself needs a new store: see `load`.
 """
 
 import pytest
@@ -20,39 +21,36 @@ from traces import write_jsonl
 
 import tracekit
 from tracekit._sql import literal, scalar
+from tracekit._store.file import STORAGE
 
 ingested = pytest.mark.ingested.with_args
 
 _TABLES = """select table_name, bool_or(column_name = 'run_id')
     from duckdb_tables() join duckdb_columns() using (table_oid, table_name)
     where table_name <> '_meta' group by all"""
-
-
-def sources_of(test):
-    parameters = test.callspec.params if hasattr(test, "callspec") else {}
-    marked = [source for mark in test.iter_markers("ingested") for source in mark.args]
-    return [*marked, parameters["trace"]] if "trace" in parameters else marked
+# Their rows belong to the file that they came from. Other tables' rows belong to a run.
+_OF_FILES = ("_notes", "_rejects", "_skipped", "_files")
 
 
 def options_of(test):
-    return {
-        key: each for mark in test.iter_markers("ingested") for key, each in mark.kwargs.items()
-    }
+    return {key: each for key, each in _keywords(test).items() if key != "rejected"}
 
 
 class SharedStore:
-    """Each test's files go into a folder of its own, and its run ids get a prefix."""
+    """Each test's files go into a folder of its own, and its run ids get that folder's name."""
 
     def __init__(self, tests, folder, options):
-        self._folder = folder.resolve()
-        self._prefixes = {test: f"test-{number:04}" for number, test in enumerate(tests)}
-        for test, prefix in self._prefixes.items():
-            for number, source in enumerate(sources_of(test)):
-                _write(source, self._folder / prefix, f"trace-{number}.jsonl")
+        self._root = folder.resolve()
+        self._folders = {test: self._root / f"test-{n:04}" for n, test in enumerate(tests)}
+        for test, own_folder in self._folders.items():
+            own_folder.mkdir()
+            for number, source in enumerate(_sources(test)):
+                _write(source, own_folder, f"trace-{number}.jsonl")
         self.store = tracekit.open(":memory:")
-        result = self.store.ingest(self._folder, **options)
-        assert result.rejected == 0, result.messages
+        self.store.ingest(self._root, **options)
         with self._connection() as connection:
+            for_all = f"from _notes where kind in ('task', 'price') and {_inside(self._root)}"
+            assert not scalar(connection, for_all), "Give specs and prices as keywords."
             self._has_run_id = dict(connection.execute(_TABLES).fetchall())
             connection.execute("attach ':memory:' as shared")
             self._filled = [
@@ -63,49 +61,75 @@ class SharedStore:
 
     def of(self, test):
         """The store, emptied and then filled with one test's rows."""
-        prefix = self._prefixes[test]
-        own_files = f"starts_with(source, {literal(str(self._folder / prefix))})"
-        others_files = f"starts_with(source, {literal(str(self._folder))}) and not {own_files}"
-        own_runs = f"run_id in (select run_id from shared._log where {own_files})"
+        folder = self._folders[test]
         statements = [f"delete from {table}" for table in self._has_run_id]
-        for table in self._filled:
-            prefixed = ["run_id"] * self._has_run_id[table] + ["metadata"] * (table == "_log")
-            plain = ", ".join(f"replace({name}, '{prefix}/', '') as {name}" for name in prefixed)
-            columns = f"* replace ({plain})" if plain else "*"
-            is_of_runs = self._has_run_id[table] and table != "_notes"
-            own = own_runs if is_of_runs else f"not ({others_files})"
-            statements.append(
-                f"insert into {table} select {columns} from shared.{table} where {own}"
-            )
+        statements += [self._fill(table, folder) for table in self._filled]
         with self._connection() as connection:
             connection.execute(f"begin; {';'.join(statements)}; commit")
-            is_whole = f"""select count(*) > 0 and not bool_or({others_files}) and not exists (
+            is_whole = f"""select count(*) > 0 and bool_and({_inside(folder)}) and not exists (
                 from _notes where kind = 'copy' and run_id not in (select run_id from _log)
             ) from _log"""
-            assert scalar(connection, is_whole), "The test has no runs, or shares one."
+            assert scalar(connection, is_whole), "The test has no runs, or shares one with another."
+            rejects = connection.execute("select source, line, reason from _rejects").fetchall()
+        assert len(rejects) == _keywords(test).get("rejected", 0), rejects
         return self.store
 
     def file_of(self, test, path):
         self.of(test)
         with self._connection() as connection:
-            connection.execute(f"attach {literal(str(path))} as file")
+            connection.execute(f"attach {literal(str(path))} as file ({STORAGE})")
             connection.execute("copy from database memory to file; detach file")
         return tracekit.open(path)
+
+    def _fill(self, table, folder):
+        prefixed = ["run_id"] * self._has_run_id[table] + ["metadata"] * (table == "_log")
+        plain = ", ".join(f"replace({name}, '{folder.name}/', '') as {name}" for name in prefixed)
+        columns = f"* replace ({plain})" if plain else "*"
+        if table in _OF_FILES:
+            own = f"{_inside(folder)} or not {_inside(self._root)}"
+            # A note that a keyword gave to another test's run.
+            if table == "_notes":
+                own = f"({own}) and (run_id is null or {_inside(folder)} or {_in_runs_of(folder)})"
+        else:
+            own = _in_runs_of(folder)
+        return f"insert into {table} select {columns} from shared.{table} where {own}"
 
     def _connection(self):
         return self.store._database.write()
 
 
+def _inside(folder):
+    return f"starts_with(source, {literal(str(folder))})"
+
+
+def _in_runs_of(folder):
+    return f"run_id in (select run_id from shared._log where {_inside(folder)})"
+
+
+def _keywords(test):
+    marks = test.iter_markers("ingested")
+    return {key: each for mark in marks for key, each in mark.kwargs.items()}
+
+
+def _sources(test):
+    parameters = test.callspec.params if hasattr(test, "callspec") else {}
+    marked = [source for mark in test.iter_markers("ingested") for source in mark.args]
+    return [*marked, parameters["trace"]] if "trace" in parameters else marked
+
+
 def _write(source, folder, name):
-    folder.mkdir(exist_ok=True)
-    if isinstance(source, list):
-        write_jsonl(folder / name, [_prefixed(event, folder.name) for event in source])
-        return
-    for name, content in source.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    if callable(source):
+        source(folder)
+    elif isinstance(source, list):
+        write_jsonl(folder / name, [_prefixed(record, folder.name) for record in source])
+    else:
+        for name, content in source.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def _prefixed(event, prefix):
-    metadata = event["metadata"]
-    return event | {"metadata": metadata | {"run_id": f"{prefix}/{metadata['run_id']}"}}
+def _prefixed(record, prefix):
+    metadata = record.get("metadata", {}) if "event_id" in record else {}
+    if "run_id" not in metadata:
+        return record
+    return record | {"metadata": metadata | {"run_id": f"{prefix}/{metadata['run_id']}"}}

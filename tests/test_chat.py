@@ -1,5 +1,6 @@
 import json
 
+from shared_store import ingested
 from traces import rows, write_jsonl
 
 
@@ -28,9 +29,13 @@ MESSAGES = [
 ]
 
 
-def test_a_transcript_becomes_a_run_without_invented_figures(load):
+def tau_record():
     record = {"task_id": 0, "trial": 1, "reward": 0.0, "user": "sim", "info": {}, "traj": MESSAGES}
-    store = load([record])
+    return [record]
+
+
+@ingested(tau_record())
+def test_a_transcript_becomes_a_run_without_invented_figures(store):
     query = """select task, trial, outcome, labels, llm_calls, tool_calls, tool_errors, tokens,
         duration_s, prompt, final_output from runs"""
     assert rows(store, query) == [
@@ -62,7 +67,7 @@ def test_a_transcript_becomes_a_run_without_invented_figures(load):
     ]
 
 
-def test_usage_of_either_provider(load):
+def both_providers():
     openai = {
         "prompt_tokens": 10,
         "completion_tokens": 2,
@@ -72,7 +77,11 @@ def test_usage_of_either_provider(load):
     messages = [
         {"role": "assistant", "content": "Hi.", "usage": each} for each in (openai, anthropic)
     ]
-    store = load([{"messages": messages, "passed": "true", "model": "m"}])
+    return [{"messages": messages, "passed": "true", "model": "m"}]
+
+
+@ingested(both_providers())
+def test_usage_of_either_provider(store):
     query = "select outcome, model, input_tokens, output_tokens, cached_input_tokens from runs"
     assert rows(store, query) == [("pass", "m", 25, 5, 9)]
 
@@ -89,9 +98,9 @@ def test_runs_are_told_apart_by_file_and_survive_a_move_or_an_append(load, tmp_p
     assert len(store.runs()) == 6
 
 
-def test_a_bad_record_is_rejected_alone(load, tmp_path):
+@ingested([{"messages": MESSAGES}])
+def test_a_bad_record_is_rejected_alone(store, tmp_path):
     good = {"messages": MESSAGES}
-    store = load([good])
     bad = [{"messages": ["hello"]}, good | {"reward": "high"}, {"task_id": 3}, good | {"trial": 2}]
     assert store.ingest(write_jsonl(tmp_path / "more.jsonl", bad)).rejected == 3
     assert rows(store, "select line from rejects order by 1") == [(1,), (2,), (3,)]

@@ -1,3 +1,4 @@
+from shared_store import ingested
 from traces import Trace, rows, simple_run
 
 from scripts.detector_scores import injected_faults, scores, written_cases
@@ -23,8 +24,8 @@ def found(store):
     return dict(listed)
 
 
-def test_a_lost_fact_names_agent_field_and_events(load):
-    store = load(relay("r1", "The parcel is red."))
+@ingested(relay("r1", "The parcel is red."))
+def test_a_lost_fact_names_agent_field_and_events(store):
     query = (
         "select kind, agent, subject, event_id, source_event_id, evidence, seen, said from findings"
     )
@@ -64,19 +65,23 @@ def test_forms_of_a_result_and_other_ways_to_learn_a_fact(load, tmp_path):
     assert found(store) == dict.fromkeys(("repr", "lines", "echo", "stated"), ["lost_fact"])  # noqa: RUF024
 
 
-def test_a_repeated_claim_is_blamed_on_its_first_maker(load):
+def repeated_claim():
     def claims(trace, boss):
         trace.report_back(trace.worker(boss, "clerk"), "I have cancelled parcel 9.")
         trace.llm(boss, text="Parcel 9 has been cancelled.")
 
-    store = load(relay("r1", "It is oversized.", then=claims))
+    return relay("r1", "It is oversized.", then=claims)
+
+
+@ingested(repeated_claim())
+def test_a_repeated_claim_is_blamed_on_its_first_maker(store):
     assert rows(store, "select cause, agent, subject, derived_class from failures") == [
         ("phantom_action", "clerk", "cancel_parcel", "task_failure")
     ]
     assert found(store) == {"r1": ["phantom_action"]}
 
 
-def test_tool_errors_loops_empty_handoffs_and_critics(load):
+def mishaps():
     def calls(name, *steps):
         trace = Trace(name)
         agent = trace.agent("a")
@@ -91,7 +96,7 @@ def test_tool_errors_loops_empty_handoffs_and_critics(load):
         trace.add("critic_review", trace.root, critique=critique)
         return trace
 
-    store = load(
+    return [
         calls("unrecovered", ({"a": 1}, "ok"), ({"a": 2}, "timeout", "failed")),
         calls("recovered", ({"a": 1}, "timeout", "failed"), ({"a": 2}, "ok")),
         calls("loop", ({"a": 1, "b": 2}, "busy"), *[({"b": 2, "a": 1}, "busy")] * 2),
@@ -102,7 +107,11 @@ def test_tool_errors_loops_empty_handoffs_and_critics(load):
         reviewed("approved", "LGTM: no issues found.", False),
         reviewed("objected", "This is not correct.", False),
         reviewed("rightly approved", "Approved.", True),
-    )
+    ]
+
+
+@ingested(*mishaps())
+def test_tool_errors_loops_empty_handoffs_and_critics(store):
     assert found(store) == {
         "unrecovered": ["unrecovered_tool_error"],
         "loop": ["loop"],
@@ -120,16 +129,20 @@ def test_tool_errors_loops_empty_handoffs_and_critics(load):
     ]
 
 
-def test_the_upstream_cause_wins_over_its_symptoms(load):
+def causes_with_symptoms():
     def fails_and_lies(trace, boss):
         clerk = trace.worker(boss, "clerk")
         trace.tool(clerk, "ship_parcel", result="refused by the carrier", error=True)
         trace.report_back(clerk, "I have shipped parcel 9.")
 
-    store = load(
+    return [
         relay("all three", "Red.", then=fails_and_lies),
         relay("last two", "Oversized.", then=fails_and_lies),
-    )
+    ]
+
+
+@ingested(*causes_with_symptoms())
+def test_the_upstream_cause_wins_over_its_symptoms(store):
     assert found(store)["all three"] == ["lost_fact", "unrecovered_tool_error", "phantom_action"]
     assert rows(store, "select cause from failures order by run_id") == [
         ("lost_fact",),
@@ -137,11 +150,11 @@ def test_the_upstream_cause_wins_over_its_symptoms(load):
     ]
 
 
-def test_finding_impact(load):
-    store = load(
-        *(relay(f"lost {number}", "Red.", passed=number == 0) for number in range(4)),
-        *(relay(f"kept {number}", "Oversized.", passed=number > 0) for number in range(5)),
-    )
+@ingested(
+    *(relay(f"lost {number}", "Red.", passed=number == 0) for number in range(4)),
+    *(relay(f"kept {number}", "Oversized.", passed=number > 0) for number in range(5)),
+)
+def test_finding_impact(store):
     expected = [("t1", "lost_fact", "isOversized", 4, 3, 0.75, 5, 1, 0.2)]
     assert [row[:9] for row in rows(store, "from finding_impact")] == expected
     assert [row[:9] for row in store.failures(impact=True).rows()] == expected

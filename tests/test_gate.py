@@ -1,14 +1,15 @@
 """`check`: what it leaves out, its baseline, its cost limits and its words."""
 
 import pytest
+from shared_store import ingested
 from tallies import side, trials, words
 from traces import Trace, simple_run, write_jsonl
 
 import tracekit
 
 
-def test_a_gate_that_passes_says_what_it_left_out(load):
-    store = load(trials({("a", "x"): (3, 3)}), Trace("cut"), simple_run("open", None))
+@ingested(trials({("a", "x"): (3, 3)}), Trace("cut"), simple_run("open", None))
+def test_a_gate_that_passes_says_what_it_left_out(store):
     ((passed, detail),) = store.check(min_pass_rate=0.9).select("passed", "detail").rows()
     assert passed
     assert "leaves out 1 incomplete and 1 ungraded runs; with them, 3 of 5 passed (60.0%)" in detail
@@ -17,15 +18,21 @@ def test_a_gate_that_passes_says_what_it_left_out(load):
     assert "--max-incomplete" not in store.check(min_pass_rate=0.9, max_incomplete=1)["detail"][0]
 
 
-def test_each_side_of_a_baseline_can_be_selected(load, tmp_path):
-    def version(name, passes, architecture="a"):
-        return side(architecture, [passes] * 6, 3, labels={"version": name})
+def version(name, passes, architecture="a"):
+    return side(architecture, [passes] * 6, 3, labels={"version": name})
+
+
+@ingested(version("v1", 3), version("v2", 0), version("v3", 3))
+def test_each_side_of_a_baseline_can_be_selected(store, tmp_path):
+    def stored(name, events):
+        path = tmp_path / f"{name}.duckdb"
+        tracekit.open(path).ingest(write_jsonl(tmp_path / f"{name}.jsonl", events))
+        return path
 
     def judged(**options):
         return store.check(**options).select("passed", "detail").row(0)
 
-    store = load(version("v1", 3), version("v2", 0), version("v3", 3))
-    old = write_jsonl(tmp_path / "old.jsonl", side("a", [3] * 7, 3))
+    old = stored("old", side("a", [3] * 7, 3))
     for name, holds in (("v2", False), ("v3", True)):
         where = f"version = '{name}'"
         passed, detail = judged(baseline=old, where=where)
@@ -34,7 +41,7 @@ def test_each_side_of_a_baseline_can_be_selected(load, tmp_path):
         assert "Not graded now: 1 of the baseline's 7 tasks" in detail
         assert judged(where=where, baseline_where="version = 'v1'")[0] is holds
 
-    mixed = write_jsonl(tmp_path / "mixed.jsonl", version("v0", 3) + version("v0", 0, "b"))
+    mixed = stored("mixed", version("v0", 3) + version("v0", 0, "b"))
     passed, detail = judged(baseline=mixed, where="version = 'v3'")
     assert not passed
     assert "Choose with --baseline-where" in detail
@@ -45,9 +52,9 @@ def test_each_side_of_a_baseline_can_be_selected(load, tmp_path):
         judged(baseline=mixed, baseline_where="nope = 1")
 
 
-def test_a_baseline_of_another_data_set_is_no_baseline(load, tmp_path):
+@ingested(side("a", [1, 1], 1, labels={"dataset": "shop"}))
+def test_a_baseline_of_another_data_set_is_no_baseline(store, tmp_path):
     old = write_jsonl(tmp_path / "old.jsonl", side("a", [1, 1], 1, labels={"dataset": "air"}))
-    store = load(side("a", [1, 1], 1, labels={"dataset": "shop"}))
     assert store.check(baseline=old)["passed"].to_list() == [False]
 
 
@@ -72,9 +79,8 @@ def test_cost_limits_fail_on_what_has_no_price(load, tmp_path):
     assert "1 of 5 runs have no price" in detail
 
 
-def test_the_summary_and_the_raising_form(cli, tmp_path):
-    events = trials({("a", "x"): (9, 10), ("b|<i>", "x"): (4, 10)})
-    cli("ingest", write_jsonl(tmp_path / "runs.jsonl", events))
+@ingested(trials({("a", "x"): (9, 10), ("b|<i>", "x"): (4, 10)}))
+def test_the_summary_and_the_raising_form(store, cli, tmp_path):
     (tmp_path / "summary.md").write_text("Earlier words.\n")
     gate = ("check", "--min-pass-rate", 0.9, "--by", "architecture", "--summary")
     assert "FAILED" in words(cli(*gate, "summary.md", status=1).stdout)
@@ -89,7 +95,6 @@ def test_the_summary_and_the_raising_form(cli, tmp_path):
     assert cli(*gate, "-", status=1).stdout.startswith(heading)
     assert "Cannot write" in cli(*gate, "no/such/folder.md", status=2).stderr
 
-    store = tracekit.open()
     assert store.check(min_pass_rate=0.5, raises=True).height == 1
     with pytest.raises(AssertionError) as raised:
         store.check(min_pass_rate=0.9, by="architecture", raises=True)

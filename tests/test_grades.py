@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 from processes import finish, start
+from shared_store import ingested
 from traces import rows, simple_run, write_jsonl
 
 from tracekit import TracekitError
@@ -49,9 +50,9 @@ def test_the_last_grades_file_wins_and_a_repeat_changes_nothing(load, tmp_path):
     assert rows(store, "select events, duration_s from runs") == [(8, 6)]
 
 
-def test_a_grade_waits_for_its_run(load, tmp_path):
+@ingested(simple_run("other"))
+def test_a_grade_waits_for_its_run(store, tmp_path):
     grades = write(tmp_path / "g.csv", "run_id,trace_file,passed\nr1,,0\n,old\\b.jsonl,0\n")
-    store = load(simple_run("other"))
     result = store.ingest(grades=grades)
     assert result.unmatched_grades == 2
     assert "r1 matches no run" in result.messages[1]
@@ -77,8 +78,8 @@ def test_sweeps_that_use_the_same_file_names_keep_their_own_grades(load, tmp_pat
     assert rows(store, VERDICTS)[0] == ("a", "pass", None)
 
 
-def test_a_grade_finds_a_run_through_a_copy_of_its_file(load, tmp_path):
-    store = load(simple_run())
+@ingested(simple_run())
+def test_a_grade_finds_a_run_through_a_copy_of_its_file(store, tmp_path):
     write_jsonl(tmp_path / "copy" / "t.jsonl", simple_run())
     write(tmp_path / "copy" / "grades.csv", "trace_file,passed\nt.jsonl,false\n")
     assert store.ingest(tmp_path / "copy").unmatched_grades == 0
@@ -96,9 +97,9 @@ def test_labels_name_runs_also_after_they_are_stored(load, tmp_path):
     ]
 
 
-def test_bad_rows_are_rejected_and_the_rest_applies(load, tmp_path):
+@ingested(simple_run("r1", None), simple_run("r2"))
+def test_bad_rows_are_rejected_and_the_rest_applies(store, tmp_path):
     text = 'run_id,passed,score\nr1,maybe,1\n,true,1\nr1,true,"1,234"\nr1,true,0,5\nr2,false,\n'
-    store = load(simple_run("r1", None), simple_run("r2"))
     assert store.ingest(grades=write(tmp_path / "g.csv", text)).rejected == 4
     reasons = rows(store, "select line, reason from rejects order by 1")
     causes = ["Write true or false", "names no run", "comma could mean", "more cells"]

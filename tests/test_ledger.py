@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 from genai_prices import Usage, calc_price
+from shared_store import ingested
 from traces import START, Trace, rows, simple_run
 
 from tracekit import TracekitError
@@ -16,7 +17,6 @@ def spend(trace, agent, requested, spent):
     return reservation
 
 
-@pytest.fixture
 def pooled():
     trace = Trace(limits={"pool_tokens": 100})
     boss = trace.agent("boss")
@@ -27,8 +27,8 @@ def pooled():
     return trace
 
 
-def test_a_run_with_budget_events_is_ledgered_from_them_alone(load, pooled):
-    store = load(pooled)
+@ingested(pooled())
+def test_a_run_with_budget_events_is_ledgered_from_them_alone(store):
     query = "select seq, agent, status, requested, tokens, remaining from budget_ledger order by 1"
     assert rows(store, query) == [
         (1, "boss", "spent", 50, 30, 70),
@@ -42,10 +42,14 @@ def test_a_run_with_budget_events_is_ledgered_from_them_alone(load, pooled):
     assert store.audit().is_empty()
 
 
-def test_replaying_another_pool(load, pooled):
+def runs_to_replay():
     unknown = Trace("unknown")
     unknown.llm(unknown.agent("a"), input=None)
-    store = load(pooled, simple_run("small"), unknown)
+    return [pooled(), simple_run("small"), unknown]
+
+
+@ingested(*runs_to_replay())
+def test_replaying_another_pool(store):
 
     def stops(pool):
         frame = store.ledger(pool=pool).sort("run_id")
@@ -57,7 +61,7 @@ def test_replaying_another_pool(load, pooled):
     assert stops(14)[:2] == [(True, "boss", 50, 14), (True, "solo", 15, 14)]
 
 
-def test_each_rule_of_the_audit(load):
+def violations():
     overdrawn = Trace("overdrawn", limits={"pool_tokens": 10})
     spend(overdrawn, overdrawn.agent("a"), 10, 11)
 
@@ -87,7 +91,11 @@ def test_each_rule_of_the_audit(load):
     routed.worker(boss, "lab")
     routed.worker(boss, "stranger")
 
-    store = load(overdrawn, late, in_flight, deep, routed)
+    return [overdrawn, late, in_flight, deep, routed]
+
+
+@ingested(*violations())
+def test_each_rule_of_the_audit(store):
     assert store.audit().select("run_id", "rule", "detail").rows() == [
         ("deep", "depth_exceeded", "c ran at depth 2, past the limit of 1."),
         ("late", "spend_after_kill", "a called a model after the kill switch was tripped."),
@@ -108,20 +116,28 @@ def test_each_rule_of_the_audit(load):
     ]
 
 
-def test_cost_equals_the_price_library(load):
-    calls = [
-        ("gpt-4o-mini", 1000, 200, 0, 0),
-        ("gpt-4o-mini", 1000, 200, 600, 0),
-        ("claude-sonnet-4-5", 1000, 50, 300, 500),
-        ("gemini-2.5-pro", 200_000, 10, 0, 0),
-        ("gemini-2.5-pro", 200_001, 10, 1000, 0),
-        ("deepseek-chat", 5000, 100, 0, 0),
-    ]
+LISTED_CALLS = [
+    ("gpt-4o-mini", 1000, 200, 0, 0),
+    ("gpt-4o-mini", 1000, 200, 600, 0),
+    ("claude-sonnet-4-5", 1000, 50, 300, 500),
+    ("gemini-2.5-pro", 200_000, 10, 0, 0),
+    ("gemini-2.5-pro", 200_001, 10, 1000, 0),
+    ("deepseek-chat", 5000, 100, 0, 0),
+]
+
+
+def listed_calls():
     trace = Trace()
     agent = trace.agent("a")
-    expected = []
-    for model, input_tokens, output, read, written in calls:
+    for model, input_tokens, output, read, written in LISTED_CALLS:
         trace.llm(agent, input_tokens, output, model=model, cached_input=read, cache_write=written)
+    return trace
+
+
+@ingested(listed_calls())
+def test_cost_equals_the_price_library(store):
+    expected = []
+    for model, input_tokens, output, read, written in LISTED_CALLS:
         usage = Usage(
             input_tokens=input_tokens,
             output_tokens=output,
@@ -130,18 +146,21 @@ def test_cost_equals_the_price_library(load):
         )
         when = datetime.fromtimestamp(START, UTC)
         expected.append(float(calc_price(usage, model, genai_request_timestamp=when).total_price))
-    store = load(trace)
     costs = store.sql("select cost_usd from llm_calls order by started_at")["cost_usd"]
     assert costs.to_list() == pytest.approx(expected)
     assert rows(store, "select cost_usd from runs") == [(pytest.approx(sum(expected)),)]
 
 
-def test_own_prices_apply_to_runs_already_stored(load, tmp_path):
+def listed_and_unlisted():
     trace = Trace()
     agent = trace.agent("a")
     trace.llm(agent, 1_000_000, 0, model="gpt-4o-mini")
     trace.llm(agent, 3_000_000, 500_000, model="House-7B", cached_input=1_000_000)
-    store = load(trace)
+    return trace
+
+
+@ingested(listed_and_unlisted())
+def test_own_prices_apply_to_runs_already_stored(store, tmp_path):
     assert rows(store, "select cost_usd from runs") == [(None,)]
 
     prices = tmp_path / "prices.toml"

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from shared_store import ingested
 from traces import rows, simple_run, write_jsonl
 
 import tracekit
@@ -13,14 +14,12 @@ OUTCOMES = "select run_id, outcome from runs order by run_id"
 HEX = "3f2a9c41d07b5e68"
 
 
-def test_a_note_is_written_listed_and_withdrawn(cli, tmp_path):
-    write_jsonl(tmp_path / "t.jsonl", simple_run(HEX))
-    cli("ingest", "t.jsonl")
+@ingested(simple_run(HEX))
+def test_a_note_is_written_listed_and_withdrawn(store, cli):
     assert cli("note", "3f2a").stdout == "The run has no notes.\n"
     cli("note", "3f2a", "Slow start.")
     printed = cli("note", "3f2a", "Why?", "--tag", "odd", "--event", "e4", "--format", "json")
     first, second = json.loads(printed.stdout)
-    store = tracekit.open()
     assert rows(store, NOTES) == [
         (HEX, None, "Slow start.", None, None),
         (HEX, "odd", "Why?", "e4", None),
@@ -31,8 +30,8 @@ def test_a_note_is_written_listed_and_withdrawn(cli, tmp_path):
     assert store.note(HEX)["note_id"].to_list() == [second["note_id"]]
 
 
-def test_a_corrected_verdict_outranks_a_later_grades_file_until_it_is_withdrawn(load, tmp_path):
-    store = load(simple_run("r1", True), simple_run("r2", False))
+@ingested(simple_run("r1", True), simple_run("r2", False))
+def test_a_corrected_verdict_outranks_a_later_grades_file_until_it_is_withdrawn(store, tmp_path):
     (note_id,) = store.note("r1", "It refunded twice.", verdict="fail")["note_id"]
     store.note("r1", "A plain remark changes nothing.")
     store.note("r2", verdict="pass")
@@ -69,8 +68,8 @@ def test_notes_survive_an_export_and_a_second_reading(tmp_path):
         assert rows(each, "from notes") == written
 
 
-def test_runs_are_filtered_and_grouped_by_tag(load):
-    store = load(*(simple_run(f"r{number}", number == 0) for number in range(4)))
+@ingested(*(simple_run(f"r{number}", number == 0) for number in range(4)))
+def test_runs_are_filtered_and_grouped_by_tag(store):
     for run, tag in (
         ("r0", "slow"),
         ("r1", "slow"),
@@ -85,6 +84,7 @@ def test_runs_are_filtered_and_grouped_by_tag(load):
     assert set(groups) == {("slow", 2, 1), ("rude, slow", 1, 0), (None, 1, 0)}
 
 
+@ingested(simple_run())
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -96,8 +96,7 @@ def test_runs_are_filtered_and_grouped_by_tag(load):
         ({"text": "x", "withdraw": "nope"}, "takes only the note's id"),
     ],
 )
-def test_a_faulty_note_is_refused(load, arguments, message):
-    store = load(simple_run())
+def test_a_faulty_note_is_refused(store, arguments, message):
     with pytest.raises(TracekitError, match=message):
         store.note("r1", **arguments)
     assert rows(store, NOTES) == []
@@ -108,9 +107,13 @@ def grades(tmp_path, text, name="g.csv"):
     return tmp_path / name
 
 
-def test_a_grade_names_its_run_by_the_start_of_a_random_id(load, tmp_path):
+def random_ids():
     twins = ("aaaa0000111122223333", "aaaa0000999988887777")
-    store = load(*(simple_run(run_id) for run_id in (HEX, "run-10", *twins)))
+    return [*(simple_run(run_id) for run_id in (HEX, "run-10", *twins))]
+
+
+@ingested(*random_ids())
+def test_a_grade_names_its_run_by_the_start_of_a_random_id(store, tmp_path):
     result = store.ingest(
         grades=grades(tmp_path, "run_id,passed\n3F2A9C41,0\nrun-1,0\naaaa0000,0\n")
     )
@@ -119,12 +122,12 @@ def test_a_grade_names_its_run_by_the_start_of_a_random_id(load, tmp_path):
     assert "could mean 2 runs" in " ".join(result.messages)
 
 
-def test_a_grade_names_its_run_by_task_and_trial(load, tmp_path):
-    store = load(
-        simple_run("a1", task="7", trial=1),
-        simple_run("a2", task="7", trial=2),
-        simple_run("b2", task="7", trial=2, architecture="team"),
-    )
+@ingested(
+    simple_run("a1", task="7", trial=1),
+    simple_run("a2", task="7", trial=2),
+    simple_run("b2", task="7", trial=2, architecture="team"),
+)
+def test_a_grade_names_its_run_by_task_and_trial(store, tmp_path):
     vague = store.ingest(grades=grades(tmp_path, "Task;Trial;Passed\n7;1;no\n7;2;no\n8;1;no\n"))
     assert (vague.unmatched_grades, vague.rejected) == (1, 1)
     assert rows(store, OUTCOMES) == [("a1", "fail"), ("a2", "pass"), ("b2", "pass")]

@@ -13,6 +13,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.trace import StatusCode
+from shared_store import ingested
 from traces import rows, snapshot, write_jsonl
 
 TOTALS = "select llm_calls, input_tokens, output_tokens, tool_calls, delegations from runs"
@@ -65,6 +66,9 @@ class App:
     def spans(self):
         return list(self._exporter.get_finished_spans())
 
+    def file(self, spans=None):
+        return {"t.pb": encode_spans(spans or self.spans).SerializeToString()}
+
     def save(self, path, spans=None):
         path.write_bytes(encode_spans(spans or self.spans).SerializeToString())
         return path
@@ -84,13 +88,8 @@ def leaf(span):
         pass
 
 
-@pytest.fixture
-def app():
-    return App()
-
-
-@pytest.fixture
-def desk(app):
+def desk_app():
+    app = App()
     root = {
         "tracekit.task": "loan",
         "tracekit.trial": 3,
@@ -107,9 +106,17 @@ def desk(app):
     return app
 
 
-def test_a_trace_is_a_run(load, desk, tmp_path):
-    store = load(desk.save(tmp_path / "t.pb"))
-    trace_id = f"{desk.spans[0].context.trace_id:032x}"
+@pytest.fixture
+def desk():
+    return desk_app()
+
+
+DESK = desk_app()
+
+
+@ingested(DESK.file())
+def test_a_trace_is_a_run(store):
+    trace_id = f"{DESK.spans[0].context.trace_id:032x}"
     query = (
         "select run_id, architecture, task, trial, labels, outcome, events, tool_errors from runs"
     )
@@ -143,15 +150,20 @@ def test_any_order_split_or_encoding_gives_the_same(load, desk, tmp_path):
     assert (again.new, again.already_there, again.rejected) == (0, 18, 0)
 
 
-def test_spans_under_a_missing_parent_still_count(load, desk, tmp_path):
-    kept = [span for span in desk.spans if span.name in ("chat", "execute_tool")]
-    store = load(desk.save(tmp_path / "t.pb", kept))
+def calls_alone():
+    desk = desk_app()
+    return desk.file([span for span in desk.spans if span.name in ("chat", "execute_tool")])
+
+
+@ingested(calls_alone())
+def test_spans_under_a_missing_parent_still_count(store):
     assert rows(store, "select outcome, llm_calls, input_tokens from runs") == [
         ("incomplete", 2, 120)
     ]
 
 
-def test_each_token_counts_once(load, app, tmp_path):
+def nested_calls():
+    app = App()
     with app.agent("a"):
         with app.chat(100, 10), app.span("http"):
             leaf(
@@ -164,10 +176,16 @@ def test_each_token_counts_once(load, app, tmp_path):
         with app.chat(3, 3):
             leaf(app.chat(1, 1))
             leaf(app.chat(2, 2))
-    assert rows(load(app.save(tmp_path / "t.pb")), TOTALS) == [(5, 140, 17, 1, 0)]
+    return app.file()
 
 
-def test_cached_and_reasoning_tokens_end_up_inside(load, app, tmp_path):
+@ingested(nested_calls())
+def test_each_token_counts_once(store):
+    assert rows(store, TOTALS) == [(5, 140, 17, 1, 0)]
+
+
+def usage_conventions():
+    app = App()
     with app.agent("a"):
         leaf(app.chat(100, 50, cache_read_input_tokens=60, reasoning_tokens=20, total_tokens=150))
         leaf(
@@ -181,10 +199,15 @@ def test_cached_and_reasoning_tokens_end_up_inside(load, app, tmp_path):
         )
         leaf(app.chat(100, 50, cache_read_input_tokens=60, reasoning_tokens=20, total_tokens=230))
         leaf(app.chat(None, None, prompt_tokens="8", completion_tokens=-1))
+    return app.file()
+
+
+@ingested(usage_conventions())
+def test_cached_and_reasoning_tokens_end_up_inside(store):
     query = (
         "select input_tokens, output_tokens, cached_input_tokens from llm_calls order by started_at"
     )
-    assert rows(load(app.save(tmp_path / "t.pb")), query) == [
+    assert rows(store, query) == [
         (100, 50, 60),
         (100, 25, 60),
         (160, 70, 60),
@@ -192,7 +215,9 @@ def test_cached_and_reasoning_tokens_end_up_inside(load, app, tmp_path):
     ]
 
 
-def test_framework_rules(load, app, tmp_path):
+def frameworks():
+    app = App()
+
     def call(**attributes):
         leaf(app.open_inference("LLM", "generation", llm__token_count__prompt=1, **attributes))
 
@@ -215,7 +240,11 @@ def test_framework_rules(load, app, tmp_path):
             call(metadata=inside("coder"))
     with app.span("script"):
         call()
-    store = load(app.save(tmp_path / "t.pb"))
+    return app.file()
+
+
+@ingested(frameworks())
+def test_framework_rules(store):
     assert rows(store, "select name, role, depth, llm_calls from agents order by started_at") == [
         ("triage", "peer", 0, 1),
         ("billing", "peer", 0, 1),
@@ -228,13 +257,18 @@ def test_framework_rules(load, app, tmp_path):
     assert rows(store, "from tool_calls") == []
 
 
-def test_without_content_the_detectors_are_quiet_and_say_so(cli, app, tmp_path):
+def without_content():
+    app = App()
     with app.span("request", {"tracekit.passed": False}), app.agent("boss"):
         with app.tool("ask"), app.agent("clerk"):
             for _ in range(3):
                 leaf(app.tool("find_book"))
         leaf(app.chat())
-    cli("ingest", app.save(tmp_path / "t.pb"))
+    return app.file()
+
+
+@ingested(without_content())
+def test_without_content_the_detectors_are_quiet_and_say_so(store, cli):
     assert cli("sql", "from findings").stdout == "No rows.\n"
     assert "Content is absent" in " ".join(cli("explain", "t.pb").stdout.split())
 

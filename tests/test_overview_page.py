@@ -7,6 +7,7 @@ from itertools import combinations
 import pytest
 from browsing import drawn_chart, hover_text, in_both, report_of, texts
 from playwright.sync_api import expect
+from shared_store import ingested
 from tallies import side, trials, words
 from traces import SAMPLES, Trace
 
@@ -22,12 +23,12 @@ def answer(tmp_path):
     return answer
 
 
-def test_the_headline_has_the_figures_of_compare(load, answer):
-    store = load(
-        side("a", [4, 4, 3, 4, 4, 3, 4, 4], 4),
-        side("b", [1, 2, 0, 2, 1, 2, 3, 1], 4),
-        side("c", [4, 0, 4, 0, 4, 4, 0, 4], 4),
-    )
+@ingested(
+    side("a", [4, 4, 3, 4, 4, 3, 4, 4], 4),
+    side("b", [1, 2, 0, 2, 1, 2, 3, 1], 4),
+    side("c", [4, 0, 4, 0, 4, 4, 0, 4], 4),
+)
+def test_the_headline_has_the_figures_of_compare(store, answer):
     last = store.compare("a", "b").to_dicts()[-1]
     gap = f"{100 * last['difference_low']:+.0f} to {100 * last['difference_high']:+.0f} points"
     clear = answer(store, where="architecture <> 'c'")
@@ -46,20 +47,23 @@ def test_the_headline_has_the_figures_of_compare(load, answer):
     assert expected in answer(store, where="architecture = 'c'")
 
 
-def test_equal_rates_are_never_called_a_lead(load, answer):
+def level_and_close():
     # b is level with a, and trails c on a task that a did not run.
     level = {("a", "x"): (3, 3), ("b", "x"): (3, 3), ("c", "x"): (0, 9)}
     close = {("d", "z"): (201, 202), ("e", "z"): (200, 202)}
-    store = load(trials(level | {("b", "y"): (0, 30), ("c", "y"): (30, 30)} | close))
+    return trials(level | {("b", "y"): (0, 30), ("c", "y"): (30, 30)} | close)
+
+
+@ingested(level_and_close())
+def test_equal_rates_are_never_called_a_lead(store, answer):
     assert "a and b are level where they meet. Both pass 100%" in answer(store, where="task < 'z'")
     assert "99.5% against 99.0%" in answer(store, where="task = 'z'")
 
 
-def test_models_are_the_sides_of_the_page(load, answer):
-    store = load(
-        side(None, [3] * 6, 3, labels={"model": "big"}),
-        side(None, [0] * 6, 3, labels={"model": "wee"}),
-    )
+@ingested(
+    side(None, [3] * 6, 3, labels={"model": "big"}), side(None, [0] * 6, 3, labels={"model": "wee"})
+)
+def test_models_are_the_sides_of_the_page(store, answer):
     assert "big leads, and that holds across tasks." in answer(store)
 
 

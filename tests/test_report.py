@@ -3,12 +3,14 @@
 import json
 
 import pytest
+from shared_store import ingested
 from tallies import side, trials, words
 from traces import START, Trace, simple_run, write_jsonl
 
 import tracekit
 
 LONG_MODEL = "some-provider/a-model-with-a-long-name-2025"
+LONG_PATH = "/home/someone/projects/storefront-worktrees/storefront-checkout"
 
 
 @pytest.fixture
@@ -25,9 +27,13 @@ def rows_of(result):
     return json.loads(result.stdout)
 
 
-def test_a_benchmark_fits_one_screen_and_its_rows_stay(stored):
+def benchmark():
     passes = [n % 3 for n in range(50)]
-    cli = stored(side("a", passes, 2), side("b", [0 if n == 33 else 2 for n in range(50)], 2))
+    return [side("a", passes, 2), side("b", [0 if n == 33 else 2 for n in range(50)], 2)]
+
+
+@ingested(*benchmark())
+def test_a_benchmark_fits_one_screen_and_its_rows_stay(cli, store):
     text = cli("report").stdout
     assert len(text.splitlines()) <= 24
     assert max(map(len, text.splitlines())) <= 80
@@ -55,12 +61,15 @@ def test_a_benchmark_fits_one_screen_and_its_rows_stay(stored):
     assert len(cli("compare", "a", "b").stdout.splitlines()) < 30
 
 
-@pytest.mark.parametrize("architecture", [None, "react"])
-def test_different_models_are_different_sides(stored, architecture):
-    cli = stored(
-        side(architecture, [1, 1, 1], 1, labels={"model": LONG_MODEL}),
-        side(architecture, [1, 0, 0], 1, labels={"model": "small"}),
-    )
+def two_models(architecture):
+    return [
+        *side(architecture, [1, 1, 1], 1, labels={"model": LONG_MODEL}),
+        *side(architecture, [1, 0, 0], 1, labels={"model": "small"}),
+    ]
+
+
+@pytest.mark.parametrize("trace", [two_models(None), two_models("react")])
+def test_different_models_are_different_sides(store, cli, trace):
     text = words(cli("report").stdout)
     assert "a-model-with-a-long-name-2025 3/3 100%" in text
     assert "small 1/3 33%" in text
@@ -70,12 +79,12 @@ def test_different_models_are_different_sides(stored, architecture):
     assert tracekit.open().compare().select("side_a", "side_b").rows() == [("small", LONG_MODEL)]
 
 
-def test_data_sets_that_share_task_ids_are_kept_apart(load):
-    store = load(
-        side("a", [2, 2], 2, labels={"dataset": "air"}),
-        side("a", [0, 0], 2, labels={"dataset": "shop"}),
-        side("b", [1, 1], 2, labels={"dataset": "shop"}),
-    )
+@ingested(
+    side("a", [2, 2], 2, labels={"dataset": "air"}),
+    side("a", [0, 0], 2, labels={"dataset": "shop"}),
+    side("b", [1, 1], 2, labels={"dataset": "shop"}),
+)
+def test_data_sets_that_share_task_ids_are_kept_apart(store):
     assert store.report()["task"].to_list() == ["air/0", "air/1", *["shop/0", "shop/1"] * 2]
     assert store.report(where="dataset = 'air'")["task"].to_list() == ["0", "1"]
     both = store.report("architecture", pass_k=2).select("tasks", "pass_hat_k")
@@ -86,26 +95,25 @@ def test_data_sets_that_share_task_ids_are_kept_apart(load):
     assert store.sql(query).rows() == [("air", 1.0), ("shop", 0.0)]
 
 
+def task_3(run_id, prompt, trial):
+    return simple_run(run_id, prompt=prompt, task="3", trial=trial)
+
+
+@ingested(task_3("r1", "Please cancel my flight", 1))
 @pytest.mark.parametrize(
-    ("other", "trial", "warned"),
+    ("trace", "warned"),
     [
-        ("Return these boots, they pinch", 2, True),
-        ("Please cancel the order of my desk", 1, True),
-        ("Hello, could you please cancel my flight to Oslo", 2, False),
+        (task_3("r2", "Return these boots, they pinch", 2), True),
+        (task_3("r2", "Please cancel the order of my desk", 1), True),
+        (task_3("r2", "Hello, could you please cancel my flight to Oslo", 2), False),
     ],
 )
-def test_one_id_for_evidently_different_tasks_is_warned_of(stored, other, trial, warned):
-    cli = stored(
-        simple_run("r1", prompt="Please cancel my flight", task="3", trial=1),
-        simple_run("r2", prompt=other, task="3", trial=trial),
-    )
+def test_one_id_for_evidently_different_tasks_is_warned_of(store, cli, trace, warned):
     assert ("--label dataset=NAME" in words(cli("report").stderr)) is warned
 
 
-def test_a_label_named_like_a_column_is_not_hidden(stored):
-    cli = stored(
-        side("a", [2], 2, labels={"prompt": "v1"}), side("a", [0], 2, labels={"prompt": "v2"})
-    )
+@ingested(side("a", [2], 2, labels={"prompt": "v1"}), side("a", [0], 2, labels={"prompt": "v2"}))
+def test_a_label_named_like_a_column_is_not_hidden(cli, store):
     by_label = cli("report", "--by", "prompt", "--format", "json")
     assert [(row["prompt"], row["passed"]) for row in rows_of(by_label)] == [("v1", 2), ("v2", 0)]
     assert "runs.prompt" in by_label.stderr
@@ -117,9 +125,13 @@ def test_a_label_named_like_a_column_is_not_hidden(stored):
     assert "(labels ->> 'prompt')" in words(in_sql.stderr)
 
 
-def test_numeric_labels_compare_and_sort_as_numbers(load):
+def numbered_runs():
     values = ["10", "9", "0.7", "0.74", "1", "1.10", "1.1"]
-    store = load([e for n in values for e in simple_run(n, task=f"t{n}", labels={"n": n})])
+    return [e for n in values for e in simple_run(n, task=f"t{n}", labels={"n": n})]
+
+
+@ingested(numbered_runs())
+def test_numeric_labels_compare_and_sort_as_numbers(store):
     assert store.report("n")["n"].to_list() == ["0.7", "0.74", "1", "1.1", "1.10", "9", "10"]
     assert store.runs(where="n >= 9")["task"].to_list() == ["t9", "t10"]
     for where, expected in {
@@ -173,8 +185,9 @@ def test_what_ungraded_runs_cost_by_project_model_and_day(stored, tmp_path):
     assert "--totals` splits them" in words(whole_runs.stderr)
 
 
-def test_a_run_without_a_task_has_no_interval_across_tasks(load):
-    (row,) = load(trials({("a", None): (3, 9)})).report([]).to_dicts()
+@ingested(trials({("a", None): (3, 9)}))
+def test_a_run_without_a_task_has_no_interval_across_tasks(store):
+    (row,) = store.report([]).to_dicts()
     assert (row["tasks"], row["task_ci_note"]) == (0, "the graded runs name no task")
 
 
@@ -189,14 +202,13 @@ def test_a_page_warns_of_secrets_or_replaces_them(stored, tmp_path):
     assert tracekit.open().report(redact=True)["task"].to_list() != [secret]
 
 
-def test_a_long_name_folds_between_its_parts_and_the_table_stays_whole(stored):
-    project = "/home/someone/projects/storefront-worktrees/storefront-checkout"
-    cli = stored(
-        conversation("r1", project, (0, "big", 1000)), conversation("r2", "blog", (0, "big", 1))
-    )
+@ingested(
+    conversation("r1", LONG_PATH, (0, "big", 1000)), conversation("r2", "blog", (0, "big", 1))
+)
+def test_a_long_name_folds_between_its_parts_and_the_table_stays_whole(cli, store):
     totals = cli("report", "--by", "project", "--totals").stdout
     assert totals.count("project ") == 1
     assert (
         "".join(line.split()[0] for line in totals.splitlines() if "store" in line or "/" in line)
-        == project
+        == LONG_PATH
     )

@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 import pytest
 from scipy import stats
+from shared_store import ingested
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 from tallies import trials
@@ -21,15 +22,19 @@ def fisher_power(size, rate_a, rate_b):
     return chances[2 * tails <= 0.05].sum()
 
 
-def test_each_task_against_scipy(load):
+def random_tallies():
     rng = random.Random(1)
     tallies = {}
     for task in range(40):
         for side in "ab":
             graded = rng.randint(1, 30)
             tallies[side, f"t{task:02}"] = (rng.randint(0, graded), graded)
-    store = load(trials(tallies))
+    return tallies
 
+
+@ingested(trials(random_tallies()))
+def test_each_task_against_scipy(store):
+    tallies = random_tallies()
     *tasks, overall = store.compare("a", "b").to_dicts()
     tables = [
         [(p, n - p) for p, n in (tallies[side, row["task"]] for side in "ab")] for row in tasks
@@ -56,21 +61,22 @@ def test_each_task_against_scipy(load):
         assert (row["ci_low"], row["ci_high"]) == pytest.approx(interval)
 
 
-def test_trials_needed_is_where_the_power_stays(load):
-    pairs = [
-        ((2, 3), (3, 3)),
-        ((5, 7), (3, 3)),
-        ((0, 3), (3, 3)),
-        ((1, 4), (3, 4)),
-        ((1, 10), (2, 5)),
-    ]
+PAIRS = [((2, 3), (3, 3)), ((5, 7), (3, 3)), ((0, 3), (3, 3)), ((1, 4), (3, 4)), ((1, 10), (2, 5))]
+
+
+def gaps():
     tallies = {
         (side, f"t{number}"): tally
-        for number, pair in enumerate([*pairs, ((1, 2), (2, 4)), ((50, 100), (51, 100))])
+        for number, pair in enumerate([*PAIRS, ((1, 2), (2, 4)), ((50, 100), (51, 100))])
         for side, tally in zip("ab", pair, strict=True)
     }
-    *needed, equal, close, _ = load(trials(tallies)).compare("a", "b")["trials_needed"]
-    for size, ((a, of_a), (b, of_b)) in zip(needed, pairs, strict=True):
+    return trials(tallies)
+
+
+@ingested(gaps())
+def test_trials_needed_is_where_the_power_stays(store):
+    *needed, equal, close, _ = store.compare("a", "b")["trials_needed"]
+    for size, ((a, of_a), (b, of_b)) in zip(needed, PAIRS, strict=True):
         powers = [fisher_power(each, a / of_a, b / of_b) for each in range(size - 1, size + 20)]
         assert powers[0] < 0.8 <= min(powers[1:])
     assert needed[:2] == [19, 27]
@@ -80,7 +86,7 @@ def test_trials_needed_is_where_the_power_stays(load):
     )
 
 
-def test_the_last_row_is_not_misled_by_unequal_trial_counts(load):
+def unequal_trial_counts():
     tallies = {
         ("a", "easy"): (10, 10),
         ("a", "hard"): (40, 100),
@@ -88,26 +94,29 @@ def test_the_last_row_is_not_misled_by_unequal_trial_counts(load):
         ("b", "easy"): (80, 100),
         ("b", "hard"): (0, 10),
     }
-    alone, *_, overall = load(trials(tallies)).compare("a", "b").to_dicts()
+    return trials(tallies)
+
+
+@ingested(unequal_trial_counts())
+def test_the_last_row_is_not_misled_by_unequal_trial_counts(store):
+    alone, *_, overall = store.compare("a", "b").to_dicts()
     assert (alone["p_value"], alone["verdict"]) == (None, "inconclusive")
     assert (overall["passed_a"], overall["failed_a"], overall["passed_b"]) == (50, 60, 80)
     assert (overall["difference"], overall["verdict"]) == (pytest.approx(0.3), "better")
 
 
-def test_pass_k(load):
-    store = load(
-        trials({("a", "x"): (5, 7), ("a", "y"): (1, 4), ("b", "x"): (3, 3), ("b", "y"): (1, 1)})
-    )
+@ingested(trials({("a", "x"): (5, 7), ("a", "y"): (1, 4), ("b", "x"): (3, 3), ("b", "y"): (1, 1)}))
+def test_pass_k(store):
     frame = store.report(by="architecture", pass_k=2).select("pass_hat_k", "pass_at_k")
     all_pass = (comb(5, 2) / comb(7, 2) + 0) / 2
     any_pass = 1 - (comb(2, 2) / comb(7, 2) + comb(3, 2) / comb(4, 2)) / 2
     assert frame.rows() == [pytest.approx((all_pass, any_pass)), (None, None)]
 
 
-def test_check_names_what_failed(cli, tmp_path):
-    unfinished = Trace("cut", architecture="b", task="x")
-    events = [*trials({("a", "x"): (19, 20), ("b", "x"): (8, 20)}), *unfinished]
-    tracekit.open().ingest(write_jsonl(tmp_path / "now.jsonl", events))
+@ingested(
+    trials({("a", "x"): (19, 20), ("b", "x"): (8, 20)}), Trace("cut", architecture="b", task="x")
+)
+def test_check_names_what_failed(store, cli, tmp_path):
     cli("check", "--min-pass-rate", 0.675, "--max-incomplete", 1, "--no-violations")
     failed = cli("check", "--min-pass-rate", 0.9, "--by", "architecture", status=1)
     assert failed.stderr == "Failed 1 of 2 checks: min-pass-rate for architecture=b.\n"

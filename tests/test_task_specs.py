@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from shared_store import ingested
 from traces import Trace, rows, write_jsonl
 
 import tracekit
@@ -96,8 +97,8 @@ def test_checks_say_what_was_expected_and_what_happened(load, spec):
     )
 
 
-def test_each_folder_may_bring_its_own_copy_of_a_spec(load, tmp_path):
-    store = load(attempt("r1", ("refund", GOOD)))
+@ingested(attempt("r1", ("refund", GOOD)))
+def test_each_folder_may_bring_its_own_copy_of_a_spec(store, tmp_path):
     strict = SPEC.replace("max_tool_calls = 2", "max_tool_calls = 0")
     outcomes = []
     for number, text in enumerate((SPEC, SPEC, strict, strict, SPEC)):
@@ -107,8 +108,8 @@ def test_each_folder_may_bring_its_own_copy_of_a_spec(load, tmp_path):
     assert outcomes == ["pass", "pass", "fail", "fail", "pass"]
 
 
-def test_a_spec_covers_earlier_and_later_runs_and_can_be_replaced(load, spec, tmp_path):
-    store = load(attempt("earlier", ("refund", GOOD)))
+@ingested(attempt("earlier", ("refund", GOOD)))
+def test_a_spec_covers_earlier_and_later_runs_and_can_be_replaced(store, spec, tmp_path):
     store.ingest(spec)
     store.ingest(write_jsonl(tmp_path / "later.jsonl", attempt("later")))
     outcomes = "select outcome from runs order by run_id"

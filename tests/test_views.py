@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 
 import pytest
+from shared_store import ingested
 from traces import Trace, rows, simple_run, write_jsonl
 
 
-@pytest.fixture
 def team():
     """A supervisor (100 tokens) over a reader (20) over a helper (3), and a writer (50)."""
     trace = Trace(architecture="team", trial=2, labels={"prompt": "v2"})
@@ -32,7 +32,7 @@ def team():
     return trace
 
 
-def test_events_keep_unknown_types_and_fields(load):
+def odd_event():
     event = {
         "event_id": 7,
         "event_type": "mood",
@@ -41,8 +41,13 @@ def test_events_keep_unknown_types_and_fields(load):
         "metadata": {"run_id": "r", "host": "a"},
         "colour": "red",
     }
+    return [event]
+
+
+@ingested(odd_event())
+def test_events_keep_unknown_types_and_fields(store):
     query = "select * exclude (source) from events"
-    assert rows(load([event]), query) == [
+    assert rows(store, query) == [
         (
             *("r", "7", None, "mood", datetime(2026, 3, 1, 10, tzinfo=UTC)),
             *('{"level":3}', '{"run_id":"r","host":"a"}', 1, '{"colour":"red"}'),
@@ -50,10 +55,11 @@ def test_events_keep_unknown_types_and_fields(load):
     ]
 
 
-def test_agents_with_own_and_subtree_tokens(load, team):
+@ingested(team())
+def test_agents_with_own_and_subtree_tokens(store):
     query = """select agent_id, parent_agent_id, name, role, depth, llm_calls, tool_calls, tokens,
         subtree_tokens from agents order by seq"""
-    assert rows(load(team), query) == [
+    assert rows(store, query) == [
         ("e1", None, "supervisor", "supervisor", 0, 1, 0, 100, 173),
         ("e5", "e1", "reader", "worker", 1, 1, 1, 20, 23),
         ("e12", "e5", "helper", "worker", 2, 1, 0, 3, 3),
@@ -61,8 +67,8 @@ def test_agents_with_own_and_subtree_tokens(load, team):
     ]
 
 
-def test_calls_handoffs_ledger_and_run_of_a_team(load, team):
-    store = load(team)
+@ingested(team())
+def test_calls_handoffs_ledger_and_run_of_a_team(store):
     query = "select agent_id, input_tokens, output_tokens, failed, duration_s from llm_calls"
     assert rows(store, f"{query} order by started_at") == [
         ("e1", 90, 10, False, 1),
@@ -118,7 +124,7 @@ def test_calls_handoffs_ledger_and_run_of_a_team(load, team):
     assert store.sql("from runs").select(*expected).to_dicts() == [expected]
 
 
-def test_unnamed_agents_take_the_best_name_on_offer(load):
+def peers_and_a_debate():
     peers = Trace("peers")
     peers.finish(peers.agent())
     handoff = peers.add(
@@ -131,7 +137,11 @@ def test_unnamed_agents_take_the_best_name_on_offer(load):
     debate.add("critic_review", debate.root, critique="Too long.")
     revision = debate.add("revision_start", debate.root, critique="Too long.")
     debate.finish(debate.agent(parent=revision))
-    store = load(peers, debate)
+    return [peers, debate]
+
+
+@ingested(*peers_and_a_debate())
+def test_unnamed_agents_take_the_best_name_on_offer(store):
     assert rows(store, "select name, role, depth from agents order by run_id, seq") == [
         ("proposer", "proposer", 0),
         ("critic", "critic", 0),
@@ -146,7 +156,7 @@ def test_unnamed_agents_take_the_best_name_on_offer(load):
     assert rows(store, "select sum(delegations)::int from runs") == [(0,)]
 
 
-def test_orphans_and_cycles_are_marked_counted_and_healed(load, tmp_path):
+def tangled():
     trace = Trace()
     agent = trace.agent("a")
     trace.llm(agent, 7, 3)
@@ -154,8 +164,11 @@ def test_orphans_and_cycles_are_marked_counted_and_healed(load, tmp_path):
     trace.add("note", "e4")
     trace.add("note", "e5")
     trace.add("note", "e7")
-    late = trace.pop(1)
-    store = load(trace)
+    return trace
+
+
+@ingested([event for event in tangled() if event["event_id"] != "e1"])
+def test_orphans_and_cycles_are_marked_counted_and_healed(store, tmp_path):
     tree = "select event_id, depth, agent_id, link from event_tree order by position"
     assert rows(store, tree) == [
         ("e0", 0, None, "ok"),
@@ -170,7 +183,7 @@ def test_orphans_and_cycles_are_marked_counted_and_healed(load, tmp_path):
         (7, 1, 10, 4)
     ]
 
-    store.ingest(write_jsonl(tmp_path / "late.jsonl", [late]))
+    store.ingest(write_jsonl(tmp_path / "late.jsonl", [tangled()[1]]))
     assert rows(store, tree)[1:4] == [
         ("e1", 1, "e1", "ok"),
         ("e2", 2, "e1", "ok"),
@@ -178,7 +191,7 @@ def test_orphans_and_cycles_are_marked_counted_and_healed(load, tmp_path):
     ]
 
 
-def test_a_result_counts_once_beside_its_call_or_without_one(load):
+def stray_results():
     trace = Trace()
     agent = trace.agent("a")
     trace.add("llm_call", agent)
@@ -186,38 +199,54 @@ def test_a_result_counts_once_beside_its_call_or_without_one(load):
     trace.add("llm_response", "missing", usage={"input": 10, "output": 20})
     trace.add("tool_call", agent, tool_name="x", tool_call_id="c1")
     trace.add("tool_result", agent, tool_call_id="c1", result="no", error=True)
+    return trace
+
+
+@ingested(stray_results())
+def test_a_result_counts_once_beside_its_call_or_without_one(store):
     query = "select llm_calls, input_tokens, output_tokens, tool_calls, tool_errors from runs"
-    assert rows(load(trace), query) == [(2, 11, 22, 1, 1)]
+    assert rows(store, query) == [(2, 11, 22, 1, 1)]
 
 
-def test_a_chain_20000_deep(load):
+def deep_chain():
     trace = Trace()
     for number in range(20_000):
         trace.add("note", f"e{number}")
-    assert rows(load(trace[::-1]), "select max(depth), count(*) from event_tree") == [
-        (20_000, 20_001)
-    ]
+    return trace[::-1]
 
 
-def test_unknown_usage_is_null_and_never_zero(load):
+@ingested(deep_chain())
+def test_a_chain_20000_deep(store):
+    assert rows(store, "select max(depth), count(*) from event_tree") == [(20_000, 20_001)]
+
+
+def unknown_usage():
     partly, never, absurd = Trace("partly"), Trace("never"), Trace("absurd")
     agent = partly.agent("a")
     partly.llm(agent)
     partly.llm(agent, input=None)
     never.finish(never.agent("a"))
     absurd.llm(absurd.agent("a"), 2**70, -4)
-    store = load(partly, never, absurd)
+    return [partly, never, absurd]
+
+
+@ingested(*unknown_usage())
+def test_unknown_usage_is_null_and_never_zero(store):
     unknown = [(None, None, None)] * 3
     assert rows(store, "select input_tokens, output_tokens, tokens from runs") == unknown
     assert rows(store, "select input_tokens, tokens, subtree_tokens from agents") == unknown
     assert rows(store, "select mean_tokens, runs_with_tokens from call_counts") == [(None, 0)]
 
 
-def test_pass_rates_and_call_counts(load):
+def mixed_verdicts():
     verdicts = [True] * 5 + [False] * 2 + [None]
     runs = [simple_run(f"r{number}", passed) for number, passed in enumerate(verdicts)]
     unfinished = simple_run("cut", None)[:-1]
-    store = load(*runs, unfinished, simple_run("other", None, task="t2"))
+    return [*runs, unfinished, simple_run("other", None, task="t2")]
+
+
+@ingested(*mixed_verdicts())
+def test_pass_rates_and_call_counts(store):
     query = "select * exclude (architecture, simulated, dataset) from pass_rates"
     assert rows(store, query) == [
         pytest.approx(("t1", 9, 5, 2, 1, 1, 5 / 7, 5 / 8, 0.3589, 0.9178), abs=5e-5),
@@ -227,7 +256,7 @@ def test_pass_rates_and_call_counts(load):
     assert rows(store, query) == [pytest.approx((1, 1, 0, 15, 0, 53 / 9, None, 9, 0))]
 
 
-def test_outcome_follows_the_first_line_that_applies(load):
+def each_way_to_end():
     def run(name, *steps, grade=None, finished=True, **graded):
         trace = Trace(name)
         agent = trace.agent("a")
@@ -252,7 +281,7 @@ def test_outcome_follows_the_first_line_that_applies(load):
     closed.add("run_finish", "e0")
     regraded = run("last grade", grade=True)
     regraded.grade(False, failure_class="sloppy")
-    store = load(
+    return [
         run("supplied pass", operator, grade=True),
         run("operator", operator, grade=False),
         run("watcher", "error", watcher),
@@ -265,7 +294,11 @@ def test_outcome_follows_the_first_line_that_applies(load):
         run("unfinished", finished=False),
         run("finished"),
         *(open_handoff, closed, regraded),
-    )
+    ]
+
+
+@ingested(*each_way_to_end())
+def test_outcome_follows_the_first_line_that_applies(store):
     query = """select run_id, outcome, runs.failure_class, cause
         from runs left join failures using (run_id)"""
     assert {name: rest for name, *rest in rows(store, query)} == {
