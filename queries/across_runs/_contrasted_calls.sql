@@ -1,6 +1,6 @@
 -- The calls of the `_contrasted_runs` whose weight is not 0. Most of a tool's calls in the data set
 -- decide its `tier`: 1 if it changes something, 2 if that is unknown, 3 for a look-up or a hand-over.
--- Grain: one row per call.
+-- Grain: one row per call. Key: run_id, seq.
 create or replace view _contrasted_calls as
 with tools as (
     select

@@ -1,6 +1,6 @@
 -- The passed and failed trials of each task that has both. Passing trials often make the very same
 -- calls, and then one of them stands for all: `weight` is how many, and 0 for the others.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view _contrasted_runs as
 with trials as materialized (
     select run_id, dataset, task, variant, outcome = 'pass' as passed, digest

@@ -1,5 +1,5 @@
 -- Pass rates and use of any grouping of runs.
--- Grain: one row per group.
+-- Grain: one row per group. Key: group_key.
 create or replace view _group_figures as
 with sums as (
     select

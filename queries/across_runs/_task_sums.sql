@@ -1,6 +1,6 @@
 -- What each group's runs of one task add up to. Every figure is a sum, so rows can be merged
 -- into coarser groups without reading the runs again.
--- Grain: one row per group, data set and task.
+-- Grain: one row per group, data set and task. Key: group_key, dataset, task.
 create or replace view _task_sums as
 with measured as (
     select

@@ -2,7 +2,7 @@
 -- the same `variant`. Different references mean different tasks. With no reference or data set, a run
 -- is compared with the id's first run: by prompt, then by system prompt (a simulated user rewords the
 -- prompt in each trial), then by tools.
--- Grain: one row per run that has a task.
+-- Grain: one row per run that has a task. Key: run_id.
 create or replace view _task_variants as
 with trials as materialized (
     select

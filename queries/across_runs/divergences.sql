@@ -1,6 +1,6 @@
 -- The order of calls is ignored. Look-ups and the final answer are listed only for a run whose changing
 -- calls agree with those of the passing trials.
--- Grain: one row per way in which a failed run parts from the passing trials of its task.
+-- Grain: one row per way in which a failed run parts from the passing trials of its task. Key: run_id, seq.
 create or replace view divergences as
 with failed_runs as materialized (
     select run_id, task_n, passes from _contrasted_runs where not passed

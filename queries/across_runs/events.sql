@@ -1,4 +1,4 @@
--- Grain: one row per event.
+-- Grain: one row per event. Key: run_id, event_id.
 create or replace view events as
 select
     run_id, event_id, parent_event_id, event_type, timestamp, payload, metadata, source, line, extra

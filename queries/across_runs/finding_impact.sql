@@ -1,4 +1,4 @@
--- Grain: one row per task, kind and subject.
+-- Grain: one row per task, kind and subject. Key: dataset, task, kind, subject.
 create or replace view finding_impact as
 with task_totals as (
     select dataset, task, count(*) as runs, count(*) filter (outcome = 'fail') as failed

@@ -1,4 +1,4 @@
--- Grain: one row per architecture, data set and task.
+-- Grain: one row per architecture, data set and task. Key: architecture, dataset, task.
 create or replace view pass_rates as
 select
     group_key.architecture as architecture,

@@ -1,4 +1,4 @@
--- Grain: one row per line or record.
+-- Grain: one row per line or record. Key: none.
 create or replace view rejects as
 select source, line, reason, raw, run_id from _rejects;
 

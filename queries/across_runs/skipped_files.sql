@@ -1,4 +1,4 @@
--- Grain: one row per file and reason.
+-- Grain: one row per file and reason. Key: source, reason.
 create or replace view skipped_files as
 select source, reason, whole from _skipped;
 

@@ -1,5 +1,5 @@
 -- The rows of all detectors in detectors/. A detector may leave out columns that it does not need.
--- Grain: one row per finding.
+-- Grain: one row per finding. Key: run_id, kind, n, place, subject, evidence.
 -- Joins: findings/detectors
 create or replace view _detected as
 select null::varchar as run_id, null::varchar as kind, null::bigint as n,

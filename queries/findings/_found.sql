@@ -1,5 +1,5 @@
 -- The detectors' rows, with ids that stay valid outside this batch, so that they can be stored.
--- Grain: one row per finding.
+-- Grain: one row per finding. Key: run_id, place.
 -- Kept: in the store
 -- Needs: _detected
 create or replace view _found as

@@ -1,6 +1,6 @@
 -- Each finding's rank in `_cause_ranks`, adjusted for the run's other findings. A symptom has no rank,
 -- and so cannot be the cause, unless it is linked to the failure.
--- Grain: one row per finding.
+-- Grain: one row per finding. Key: run_id, kind, n, place, subject, evidence.
 -- Kept: never
 create or replace view _ranked_findings as
 with contexts as (

@@ -1,4 +1,4 @@
--- Grain: one row per run and check of its task's spec.
+-- Grain: one row per run and check of its task's spec. Key: run_id, seq.
 -- Needs: _notes where kind = 'task'
 create or replace view task_checks as
 with calls_seen as (

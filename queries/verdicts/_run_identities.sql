@@ -1,6 +1,6 @@
 -- Each run's architecture, task and labels. Highest priority first: --label, a grades file, the run
 -- itself, a task spec.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view _run_identities as
 with ranked as materialized (
     select

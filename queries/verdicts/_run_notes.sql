@@ -1,6 +1,6 @@
 -- The grades, labels and readers' notes that apply to each run. A grade names a run, the path of a
 -- trace file, only a file's name, or a key that an ingest pinned to the run afterwards.
--- Grain: one row per run and note.
+-- Grain: one row per run and note. Key: run_id, note_id.
 -- Kept: in the store
 -- Needs: _notes
 create or replace view _run_notes as

@@ -1,5 +1,5 @@
 -- The task specs in force: the last one ingested under each name.
--- Grain: one row per task, and one named `*` for the lists of tools that hold for all tasks.
+-- Grain: one row per task, and one named `*` for the lists of tools that hold for all tasks. Key: task.
 -- Needs: _notes where kind = 'task'
 create or replace view _task_specs as
 select

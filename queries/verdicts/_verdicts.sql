@@ -1,6 +1,6 @@
 -- Each run's outcome. Highest priority first, a verdict comes from a user's note, a grades file,
 -- --label, the run's last grade event, or its task's spec.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view _verdicts as
 with statements as (
     select run_id, case _kind when 'note' then 3 when 'grade' then 2 else 1 end as rank,

@@ -1,5 +1,5 @@
 -- The root cause is the finding of the lowest rank and, within a rank, the earliest.
--- Grain: one row per failed or incomplete run.
+-- Grain: one row per failed or incomplete run. Key: run_id.
 -- Needs: _verdicts where outcome in ('fail', 'incomplete')
 create or replace view failures as
 with candidates as (

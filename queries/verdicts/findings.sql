@@ -1,4 +1,4 @@
--- Grain: one row per finding.
+-- Grain: one row per finding. Key: run_id, seq.
 -- Needs: _found
 create or replace view findings as
 select

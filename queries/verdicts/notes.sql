@@ -1,4 +1,4 @@
--- Grain: one row per note that a reader wrote and has not withdrawn.
+-- Grain: one row per note that a reader wrote and has not withdrawn. Key: run_id, note_id.
 -- Needs: _notes where kind = 'note'
 create or replace view notes as
 with written as (

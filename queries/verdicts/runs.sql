@@ -1,4 +1,4 @@
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view runs as
 select
     run_id,

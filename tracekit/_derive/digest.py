@@ -36,6 +36,10 @@ def digest() -> str:
         (Stage.VERDICTS, queries.names("own_detectors")),
     ):
         parts[stage] |= {path: queries.code_of(queries.text(path)) for path in paths}
+    for stage, part in zip(Stage, parts, strict=True):
+        for path in queries.names(stage.name.lower(), ".toml"):
+            lines = (queries.ROOT / "queries" / f"{path}.toml").read_text("utf-8").split("\n")
+            part[path] = "\n".join(line for line in lines if line.lstrip()[:1] not in ("", "#"))
     # The views hold the text of COMMENT ON.
     views = {each.name: queries.code_of(each.comments) for each in per_run_models().values()}
     views |= {

@@ -10,7 +10,7 @@ import duckdb
 from tracekit._derive.digest import digest
 from tracekit._export import EXPORT_MANIFEST
 from tracekit._export.layout import PLACES, TRUTH, Manifest, damaged, per_run_tables
-from tracekit._sql import Connection, identifier, literal, queries, scalar
+from tracekit._sql import Connection, columns_of, identifier, literal, queries, scalar
 from tracekit._store import cache
 from tracekit.errors import TracekitError
 from tracekit.formats import MAX_RECORD_BYTES
@@ -73,10 +73,8 @@ def attach_truth(connection: Connection, folder: Path, manifest: Manifest) -> No
             attach_parquet(connection, table, folder, manifest, name, added)
             continue
         if name != "events":
-            described = connection.execute(
-                f"select column_name, column_type from (describe {table})"
-            )
-            query = _read_lines(connection, folder, manifest, name, dict(described.fetchall()))
+            columns = columns_of(connection.table(table))
+            query = _read_lines(connection, folder, manifest, name, columns)
         else:
             lines = _read_lines(connection, folder, manifest, name, _LINE_COLUMNS)
             places = _read_lines(connection, folder, manifest, PLACES, _PLACE_COLUMNS)

@@ -15,7 +15,7 @@ from tracekit._export.layout import (
     parquet_folders,
     part_name,
 )
-from tracekit._sql import Connection, identifier, literal, queries, scalar
+from tracekit._sql import Connection, columns_of, identifier, literal, queries, scalar
 from tracekit._store.file import StoreFile
 from tracekit.errors import TracekitError
 
@@ -52,8 +52,7 @@ def export(database: StoreFile, path: str | os.PathLike[str], file_format: str) 
 def write_parquet(connection: Connection, name: str, path: Path) -> Part:
     """One of `parquet_folders`, or what this database holds of it, as one file."""
     table = parquet_folders()[name]
-    described = connection.execute(f"select column_name, column_type from (describe {table})")
-    types = dict(described.fetchall())
+    types = columns_of(connection.table(table))
     json_columns = tuple(column for column, kind in types.items() if kind == "JSON")
     columns = ", ".join(
         f"{identifier(column)}{'::varchar' * (column in json_columns)} as {identifier(column)}"

@@ -16,7 +16,6 @@ StrPath = str | os.PathLike[str]
 STDIN = "-"
 _GRADES_NAMES = ("summary.json", "grades.csv")
 _TASKS_NAME = "tasks.toml"
-_SPECIAL_NAMES = (*_GRADES_NAMES, _TASKS_NAME, EXPORT_MANIFEST)
 
 
 class TraceFile(NamedTuple):
@@ -42,9 +41,7 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Inputs:
         for file in _files_of(os.fspath(path)):
             files.setdefault(file.path, file)
     for file in files.values():
-        if not file.path.lower().endswith(_SPECIAL_NAMES):
-            inputs.traces.append(file)
-        elif (name := Path(file.path).name.lower()) in _GRADES_NAMES:
+        if (name := os.path.basename(file.path).lower()) in _GRADES_NAMES:  # noqa: PTH119
             inputs.grades.append(Path(file.path))
         elif name == _TASKS_NAME:
             inputs.tasks.append(Path(file.path))

@@ -111,7 +111,6 @@ class _Rejoined(io.RawIOBase):
     def __init__(self, lines: Iterator[bytes], size: int) -> None:
         self._pieces = self._with_newlines(lines, size)
         self._held = bytearray()
-        self._position = 0
 
     @staticmethod
     def _with_newlines(lines: Iterator[bytes], size: int) -> Iterator[bytes]:
@@ -126,14 +125,10 @@ class _Rejoined(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def tell(self) -> int:
-        return self._position
-
     def readinto(self, buffer: Any) -> int:
         while len(self._held) < len(buffer) and (piece := next(self._pieces, None)) is not None:
             self._held += piece
         count = min(len(buffer), len(self._held))
         buffer[:count] = self._held[:count]
         del self._held[:count]
-        self._position += count
         return count

@@ -60,12 +60,12 @@ def model(path: str) -> View:
 
 
 @cache
-def names(folder: str) -> list[str]:
+def names(folder: str, suffix: str = ".sql") -> list[str]:
     """The files in and below a folder of queries/, as `text` takes them."""
     root = str(ROOT / "queries")
     return sorted(  # pathlib takes five times as long, and every command lists the models.
-        f"{place[len(root) + 1 :]}/{file[:-4]}".replace(os.sep, "/")
+        f"{place[len(root) + 1 :]}/{file.removesuffix(suffix)}".replace(os.sep, "/")
         for place, _, files in os.walk(f"{root}/{folder}")
         for file in files
-        if file.endswith(".sql")
+        if file.endswith(suffix)
     )

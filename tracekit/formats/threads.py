@@ -72,21 +72,13 @@ class Thread:
                 agent.conversation([step])
                 continue
             reply = step.message
-            for part in reply.unread:
-                run.unread(part, actions=True)
             if step.is_call:
-                agent.model_call(
-                    reply.text,
-                    reasoning=reply.reasoning,
-                    tool_calls=reply.tool_calls,
-                    usage=reply.usage,
-                    model=reply.model,
-                    stop_reason=reply.stop_reason,
-                    started_at=step.started_at,
-                    at=reply.at,
-                )
-            elif reply.text:
-                agent.say("assistant", reply.text, at=reply.at)
+                agent.reply(reply, started_at=step.started_at)
+            else:
+                for part in reply.unread:
+                    run.unread(part, actions=True)
+                if reply.text:
+                    agent.say("assistant", reply.text, at=reply.at)
             for each in reply.tool_calls:
                 calls[each.id] = agent.tool_call(each.name, each.arguments, id=each.id, at=reply.at)
         return calls

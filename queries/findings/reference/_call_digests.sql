@@ -1,5 +1,5 @@
 -- A hash of each run's calls. Runs with the same hash look the same to `divergences`.
--- Grain: one row per run that has a call.
+-- Grain: one row per run that has a call. Key: run_id.
 -- Kept: in the store
 -- Needs: _call_effects
 create or replace view _call_digests as

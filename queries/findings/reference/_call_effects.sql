@@ -1,7 +1,7 @@
 -- Whether each call by an agent or a simulated user changes something or is a look-up. A spec or
 -- reference decides first, then a verb in the tool's name, then its behaviour in this run. `changes` is
 -- null if none of these tells. `tool_seq` is the call's `seq` in `tool_calls`.
--- Grain: one row per call.
+-- Grain: one row per call. Key: run_id, seq.
 -- Kept: in the store
 -- Needs: _named_calls
 create or replace view _call_effects as

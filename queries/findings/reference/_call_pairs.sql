@@ -1,6 +1,6 @@
 -- Pairs each call with an expected call, by arguments and never by order: first equal calls, then the
 -- most similar, then any remaining calls of the same tool.
--- Grain: one row per pair, and per call of either side that has no partner.
+-- Grain: one row per pair, and per call of either side that has no partner. Key: run_id, expected_id, n.
 -- Needs: _compared_calls
 create or replace view _call_pairs as
 with tool_shapes as (

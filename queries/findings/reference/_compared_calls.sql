@@ -1,7 +1,7 @@
 -- The expected calls and the successful calls of each run with a reference, without look-ups, and with
 -- their arguments flattened. `id` is an expected call's position in the reference, or an actual call's
 -- `n`. `changes` is null for a tool whose effect is unknown.
--- Grain: one row per call and side (`is_expected`).
+-- Grain: one row per call and side (`is_expected`). Key: run_id, is_expected, id.
 -- Needs: _references where actions is not null
 create or replace view _compared_calls as
 with judged_runs as (

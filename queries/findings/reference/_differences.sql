@@ -1,6 +1,6 @@
 -- How a run's calls differ from its reference and its task's spec. If both give the same kind of
 -- difference for a tool, the spec's is kept.
--- Grain: one row per difference; `id` is unique in the batch.
+-- Grain: one row per difference. Key: id.
 -- Needs: _reference_differences | _spec_differences
 create or replace view _differences as
 select row_number() over () as id, *

@@ -1,5 +1,5 @@
 -- Where the right and the wrong value of an argument had first appeared, before the call.
--- Grain: one row per wrong argument and value (`is_expected`) that can be looked for.
+-- Grain: one row per wrong argument and value (`is_expected`) that can be looked for. Key: id, is_expected.
 -- Needs: _differences where kind = 'wrong_argument'
 create or replace view _first_mentions as
 with sought as materialized (

@@ -1,6 +1,6 @@
 -- The event to blame for a missing call. It is the first of these that exists: the last failed attempt,
 -- the call that handed the case over, the reply that mentioned the call, the run's end.
--- Grain: one row per missing call.
+-- Grain: one row per missing call. Key: id.
 -- Needs: _differences where n is null
 create or replace view _give_up_points as
 with missing as materialized (

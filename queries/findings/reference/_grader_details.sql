@@ -1,5 +1,5 @@
 -- The deciding scorer's answer, reason and checks for each run.
--- Grain: one row per run whose deciding grade names a scorer or has checks.
+-- Grain: one row per run whose deciding grade names a scorer or has checks. Key: run_id.
 -- Needs: grades where scorer is not null or checks is not null
 create or replace view _grader_details as
 with deciding as (

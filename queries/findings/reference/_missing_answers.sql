@@ -1,6 +1,6 @@
 -- Required answers that were not given. The grader's report decides if there is one. Otherwise the
 -- agents' replies are searched, ignoring letter case and commas.
--- Grain: one row per run and answer.
+-- Grain: one row per run and answer. Key: run_id, answer.
 -- Needs: _references | _grader_details
 create or replace view _missing_answers as
 with graded as (

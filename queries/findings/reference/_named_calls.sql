@@ -1,6 +1,6 @@
 -- The agents' calls and a simulated user's, with what is stated about each tool's effect and what
 -- its name says: true if it changes things, false if it looks them up.
--- Grain: one row per call.
+-- Grain: one row per call. Key: n.
 -- Needs: _steps where kind in ('tool', 'side_tool')
 create or replace view _named_calls as
 with calls as materialized (

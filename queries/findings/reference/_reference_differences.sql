@@ -1,5 +1,5 @@
 -- How a run's changing calls differ from its reference's.
--- Grain: one row per missing call, extra call and wrong argument.
+-- Grain: one row per missing call, extra call and wrong argument. Key: run_id, kind, n, place.
 -- Needs: _call_pairs
 create or replace view _reference_differences as
 with pairs as materialized (

@@ -1,5 +1,5 @@
 -- Tells apart tasks that share an id and expect different things.
--- Grain: one row per run that has a reference.
+-- Grain: one row per run that has a reference. Key: run_id.
 -- Kept: in the store
 -- Needs: _references
 create or replace view _reference_digests as

@@ -1,5 +1,5 @@
 -- What a correct run should do, according to the run's own log.
--- Grain: one row per run that has a reference.
+-- Grain: one row per run that has a reference. Key: run_id.
 -- Needs: _steps where kind = 'reference'
 create or replace view _references as
 select

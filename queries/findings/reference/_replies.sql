@@ -1,6 +1,6 @@
 -- Agents' replies at the end of a turn, in runs that miss a call or must give an answer. If an agent's
 -- model calls have no text, its final output is used.
--- Grain: one row per reply.
+-- Grain: one row per reply. Key: n.
 -- Needs: _differences where n is null | _missing_answers
 create or replace view _replies as
 with steps as (

@@ -1,6 +1,6 @@
 -- Each call of a tool that a spec expects or forbids, with the conditions that it does not meet.
 -- `matches` is null if the trace does not hold the call's arguments.
--- Grain: one row per check and call.
+-- Grain: one row per check and call. Key: run_id, seq, n.
 -- Needs: _spec_checks
 create or replace view _spec_attempts as
 select

@@ -1,5 +1,5 @@
 -- A spec's failed `expect` and `forbid` checks, in the terms of `_reference_differences`.
--- Grain: one row per missing call, forbidden call and wrong argument.
+-- Grain: one row per missing call, forbidden call and wrong argument. Key: run_id, kind, n, place, argument.
 -- Needs: task_checks where not passed
 create or replace view _spec_differences as
 with failed as materialized (

@@ -1,6 +1,6 @@
 -- Tools that a task spec or a reference declares to be changing tools or look-ups. A task's own spec
 -- overrides the lists for all tasks, and those override the reference.
--- Grain: one row per run and tool.
+-- Grain: one row per run and tool. Key: run_id, tool_name.
 -- Needs: _references | _task_specs
 create or replace view _stated_effects as
 with lists as (

@@ -1,6 +1,6 @@
 -- Whether a tool changes something, judged from its arguments and results in one run and not from its
 -- name. `changes` is null if its calls do not show either way.
--- Grain: one row per run and tool, for runs with a tool that nothing else settles.
+-- Grain: one row per run and tool, for runs with a tool that nothing else settles. Key: run_id, tool_name.
 -- Needs: _named_calls where coalesce(stated, by_name) is null
 create or replace view _tool_behaviours as
 with observed as materialized (

@@ -1,7 +1,7 @@
 -- Extra calls that the run undid, and the calls that undid them. Either the tool's last call on the
 -- record restored values from an earlier result, or a later call names only the record that the extra
 -- call created.
--- Grain: one row per call.
+-- Grain: one row per call. Key: n.
 -- Needs: _call_pairs where expected_id is null
 create or replace view _undone_calls as
 with extra as materialized (

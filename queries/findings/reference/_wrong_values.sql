@@ -1,7 +1,7 @@
 -- Where a call's arguments differ from those of the expected call that it is paired with.
 -- `is_minor` marks what seldom matters: the wording of prose, the order of a list, an empty
 -- value that is left out, or an argument that the reference does not mention.
--- Grain: one row per call and argument.
+-- Grain: one row per call and argument. Key: n, argument.
 -- Needs: _call_pairs where expected_id is not null and n is not null
 create or replace view _wrong_values as
 with pairs as materialized (

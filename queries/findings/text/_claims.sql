@@ -1,5 +1,5 @@
 -- Sentences that claim an action which no call supports.
--- Grain: one row per sentence and verb.
+-- Grain: one row per sentence and verb. Key: n, event_id, place, sentence, past.
 -- Needs: _unsupported_verbs
 create or replace view _claims as
 with split as (

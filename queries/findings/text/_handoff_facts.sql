@@ -1,5 +1,5 @@
 -- Whether an agent's hand-off conveys each needed fact that it saw. Any doubt counts as conveyed.
--- Grain: one row per fact and hand-off.
+-- Grain: one row per fact and hand-off. Key: agent_n, field, n.
 -- Needs: _needed_facts
 create or replace view _handoff_facts as
 with messages as materialized (

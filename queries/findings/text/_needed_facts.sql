@@ -1,5 +1,5 @@
 -- The fields in `_seen_fields` that the run's task depends on.
--- Grain: one row per run, agent and field.
+-- Grain: one row per run, agent and field. Key: run_id, agent_n, field.
 -- Needs: _seen_fields
 create or replace view _needed_facts as
 with stop_words as (

@@ -1,5 +1,5 @@
 -- Tool calls that may have changed something. `families` is null for one that could do anything.
--- Grain: one row per such call that did not fail.
+-- Grain: one row per such call that did not fail. Key: n.
 -- Needs: tool_calls
 create or replace view _possible_changes as
 select

@@ -1,6 +1,6 @@
 -- The fields in the tool results of runs that hand something on, however deeply they are nested or
 -- wrapped in strings.
--- Grain: one row per result and leaf.
+-- Grain: one row per result and leaf. Key: call_n, path.
 -- Needs: handoffs where kind in ('summary', 'peer')
 create or replace view _seen_fields as
 with recursive wanted_runs as (

@@ -2,7 +2,7 @@
 -- the account is frozen"); a `value` is to be carried along ("with their address"). Any other
 -- sentence that does not just state a fact may be a `rule` about a flag that it names, and a
 -- plural `subject` ("Contractors get…") a rule about a value.
--- Grain: one row per distinct prompt and part.
+-- Grain: one row per distinct prompt and part. Key: prompt, need, stems.
 create or replace view _task_conditions as
 with prompts as (
     select distinct prompt from _run_setups

@@ -1,5 +1,5 @@
 -- What a tool can do, judged from its name. A tool with an unclear name could do anything.
--- Grain: one row per tool name.
+-- Grain: one row per tool name. Key: tool_name.
 -- Needs: _steps where kind in ('tool', 'side_tool') or tools is not null | _references
 create or replace view _tool_effects as
 with names as (

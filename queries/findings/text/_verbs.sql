@@ -1,6 +1,6 @@
 -- Action verbs, grouped into families of similar meaning. A call supports a claim if the verb in the
 -- tool's name and the verb in the claim are of the same family.
--- Grain: one row per verb and past form.
+-- Grain: one row per verb and past form. Key: verb, past.
 create or replace view _verbs as
 with families (family, verbs) as (
     values

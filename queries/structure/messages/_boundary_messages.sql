@@ -1,6 +1,6 @@
 -- Prompts, instructions and final answers that appear only in a start or finish event. The columns are
 -- those of _call_messages, plus `reply_n`: the model call that gave an answer.
--- Grain: one row per message.
+-- Grain: one row per message. Key: at_n, part, place.
 create or replace view _boundary_messages as
 with ends as (
     select

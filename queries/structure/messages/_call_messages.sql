@@ -1,5 +1,5 @@
 -- The messages in model calls and tool results, for every format.
--- Grain: one row per message.
+-- Grain: one row per message. Key: at_n, part, place.
 --
 -- at_n, part, place   the order: at a step, what was sent comes before what came back. A reply's
 --                     place is its call's n.

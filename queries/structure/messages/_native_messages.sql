@@ -1,5 +1,5 @@
 -- The messages that each native model call sent for the first time, and messages outside any call.
--- Grain: one row per message.
+-- Grain: one row per message. Key: n, place.
 -- Needs: _steps where request_row is not null
 -- Then: history.first_carried
 create or replace view _native_messages as

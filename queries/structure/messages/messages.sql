@@ -1,4 +1,4 @@
--- Grain: one row per thing said.
+-- Grain: one row per thing said. Key: run_id, seq.
 create or replace view messages as
 with said as not materialized (
     select rowid as id, * from _call_messages

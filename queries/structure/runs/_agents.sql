@@ -1,5 +1,5 @@
 -- Agents, each with the best name and role that its trace offers.
--- Grain: one row per agent.
+-- Grain: one row per agent. Key: n.
 create or replace view _agents as
 with agent_steps as materialized (
     select * from _steps where kind = 'agent'

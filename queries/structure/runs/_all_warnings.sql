@@ -1,5 +1,5 @@
 -- The rows of all models in warnings/.
--- Grain: one row per warning.
+-- Grain: one row per warning. Key: none.
 -- Joins: structure/warnings
 -- Kept: never
 create or replace view _all_warnings as

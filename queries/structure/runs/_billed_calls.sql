@@ -1,6 +1,6 @@
 -- The calls to price. A run's stated total is priced like one call if the run used one model on one
 -- tier. _run_totals uses that price only if the calls have none.
--- Grain: one row per answered call, the agents' or another party's, and per stated total.
+-- Grain: one row per answered call, the agents' or another party's, and per stated total. Key: n.
 -- Needs: _steps where kind in ('llm', 'side_llm', 'totals')
 create or replace view _billed_calls as
 with calls as (

@@ -1,6 +1,6 @@
 -- Each run's tool calls as digests, for finding and comparing similar runs. Key order and the
 -- spelling of whole numbers make no difference.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 -- Kept: in the store
 create or replace view _call_signatures as
 with tools as (

@@ -1,5 +1,5 @@
 -- What each call cost. A stated cost wins over the user's prices, and those over the list.
--- Grain: that of _billed_calls.
+-- Grain: that of _billed_calls. Key: n.
 -- Needs: _billed_calls
 create or replace view _priced_calls as
 with own_prices as (

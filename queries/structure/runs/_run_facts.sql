@@ -1,5 +1,5 @@
 -- What a run's own events say about it, for the stages that do not read them.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 -- Kept: in the store
 create or replace view _run_facts as
 select

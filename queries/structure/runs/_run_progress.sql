@@ -1,5 +1,5 @@
 -- How far each run got, and what it answered.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 -- Kept: in the store
 create or replace view _run_progress as
 with marks as (

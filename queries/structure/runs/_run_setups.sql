@@ -1,5 +1,5 @@
 -- What each run says about itself at its start.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view _run_setups as
 with starts as (
     select

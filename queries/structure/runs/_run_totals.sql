@@ -1,5 +1,5 @@
 -- Each run's calls, tokens and cost.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view _run_totals as
 with attempts as (
     select

@@ -1,7 +1,7 @@
 -- Errors, stated endings and truncated replies that stopped a run or an agent. `met_limit` names the
 -- run's own limit that was hit, and `fault` is 'provider' or 'harness'. Both are null for an error of
 -- unknown origin.
--- Grain: one row per stop.
+-- Grain: one row per stop, and two for an error that ended both an agent and its run. Key: none.
 -- Needs: _steps where kind = 'ending' or kind in ('llm', 'agent', 'run') and status = 'failed' or reply_limit(stop_reason) is not null
 create or replace view _stops as
 with last_calls as (

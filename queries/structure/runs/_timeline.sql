@@ -1,5 +1,5 @@
 -- The steps that `tree`, `explain` and the pages draw.
--- Grain: one row per agent, call, hand-off or stop.
+-- Grain: one row per agent, call, hand-off or stop. Key: run_id, position, kind.
 -- Kept: in the store
 create or replace view _timeline as
 select
@@ -16,7 +16,7 @@ select
         when 'depth_refused' then step.detail ->> 'worker'
         else step.name
     end as name,
-    -- The agent that it is drawn under, by that agent's position.
+    -- The agent that it is drawn under, by that agent's position, kind.
     (case step.kind when 'agent' then step.parent_agent_n else step.agent_n end - first_n + 1)
         as parent_position,
     case when step.kind in ('agent', 'llm', 'tool') then step.status end as status,

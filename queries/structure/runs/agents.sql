@@ -1,4 +1,4 @@
--- Grain: one row per agent.
+-- Grain: one row per agent. Key: run_id, agent_id.
 create or replace view agents as
 with recursive model_use as (
     select

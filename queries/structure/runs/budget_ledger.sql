@@ -1,5 +1,5 @@
 -- A run's ledger comes from its budget events if it has any, and otherwise from its model usage.
--- Grain: one row per spend or refusal.
+-- Grain: one row per spend or refusal. Key: run_id, seq.
 create or replace view budget_ledger as
 with budget_steps as materialized (
     select * from _steps where kind in ('reservation', 'budget_refused')

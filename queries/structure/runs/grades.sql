@@ -1,4 +1,4 @@
--- Grain: one row per grade in a trace.
+-- Grain: one row per grade in a trace. Key: run_id, seq.
 -- Needs: _steps where kind = 'grade'
 create or replace view grades as
 with stated as (

@@ -1,4 +1,4 @@
--- Grain: one row per text passed from one agent to another.
+-- Grain: one row per text passed from one agent to another. Key: run_id, seq.
 -- Needs: _steps where kind in ('handoff', 'revision') or role = 'worker' or called_by_tool or (kind = 'agent' and parent_agent_n is not null)
 create or replace view handoffs as
 with delegated as materialized (

@@ -1,4 +1,4 @@
--- Grain: one row per model call.
+-- Grain: one row per model call. Key: run_id, event_id.
 -- Needs: _steps where kind = 'llm'
 create or replace view llm_calls as
 select

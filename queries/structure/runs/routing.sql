@@ -1,4 +1,4 @@
--- Grain: one row per agent in a routing table and intent routed to it.
+-- Grain: one row per agent in a routing table and intent routed to it. Key: run_id, agent, intent.
 -- Needs: _steps where kind = 'routing_table'
 create or replace view routing as
 with tables as materialized (

@@ -1,4 +1,4 @@
--- Grain: one row per call.
+-- Grain: one row per call. Key: run_id, seq.
 -- Needs: _steps where kind in ('side_llm', 'side_tool')
 create or replace view side_calls as
 select

@@ -1,4 +1,4 @@
--- Grain: one row per call of a real tool.
+-- Grain: one row per call of a real tool. Key: run_id, seq.
 -- Needs: _steps where kind = 'tool'
 create or replace view tool_calls as
 with asked as (

@@ -1,5 +1,5 @@
 -- This query gives no rows. The store adds one for each run that could not be derived.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view underived_runs as
 select null::varchar as run_id, null::varchar as source, null::bigint as events,
     null::varchar as reason

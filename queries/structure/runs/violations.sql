@@ -1,4 +1,4 @@
--- Grain: one row per breach of a supervision rule.
+-- Grain: one row per breach of a supervision rule. Key: run_id, rule, event_id, detail.
 -- Needs: _steps where kind in ('kill', 'routing_table') or tools is not null or (kind = 'run' and contains(detail, '"limits"'))
 create or replace view violations as
 with pool_overdrawn as (

@@ -1,4 +1,4 @@
--- Grain: one row per run, kind and subject.
+-- Grain: one row per run, kind and subject. Key: run_id, kind, subject.
 -- Needs: _all_warnings
 create or replace view warnings as
 select run_id, kind, subject, detail from _all_warnings;

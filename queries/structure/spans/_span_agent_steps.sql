@@ -1,5 +1,5 @@
 -- Agents. An agent span that records no input or output takes them from the calls around it.
--- Grain: one row per agent.
+-- Grain: one row per agent. Key: n.
 create or replace view _span_agent_steps as
 with held as (
     select

@@ -1,5 +1,5 @@
 -- What each span is, given the spans above it.
--- Grain: one row per span.
+-- Grain: one row per span. Key: n.
 --
 -- holder_n    the nearest agent or tool span above; what lies between does not count
 -- wrapper_n   the nearest model span above, if no agent or tool lies between

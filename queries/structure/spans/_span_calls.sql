@@ -1,5 +1,5 @@
 -- Model calls, each counted once, with the details of all its spans merged.
--- Grain: one row per model call, a judge's too.
+-- Grain: one row per model call, a judge's too. Key: n.
 -- Needs: _span_facts
 create or replace view _span_calls as
 with around_agents as materialized (

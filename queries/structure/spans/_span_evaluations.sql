@@ -1,6 +1,6 @@
 -- Evaluation results as grades. Results about the whole run decide, or else those about its last reply.
 -- All of those scorers must pass, so if one fails, only the failures are marked as deciding.
--- Grain: one row per result.
+-- Grain: one row per result. Key: n, event_n, detail.
 -- Needs: _span_facts where len(evaluations) > 0
 create or replace view _span_evaluations as
 with results as (

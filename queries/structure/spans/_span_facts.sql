@@ -1,6 +1,6 @@
 -- What each span says by itself, read against the table in tracekit/_derive/spans/conventions.py.
 -- Log records join their span, whichever came first.
--- Grain: one row per span, and one per log record whose span is not there.
+-- Grain: one row per span, and one per log record whose span is not there. Key: n.
 -- Needs: _links where event_type in ('span', 'log')
 -- Then: spans.facts.read
 create or replace view _span_facts as

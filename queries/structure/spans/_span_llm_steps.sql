@@ -1,5 +1,5 @@
 -- Model calls as steps. What a judge or a simulated user spent is a side call.
--- Grain: one row per model call.
+-- Grain: one row per model call. Key: n.
 create or replace view _span_llm_steps as
 with first_tools as (
     select n, min(tool_n) as tool_n

@@ -1,6 +1,6 @@
 -- The messages that each model span sent for the first time, and its reply. A tool's result is included
 -- only if no step has it, as with a worker's answer that is in no tool span.
--- Grain: one row per message.
+-- Grain: one row per message. Key: n, is_reply, place.
 -- Needs: _span_turns
 create or replace view _span_messages as
 with results as materialized (

@@ -1,6 +1,6 @@
 -- Which request each model span records. Of nested model spans the innermost are the requests, and
 -- spans side by side are one request if they overlap and agree on what it was.
--- Grain: one row per model span that records a request. Its `request_n` is one of those spans.
+-- Grain: one row per model span that records a request. Its `request_n` is one of those spans. Key: n.
 create or replace view _span_requests as
 with wrapped as (
     select

@@ -1,6 +1,6 @@
 -- A trace's start, finish and verdict, from `tracekit.*` attributes on its resource or root span.
 -- It is finished once its root has arrived, which is the last span that an exporter sends.
--- Grain: one row per trace and kind.
+-- Grain: one row per trace and kind. Key: run_id, kind.
 create or replace view _span_run_steps as
 with top_spans as (
     select

@@ -1,6 +1,6 @@
 -- Spans as steps. A span is sent only when it has ended, so only a tool call can be open: one that
 -- waits for a person, or that was asked for and has no result.
--- Grain: one row per (n, kind).
+-- Grain: one row per (n, kind). Key: n, kind.
 -- Needs: _span_facts
 create or replace view _span_steps as
 select

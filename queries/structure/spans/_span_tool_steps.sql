@@ -1,6 +1,6 @@
 -- Tool calls, delegations and hand-offs. What a tool's span leaves out comes from the messages,
 -- and so does the whole call where only the model's client is traced.
--- Grain: one row per call or hand-off.
+-- Grain: one row per call or hand-off. Key: n, kind.
 create or replace view _span_tool_steps as
 with requests as materialized (
     select

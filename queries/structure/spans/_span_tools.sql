@@ -1,5 +1,5 @@
 -- Tool spans and hand-offs, each call once. A tool span is a delegation if an agent runs inside it.
--- Grain: one row per call or hand-off that has a span.
+-- Grain: one row per call or hand-off that has a span. Key: n.
 -- Needs: _span_ancestors where kind in ('tool', 'handoff')
 create or replace view _span_tools as
 with parts as (

@@ -1,6 +1,6 @@
 -- A run's stated totals, from its outermost spans that have one. They are used only if every call is
 -- below one and each is the sum of the totals inside it, since some count only their own calls.
--- Grain: at most one row per trace.
+-- Grain: at most one row per trace. Key: run_id.
 -- Needs: _span_totals
 create or replace view _span_total_steps as
 with inner_sums as (

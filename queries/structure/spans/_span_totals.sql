@@ -1,5 +1,5 @@
 -- Spans that state usage or a cost without being a model call, each with the calls below it.
--- Grain: one row per such span.
+-- Grain: one row per such span. Key: n.
 -- Needs: _span_ancestors where states_usage
 create or replace view _span_totals as
 with recursive usage_spans as materialized (

@@ -1,7 +1,8 @@
 -- Each run's conversation, from model spans that repeat it. A call inside a tool is a conversation
 -- of its own.
--- Grain: by `kind`, one row per message that a call was the first to carry (sent), per reply, per
--- tool request in a reply, and per conversation (instruction: what its first call's user said).
+-- By `kind`, a row is a message that a call was the first to carry (sent), a reply, a tool request
+-- in a reply, or what the user said in a conversation's first call (instruction).
+-- Grain: one row per turn. Key: n, kind, place.
 -- Then: spans.turns.read
 -- Needs: _span_facts
 create or replace view _span_turns as

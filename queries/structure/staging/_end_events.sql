@@ -1,5 +1,5 @@
 -- Native events that end a step, each with the event that opened it, which may be itself.
--- Grain: one row per response, result, settlement, finish or error.
+-- Grain: one row per response, result, settlement, finish or error. Key: n.
 create or replace view _end_events as
 with end_events as materialized (
     select

@@ -1,6 +1,6 @@
 -- Each event's parent. `parent_n` is null at a root, an orphan and on a cycle, so following it
 -- always ends.
--- Grain: one row per event.
+-- Grain: one row per event. Key: n.
 create or replace view _links as
 with recursive edges as materialized (
     select

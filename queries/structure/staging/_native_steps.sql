@@ -1,5 +1,5 @@
 -- Native events as steps: each start joined to its end. The columns are those of _steps.
--- Grain: one row per step.
+-- Grain: one row per step. Key: n, kind.
 -- Kept: never
 -- Needs: _start_events
 create or replace view _native_steps as

@@ -1,7 +1,7 @@
 -- The events of the runs being derived (`_batch`), numbered in each run's order. Later models join
 -- on `n`, which means nothing outside the batch. A span leaves room after its number for the steps
 -- that are read from its messages; `place` leaves none. `run_row` stands for the run.
--- Grain: one row per event.
+-- Grain: one row per event. Key: n.
 create or replace view _order as
 with runs as (
     select run_id, min(batch_row) as run_row, bool_or(starts_reading) as is_reading

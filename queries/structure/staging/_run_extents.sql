@@ -1,5 +1,5 @@
 -- Where each run came from, how many events it has and when it ran.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 create or replace view _run_extents as
 with by_source as (
     select

@@ -1,6 +1,6 @@
 -- Native events that start a step, each with the rows of `_batch` that say more about that step.
 -- No payload is read until all of this is known, so that each is parsed once.
--- Grain: one row per step.
+-- Grain: one row per step. Key: n.
 -- Needs: _links where event_type not in ('span', 'log')
 create or replace view _start_events as
 with starts as materialized (

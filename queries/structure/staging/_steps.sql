@@ -1,5 +1,5 @@
 -- What happened in each run, whatever format it came in. Later models read this, not the log.
--- Grain: one row per (n, kind).
+-- Grain: one row per (n, kind). Key: n, kind.
 --
 -- n, end_n        order of the step's start and of its end; end_n is null while it is open
 -- kind            run, agent, llm, tool, delegation (a virtual tool), handoff, critique, revision,

@@ -1,5 +1,5 @@
 -- Each event's place in its run: how deep it is, and which agent it belongs to.
--- Grain: one row per event.
+-- Grain: one row per event. Key: n.
 create or replace view _tree as
 with recursive openers as (
     select n, true as opens from _start_events where kind = 'agent'

@@ -1,4 +1,4 @@
--- Grain: one row per event.
+-- Grain: one row per event. Key: run_id, event_id.
 create or replace view event_tree as
 select
     event.run_id,

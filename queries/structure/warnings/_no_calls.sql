@@ -1,5 +1,5 @@
 -- Traces that have GenAI attributes, but no span that was recognised as a model call.
--- Grain: one row per run.
+-- Grain: one row per run. Key: run_id.
 -- Needs: _span_facts
 create or replace view _no_calls as
 select

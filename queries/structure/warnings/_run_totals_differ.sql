@@ -1,5 +1,5 @@
 -- Totals that a log states for a whole run, and that its calls do not add up to.
--- Grain: one row per run and figure.
+-- Grain: one row per run and figure. Key: run_id, kind, subject.
 -- Needs: _steps where kind = 'totals' and detail is not null
 create or replace view _run_totals_differ as
 with stated as (

@@ -1,6 +1,6 @@
 -- Totals on an agent, root or wrapper span that differ from the sum of the calls. Producers include
 -- different calls in such a total, so it is accepted if it matches any of the sums below.
--- Grain: one row per run, figure and span name.
+-- Grain: one row per run, figure and span name. Key: run_id, kind, subject.
 -- Needs: _span_totals where call_ns is not null
 create or replace view _span_totals_differ as
 with totals as materialized (

@@ -1,6 +1,6 @@
 -- Problems in single spans: unknown keys that look like usage, a total that is not the sum of its
 -- parts, and spans that could not be read.
--- Grain: one row per run, kind and subject.
+-- Grain: one row per run, kind and subject. Key: run_id, kind, subject.
 -- Needs: _span_facts where len(remarks) > 0
 create or replace view _span_warnings as
 select

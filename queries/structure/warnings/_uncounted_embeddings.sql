@@ -1,5 +1,5 @@
 -- Embeddings that state no usage. Many are made locally, so they do not make a run's cost unknown.
--- Grain: one row per run and model.
+-- Grain: one row per run and model. Key: run_id, kind, subject.
 -- Needs: _span_ancestors where kind = 'embedding'
 create or replace view _uncounted_embeddings as
 select distinct

@@ -1,6 +1,6 @@
 -- Models whose usage is known, but whose price is missing or incomplete. This includes local models,
 -- but not the runner's simulated model.
--- Grain: one row per run, kind and model.
+-- Grain: one row per run, kind and model. Key: run_id, kind, subject.
 -- Needs: _priced_calls where (lacks_price or lacking_rate is not null) and provider is distinct from 'simulated'
 create or replace view _unpriced_models as
 with gaps as (

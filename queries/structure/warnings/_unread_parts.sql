@@ -1,6 +1,6 @@
 -- Parts of a run's source that its reader did not understand. Where tool calls may be among them,
 -- what the run did is unknown, and the detectors that read text stay quiet.
--- Grain: one row per run and part.
+-- Grain: one row per run and part. Key: run_id, kind, subject.
 -- Needs: _steps where kind = 'warning'
 create or replace view _unread_parts as
 select

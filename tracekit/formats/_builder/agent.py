@@ -91,6 +91,23 @@ class Agent:
                 self._run.unread("a total of tokens that is more than its input and output")
         self._add("llm_response", reply | usage_fields(usage), at, call)
 
+    def reply(self, message: Message, *, started_at: Time = None) -> None:
+        """An assistant's `Message` as a model call. Its tools are asked for, and not yet run."""
+        for part in message.unread:
+            self._run.unread(part, actions=True)
+        self.model_call(
+            message.text,
+            reasoning=message.reasoning,
+            tool_calls=message.tool_calls,
+            usage=message.usage,
+            model=message.model,
+            provider=message.provider,
+            stop_reason=message.stop_reason,
+            error=message.error,
+            started_at=started_at,
+            at=message.at,
+        )
+
     def tool_call(
         self, name: str | None, arguments: Any = None, *, id: str | None = None, at: Time = None
     ) -> "ToolCall":
@@ -113,11 +130,12 @@ class Agent:
     def conversation(self, messages: Iterable[Any]) -> None:
         """Messages in any provider's shape, or `Message`s. Each tool asked for counts as run."""
         for message in normalise(messages):
-            for part in message.unread:
-                self._run.unread(part, actions=message.role == "assistant")
             if message.role == "assistant":
-                self._reply(message)
-            elif message.role == "tool":
+                self._reply_and_run_tools(message)
+                continue
+            for part in message.unread:
+                self._run.unread(part)
+            if message.role == "tool":
                 self._result(message)
             else:
                 self.say(message.role, message.text, speaker=message.name, at=message.at)
@@ -156,18 +174,8 @@ class Agent:
     def _name(self) -> Any:
         return self._start.payload.get("worker" if self._is_worker else "name")
 
-    def _reply(self, message: Message) -> None:
-        self.model_call(
-            message.text,
-            reasoning=message.reasoning,
-            tool_calls=message.tool_calls,
-            usage=message.usage,
-            model=message.model,
-            provider=message.provider,
-            stop_reason=message.stop_reason,
-            error=message.error,
-            at=message.at,
-        )
+    def _reply_and_run_tools(self, message: Message) -> None:
+        self.reply(message)
         earlier = len(self._open_calls)
         for request in message.tool_calls:
             call = self.tool_call(request.name, request.arguments, id=request.id, at=message.at)

@@ -6,7 +6,7 @@ from pathlib import Path
 from tracekit.formats._io.blocks import BadRecord
 from tracekit.formats._io.packed import DAMAGE
 
-_FRAMEWORK = ("._readers.dispatch", "._io.log", "._builder.builder")
+_FRAMEWORK = ("._readers.dispatch", "._io.log", "._builder.builder", "formats.spans")
 _LONGEST = 300
 
 

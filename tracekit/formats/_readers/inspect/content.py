@@ -3,8 +3,7 @@
 from typing import Any
 
 from tracekit.formats import Message, Run, ToolRequest
-
-Record = dict[str, Any]
+from tracekit.formats.fields import Record
 
 _REFERENCES = ("attachment://", "tc://")
 _MEDIA = ("image", "audio", "video", "document")

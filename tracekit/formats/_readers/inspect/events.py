@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tracekit.formats import Agent, History, Message, Run, ToolCall, ToolRequest, Usage, read_usage
-from tracekit.formats._readers.inspect.content import Content, Record, parts_of
+from tracekit.formats._readers.inspect.content import Content, parts_of
+from tracekit.formats.fields import Record
 
 Party = Literal["judge", "user"]
 

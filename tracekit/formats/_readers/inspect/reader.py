@@ -8,8 +8,7 @@ from typing import Any
 from tracekit.formats import BadRecord, Format, Log, Run, RunBuilder, side_name
 from tracekit.formats._readers.inspect.events import read_transcript
 from tracekit.formats._readers.inspect.scores import Scoring
-
-Record = dict[str, Any]
+from tracekit.formats.fields import Record
 
 _NEWEST_VERSION = 2
 _HEADERS = ("header.json", "_journal/start.json")

@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from tracekit.formats import Run
-
-Record = dict[str, Any]
+from tracekit.formats.fields import Record
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}

@@ -98,17 +98,7 @@ class Turns:
     def _call(self, reply: Message) -> None:
         self._calls += 1
         self.model = self.model or reply.model
-        for part in reply.unread:
-            self._run.unread(part, actions=True)
-        self._agent.model_call(
-            reply.text,
-            reasoning=reply.reasoning,
-            tool_calls=reply.tool_calls,
-            usage=reply.usage,
-            model=reply.model,
-            stop_reason=reply.stop_reason,
-            at=reply.at,
-        )
+        self._agent.reply(reply)
 
     def _commands(self, text: str) -> list[str]:
         pattern = word(section(self._config, "agent"), "action_regex") or _FENCE

@@ -1,11 +1,9 @@
 """A tau2-bench conversation. The simulated user's calls are kept aside from the agent's."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from tracekit.formats import Aside, Message, Run, ToolRequest, Usage, normalise, read_usage
-
-Record = dict[str, Any]
+from tracekit.formats.fields import Record
 
 
 def read_messages(simulation: Record, task: Record, run: Run, user_model: str | None) -> None:

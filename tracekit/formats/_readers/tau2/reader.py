@@ -1,13 +1,10 @@
 """tau2-bench's results: one file of simulations, or a results.json with a folder of them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from tracekit.formats import Check, ExpectedAction, Format, Log, Run, RunBuilder, Usage, side_name
 from tracekit.formats._readers.tau2.messages import read_messages
-from tracekit.formats.fields import objects, section
-
-Record = dict[str, Any]
+from tracekit.formats.fields import Record, objects, section
 
 _LIMITS = ("max_steps", "too_many_errors", "timeout", "context_window_exceeded")
 # A user_error is the simulated user's.
