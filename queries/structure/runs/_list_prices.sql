@@ -2,6 +2,7 @@
 -- too, to price a miss of the cache.
 -- Prices change at midnight or, for off-peak rates, on the half hour.
 -- Grain: one row per model, provider, service tier, half hour and band of prompt length.
+-- Key: model, provider, service_tier, half_hour, min_input_tokens.
 -- Needs: _billed_calls where model is not null and input_tokens is not null and (stated_cost_usd is null or greatest(cached_input_tokens, cache_write_tokens) > 0)
 -- Then: prices.list_prices
 create or replace view _list_prices as

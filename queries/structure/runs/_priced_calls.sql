@@ -1,7 +1,7 @@
 -- What each call cost. A stated cost wins over the user's prices, and those over the list.
 -- The two `miss_` columns are the dollars that one input token cost beyond the cached rate: one that
 -- the call wrote to the cache, and one that it did not. They rest on rates, whatever cost is stated.
--- Grain: that of _billed_calls.
+-- Grain: that of _billed_calls. Key: n.
 -- Needs: _billed_calls
 create or replace view _priced_calls as
 with own_prices as (
