@@ -137,3 +137,21 @@ print(copy.compare("single_agent", "peer_to_peer")["p_value"][-1] < 1, len(copy.
 def test_the_arrow_and_polars_paths_need_no_numpy(tmp_path):
     command = [sys.executable, "-c", WITHOUT_NUMPY, ROOT / "sample_traces"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "True True\n"
+
+
+def test_renderers_hold_no_connection():
+    reading = {"Connection", "Relation", "Database", "Runs", "queries", "select", "duckdb"}
+    files = list((ROOT / "tracekit" / "_rendering").rglob("*.py"))
+    assert len(files) > 10
+    for path in files:
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert reading.isdisjoint(each.name for each in node.names), path
+            elif isinstance(node, ast.arg):
+                assert node.arg != "connection", path
+
+
+def test_the_analysis_neither_writes_nor_prints():
+    for path in (ROOT / "tracekit" / "_analysis").rglob("*.py"):
+        source = path.read_text(encoding="utf-8")
+        assert not re.search(r"\bprint\(|\.write\(|\bwarnings\b\.|add_notes", source), path

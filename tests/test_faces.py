@@ -1,0 +1,215 @@
+"""Each question, asked through every face, gives the same figures and the same cautions."""
+
+import html
+import json
+import re
+import shutil
+import warnings
+from urllib.request import urlopen
+
+import pytest
+from processes import Server
+from traces import START, Trace, write_jsonl
+
+import tracekit
+from tracekit._analysis.columns import MEASURES
+
+DAYS = 120
+UNDERIVED = "The figures leave out 1 run that could not be derived"
+
+
+def run(name, calls, day=0, passed=None, **start):
+    """Each call is a model and its cost."""
+    trace = Trace(name, **start)
+    agent = trace.agent("solo")
+    for model, cost in calls:
+        call = trace.add("llm_call", agent, model=model, messages=[])
+        usage = {"input": 100, "output": 10}
+        trace.add("llm_response", call, text="A refund.", usage=usage, cost_usd=cost)
+    trace.tool(agent, "lookup", {"id": name}, error=passed is False)
+    trace.finish(agent)
+    if passed is not None:
+        trace.grade(passed)
+    return [event | {"timestamp": START + 86_400 * day + n} for n, event in enumerate(trace)]
+
+
+def traces(graded):
+    """`big` costs $3.00 and `small` $0.25, in a run that began on `big`. `odd` has one priced run,
+    of $0.90, and one unpriced. `daily` runs once a day."""
+    calls = [[("big", 1.0), ("small", 0.25)], [("big", 2.0)], [("odd", 0.9)], [("odd", None)]]
+    for n, own in enumerate(calls):
+        passed = n != 1 if graded else None
+        yield from run(f"r{n}", own, 0, passed, architecture="ab"[n // 2], task=f"t{n % 2}")
+    for day in range(0 if graded else DAYS):
+        yield from run(f"d{day}", [("daily", 0.01)], day, architecture="c")
+
+
+@pytest.fixture(scope="module")
+def stores(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("faces")
+    for kind in ("graded", "ungraded"):
+        file = write_jsonl(folder / f"{kind}.jsonl", traces(kind == "graded"))
+        tracekit.open(folder / f"{kind}.duckdb").ingest(file)
+    shutil.copy(folder / "graded.duckdb", folder / "sound.duckdb")
+    # What an ingest leaves of a run that is past the memory limit; see test_deriving.py.
+    for kind in ("graded", "ungraded"):
+        with tracekit.open(folder / f"{kind}.duckdb")._database.write() as connection:
+            connection.execute("insert into _cached_underived_runs (run_id) values ('heavy')")
+    return folder
+
+
+@pytest.fixture(params=["graded", "ungraded"])
+def db(request, stores):
+    return stores / f"{request.param}.duckdb"
+
+
+QUESTIONS = {
+    "report": lambda store: store.report(),
+    "report --by model --pass-k 1": lambda store: store.report("model", pass_k=1),
+    "report --by day --totals": lambda store: store.report("day", totals=True),
+    "runs --where tokens>110": lambda store: store.runs(where="tokens>110"),
+    "compare a b": lambda store: store.compare("a", "b"),
+    "compare a b --flips": lambda store: store.compare("a", "b", flips=True),
+    "compare": lambda store: store.compare(),
+    "check --min-pass-rate 0.5": lambda store: store.check(min_pass_rate=0.5),
+    "failures": lambda store: store.failures(),
+    "failures --impact": lambda store: store.failures(impact=True),
+    "explain r1": lambda store: store.explain("r1"),
+    "show r1": lambda store: store.show("r1"),
+    "tree r1": lambda store: store.tree("r1"),
+    "diff r0 r1": lambda store: store.diff("r0", "r1"),
+    "note r0": lambda store: store.note("r0"),
+    "search refund --limit 2": lambda store: store.search("refund", limit=2),
+    "ledger": lambda store: store.ledger(),
+    "audit": lambda store: store.audit(),
+    "detect --list": lambda store: store.detectors(),
+    "sql from(pass_rates)": lambda store: store.sql("from pass_rates"),
+}
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def comparable(row):
+    """Without times and JSON, which each face gives in its own types."""
+    return [
+        value for name, value in row.items() if not re.search("_at$|labels|failure_classes", name)
+    ]
+
+
+@pytest.mark.parametrize("command", QUESTIONS)
+def test_the_command_and_the_method_agree(cli, db, command):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        frame = QUESTIONS[command](tracekit.open(db))
+    assert UNDERIVED in str(caught[0].message)
+    assert {warning.filename for warning in caught} == {__file__}
+    arguments = [*command.replace("(pass_rates)", '"pass_rates"').split(), "--db", db]
+    result = cli(*arguments, "--format", "json", status=int(command.startswith("check")))
+    rows = json.loads(result.stdout)
+    assert all(list(row) == frame.columns for row in rows)
+    assert list(map(comparable, rows)) == list(map(comparable, frame.to_dicts()))
+    assert words(result.stderr).startswith(" ".join(str(each.message) for each in caught))
+
+
+def text_of(markup):
+    return words(html.unescape(re.sub("<[^>]*>", " ", markup)))
+
+
+def table(page, label):
+    """Each row's text, or None if the page has no such table."""
+    found = re.search(rf'(?s)aria-label="{label}">.*?<tbody>(.*?)</tbody>', page)
+    return found and [text_of(row) for row in found[1].split("</tr>")[:-1]]
+
+
+@pytest.fixture(params=["file", pytest.param("served", marks=pytest.mark.slow)])
+def faces(request, cli, monkeypatch, tmp_path):
+    """Gives the lines of `report` at a terminal, and the overview and the list of runs."""
+    monkeypatch.setenv("COLUMNS", "200")
+
+    def faces(db, *options):
+        result = cli("report", "--db", db, *options)
+        assert UNDERIVED in result.stderr
+        lines = list(map(words, result.stdout.splitlines()))
+        if request.param == "file":
+            # The overview is the same whichever runs' pages the file has room for.
+            monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 1)
+            cli("report", "--db", db, *options, "--html", "page.html")
+            page = (tmp_path / "page.html").read_text(encoding="utf-8")
+            pages = re.findall(r'(?s)<template data-link="#/(?:runs)?">(.*?)</template>', page)
+        else:
+            with Server(db, "--read-only", *options) as server:
+                pages = [urlopen(server.url + path).read().decode() for path in ("/", "/runs")]
+        assert [UNDERIVED in page for page in pages] == [True, True]
+        return lines, pages[0]
+
+    return faces
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_each_call_counts_under_its_own_model(faces, db):
+    lines, page = faces(db, "--by", "model")
+    wanted = {"big 2 $3.00 2 200 20", "odd 2 ≥$0.9000 2 200 20", "small 1 $0.2500 1 100 10"}
+    assert wanted <= set(table(page, "Totals"))
+    assert {row.replace("In all", "in all") for row in table(page, "Totals")} <= set(lines)
+    totals = tracekit.open(db).report("model", totals=True)
+    costs = dict(totals.select("model", "priced_cost_usd").rows())
+    assert (costs["big"], costs["odd"], costs["small"]) == (3.0, 0.9, 0.25)
+    # Without verdicts, no face sets means of whole runs beside totals that split them.
+    assert ("Means a run" in lines) == bool(table(page, "Means per run")) == (db.stem == "graded")
+
+
+def test_every_day_is_shown(faces, stores):
+    lines, page = faces(stores / "ungraded.duckdb", "--by", "day")
+    *days, in_all = table(page, "Totals")
+    assert len(days) == len(table(page, "Means per run")) == DAYS
+    assert set(days) <= set(lines)
+    assert in_all.startswith("In all 124 ≥$5.35")
+
+
+def test_the_rates_means_and_causes_agree(faces, stores):
+    lines, page = faces(stores / "graded.duckdb", "--by", "architecture")
+    assert re.findall(r'class="trials">(.*?)<', page) == ["2/2", "1/2"]
+    assert [line.split()[:2] for line in lines[2:4]] == [["a", "1/2"], ["b", "2/2"]]
+    # The page also counts each group's runs.
+    means = [re.sub(r" \d+ \d+ \d+", "", row, count=1) for row in table(page, "Means per run")]
+    assert set(means) <= set(lines)
+    assert means[1].startswith("a 1.5 1.0 50.0% 165.0 $1.62")
+
+
+def test_a_cost_that_leaves_out_a_run_is_a_lower_bound(faces, stores):
+    lines, page = faces(stores / "graded.duckdb")
+    assert "b odd 2 2 220 ≥$0.9000 $0.9000" in lines
+    assert table(page, "Means per run")[0].endswith("≥$0.9000")
+    assert re.findall(r"Causes of 1 failure: (\w+) 1", "\n".join(lines)) == re.findall(
+        r'outcome=fail&amp;cause=(\w+)"', page
+    )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_every_measure_is_a_column_of_report_and_compare(stores):
+    store = tracekit.open(stores / "graded.duckdb")
+    reported, compared = store.report("architecture").row(0, named=True), store.compare("a", "b")
+    for measure in MEASURES:
+        assert compared[f"{measure.name}_a"][-1] == reported[measure.name]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_gate_fails_while_a_run_is_underived(cli, stores):
+    sound, damaged = stores / "sound.duckdb", stores / "graded.duckdb"
+    bar = ("check", "--min-pass-rate", "0.9", "--where", "architecture = 'b'")
+    cli(*bar, "--db", sound)
+    cli(*bar, "--db", sound, "--baseline", sound)
+    assert "derived for all runs" in cli(*bar, "--db", damaged, status=1).stderr
+    summary = cli(*bar, "--db", sound, "--baseline", damaged, "--summary", "-", status=1).stdout
+    assert "1 run in the baseline could not be derived" in summary
+    with pytest.raises(AssertionError, match="1 run in the store could not be derived"):
+        tracekit.open(damaged).check(min_pass_rate=0, raises=True)
+
+
+def test_the_help_groups_the_commands_and_cuts_no_summary(cli):
+    text = cli("--help").stdout
+    assert re.search(r"See which side wins:\n +report ", text)
+    assert "..." not in text.partition("Options:")[2]
+    assert "and the commonest causes, for each side." in words(text)
