@@ -1,14 +1,15 @@
 """Why the selected runs failed, and which findings go with failure."""
 
-from collections import defaultdict
+from operator import itemgetter
 
 from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.ordering import grouped
 from tracekit._analysis.selection import Runs, Selection, select
 from tracekit._analysis.statistics.exact import exact_p_value, holm
 from tracekit._sql import Connection, Relation, Row, columns_of, dicts, queries, relation_of
 
-# A contrast, a kind and a subject: what one test is about.
-Finding = tuple[str, str, str | None]
+# What one test is about.
+finding_of = itemgetter("contrast", "kind", "subject")
 
 
 def failure_groups(connection: Connection, selection: Selection, impact: bool) -> Answer[None]:
@@ -27,22 +28,15 @@ def _finding_impact(runs: Runs) -> Relation:
     rows = dicts(contrasts)
     raw = {
         finding: exact_p_value(map(_counts, strata))
-        for finding, members in by_finding(rows).items()
+        for finding, members in grouped(rows, finding_of).items()
         if (strata := comparable(members)) and not follows_from_verdict(members[0])
     }
     corrected = dict(zip(raw, holm(list(raw.values())), strict=True))
     for row in rows:
-        row["p_value"] = corrected.get(_finding(row))
-        row["uncorrected_p_value"] = raw.get(_finding(row))
+        row["p_value"] = corrected.get(finding_of(row))
+        row["uncorrected_p_value"] = raw.get(finding_of(row))
     added = dict.fromkeys(("p_value", "uncorrected_p_value"), "double")
     return relation_of(runs.connection, columns_of(contrasts) | added, rows)
-
-
-def by_finding(rows: list[Row]) -> dict[Finding, list[Row]]:
-    grouped = defaultdict(list)
-    for row in rows:
-        grouped[_finding(row)].append(row)
-    return grouped
 
 
 def comparable(rows: list[Row]) -> list[Row]:
@@ -53,10 +47,6 @@ def comparable(rows: list[Row]) -> list[Row]:
 def follows_from_verdict(row: Row) -> bool:
     """Only failed runs can have such a finding, so a test would prove nothing."""
     return bool(row["basis"] == "grader" or row["kind"] == "critic_approved_failure")
-
-
-def _finding(row: Row) -> Finding:
-    return row["contrast"], row["kind"], row["subject"]
 
 
 def _counts(row: Row) -> tuple[int, int, int, int]:

@@ -1,7 +1,7 @@
 """Where the tokens went, and whether the limits held."""
 
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.run_ids import find_run, run_row
+from tracekit._analysis.run_ids import facts, find_run
 from tracekit._analysis.selection import Selection, select
 from tracekit._sql import Connection, Row, literal, queries
 from tracekit.errors import TracekitError
@@ -36,4 +36,4 @@ def ledger_rows(
     if run_id is None:
         return answer(runs, runs.sql(queries.text("ledger/spend_by_agent")))
     agents = runs.sql(queries.text("ledger/run_spend"), run=run_id)
-    return answer(runs, agents, details=(run_row(connection, run_id), runs.rows(_ENTRIES)))
+    return answer(runs, agents, details=(facts(connection, [run_id])[run_id], runs.rows(_ENTRIES)))

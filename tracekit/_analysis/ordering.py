@@ -1,9 +1,11 @@
 """The order in which people expect names: numbers by value, and task_2 before task_10."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from tracekit._sql import identifier
+from tracekit._sql import Row, identifier
 
 _DIGITS = 24
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -33,3 +35,11 @@ def natural_key(name: str | None) -> tuple[int, float, str, str]:
     if re.fullmatch(_NUMBER, name, re.ASCII):
         return 0, float(name), padded, name
     return 1, 0.0, padded, name
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    """In order of first appearance. A key that no row has gives no rows."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups

@@ -1,10 +1,11 @@
 """Runs by their ids: finding one, shortening some, and one query for many."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from pathlib import Path
 
 from tracekit._analysis.cautions import cautions_for
+from tracekit._analysis.ordering import grouped
 from tracekit._sql import Connection, Row, dicts, queries
 from tracekit.errors import TracekitError
 
@@ -19,10 +20,8 @@ class ShortIds(dict[str, str]):
 
 
 def rows_by_run(connection: Connection, query: str, run_ids: Sequence[str]) -> dict[str, list[Row]]:
-    grouped = defaultdict(list)
-    for row in dicts(connection.execute(query, {"runs": list(run_ids)})):
-        grouped[row["run_id"]].append(row)
-    return grouped
+    rows = dicts(connection.execute(query, {"runs": list(run_ids)}))
+    return grouped(rows, itemgetter("run_id"))
 
 
 def find_run(connection: Connection, name: str) -> str:
@@ -42,9 +41,14 @@ def find_run(connection: Connection, name: str) -> str:
     return str(found[0])
 
 
-def run_row(connection: Connection, run_id: str) -> Row:
-    query = "select * exclude (prompt, final_output) from runs where run_id = ?"
-    return dicts(connection.execute(query, [run_id]))[0]
+def facts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
+    """The rows of `runs`. An id that names no run is left out."""
+    query = f"select * replace (parse_filename(source) as source) from runs {OF_RUNS}"
+    short = short_ids(connection, run_ids)
+    return {
+        run_id: row | {"short_id": short[run_id]}
+        for run_id, (row,) in rows_by_run(connection, query, run_ids).items()
+    }
 
 
 def short_ids(connection: Connection, run_ids: Iterable[str | None]) -> ShortIds:

@@ -1,10 +1,11 @@
 """A run's agents and calls as a tree."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.run_ids import find_run, rows_by_run, run_row
+from tracekit._analysis.ordering import grouped
+from tracekit._analysis.run_ids import facts, find_run, rows_by_run
 from tracekit._sql import Connection, Row, dicts, queries
 
 _COLUMNS = {
@@ -24,7 +25,9 @@ def run_tree(connection: Connection, run: str, events: bool) -> Answer[Row]:
         rows = dicts(connection.execute(queries.text("tree/events"), {"run": run_id}))
     else:
         rows = rows_by_run(connection, queries.text("tree/steps"), [run_id])[run_id]
-    return answer(connection, _depth_first(rows), _COLUMNS, details=run_row(connection, run_id))
+    return answer(
+        connection, _depth_first(rows), _COLUMNS, details=facts(connection, [run_id])[run_id]
+    )
 
 
 def whole_trees(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
@@ -45,9 +48,7 @@ def whole_trees(connection: Connection, run_ids: Sequence[str]) -> dict[str, lis
 
 
 def _depth_first(rows: list[Row]) -> list[Row]:
-    children = defaultdict(list)
-    for row in rows:
-        children[row["parent_key"]].append(row)
+    children = grouped(rows, itemgetter("parent_key"))
     ordered, pending = [], [(0, row) for row in reversed(children.pop(None, []))]
     while pending:
         depth, row = pending.pop()

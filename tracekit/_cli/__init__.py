@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from tracekit import __version__
+from tracekit._cli.options import with_groups
 from tracekit._rendering.plain import tell
 from tracekit._sql import connect_ahead
 from tracekit.errors import TracekitError
@@ -103,7 +104,7 @@ def _application(names: Iterable[str]) -> typer.Typer:
     app.callback()(_tracekit)
     for name in names:
         command = getattr(import_module(f"tracekit._cli.{_HOMES[name]}"), name)
-        app.command()(_with_plain_errors(command))
+        app.command()(_with_plain_errors(with_groups(command)))
     return app
 
 

@@ -12,22 +12,16 @@ from tracekit._analysis.runs import list_runs
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.answers import ask, show
 from tracekit._cli.options import (
+    READING,
+    REDACTION,
+    SELECTION,
     By,
     Db,
     Format,
-    Grades,
-    InputFormat,
-    Labels,
-    Prices,
-    Redact,
-    RedactPatterns,
-    Scorer,
     Shape,
-    Tasks,
-    Where,
     option,
 )
-from tracekit._cli.store import ingest_options, load
+from tracekit._cli.store import load
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
@@ -46,7 +40,7 @@ def report(
         ),
     ] = None,
     by: By = None,
-    where: Where = None,
+    selection: Selection = SELECTION,
     pass_k: Annotated[
         int | None, option("Add the chance that all, and that any, of K trials pass.", metavar="K")
     ] = None,
@@ -62,14 +56,8 @@ def report(
             "Give what each group spent in all. Calls go by their own model and day.", "--totals"
         ),
     ] = False,
-    label: Labels = None,
-    grades: Grades = None,
-    tasks: Tasks = None,
-    prices: Prices = None,
-    input_format: InputFormat = None,
-    scorer: Scorer = None,
-    redact: Redact = False,
-    redact_pattern: RedactPatterns = None,
+    reading: dict[str, Any] = READING,
+    redactor: Redactor | None = REDACTION,
     shape: Shape = Format.table,
     db: Db = None,
 ) -> None:
@@ -83,13 +71,11 @@ def report(
       tracekit report traces/ --format markdown
       tracekit report --html report.html
     """
-    asked = Request(None if by is None else column_names(by), Selection(where), pass_k, totals)
+    asked = Request(None if by is None else column_names(by), selection, pass_k, totals)
     database, loaded = Database(MEMORY if paths else db), None
-    redactor = Redactor.asked_for(redact, redact_pattern or ())
     if paths:
-        options = ingest_options(label, grades, tasks, prices, input_format, scorer, redactor)
-        loaded = load(database, paths, options)
-    elif label or grades or tasks or prices or input_format or scorer:
+        loaded = load(database, paths, reading, redactor)
+    elif reading:
         raise TracekitError(
             "--label, --grades, --tasks, --prices, --input-format and --scorer go with PATHs. "
             "To change the store, give them to `tracekit ingest`."
@@ -128,7 +114,7 @@ def _report(
         say(f"\nWrote {html}", stderr=shape is not Format.table, wrap=False)
 
 
-def runs(where: Where = None, shape: Shape = Format.table, db: Db = None) -> None:
+def runs(selection: Selection = SELECTION, shape: Shape = Format.table, db: Db = None) -> None:
     """List runs, with their outcome, calls, tokens and time.
 
     \b
@@ -136,7 +122,7 @@ def runs(where: Where = None, shape: Shape = Format.table, db: Db = None) -> Non
       tracekit runs --where "outcome = 'fail' and tokens > 4000"
       tracekit runs --where "cause = 'lost_fact'"
     """
-    show(ask(db, list_runs, Selection(where)), shape, print_runs, "No run is selected.")
+    show(ask(db, list_runs, selection), shape, print_runs, "No run is selected.")
 
 
 def compare(
@@ -155,7 +141,7 @@ def compare(
             metavar="NAME",
         ),
     ] = None,
-    where: Where = None,
+    selection: Selection = SELECTION,
     flips: Annotated[
         bool, option("List the tasks whose usual outcome differs, regressions first.", "--flips")
     ] = False,
@@ -174,7 +160,7 @@ def compare(
     from tracekit._analysis.compare import comparison
     from tracekit._rendering.terminal.compare import print_comparison, print_flips, print_pairs
 
-    found = ask(db, comparison.compare, Selection(where), sides or [], on, flips)
+    found = ask(db, comparison.compare, selection, sides or [], on, flips)
     if flips:
         none = "No task flips: none is mostly passed by one side and mostly failed by the other."
         show(found, shape, print_flips, none)

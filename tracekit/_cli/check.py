@@ -7,7 +7,14 @@ import typer
 
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import By, Db, Format, Shape, Where, option
+from tracekit._cli.options import (
+    SELECTION,
+    By,
+    Db,
+    Format,
+    Shape,
+    option,
+)
 from tracekit._database import store_or_traces
 from tracekit._rendering.terminal import say
 from tracekit.errors import TracekitError
@@ -53,7 +60,7 @@ def check(
         ),
     ] = None,
     by: By = None,
-    where: Where = None,
+    selection: Selection = SELECTION,
     shape: Shape = Format.table,
     db: Db = None,
 ) -> None:
@@ -83,7 +90,7 @@ def check(
         baseline=None if baseline is None else store_or_traces(baseline),
         baseline_where=baseline_where,
     )
-    found = ask(db, gate.check, Selection(where), column_names(by or ()), limits)
+    found = ask(db, gate.check, selection, column_names(by or ()), limits)
     if summary == Path("-"):
         show(found, Format.table, lambda found: print(markdown_summary(found), end=""))
     else:

@@ -1,23 +1,16 @@
 """Commands that write an export: from a store, or from trace files on Spark."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tracekit._cli.options import (
+    READING,
+    REDACTION,
     Db,
-    Grades,
-    InputFormat,
-    Labels,
-    Prices,
-    Redact,
-    RedactPatterns,
-    Scorer,
-    Tasks,
     option,
 )
-from tracekit._cli.store import ingest_options
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
@@ -36,8 +29,7 @@ def export(
     file_format: Annotated[
         FileFormat, typer.Option("--format", help="The kind of files.", case_sensitive=False)
     ] = FileFormat.parquet,
-    redact: Redact = False,
-    redact_pattern: RedactPatterns = None,
+    redactor: Redactor | None = REDACTION,
     db: Db = None,
 ) -> None:
     """Write the log and each view as Parquet, or the log as JSON Lines.
@@ -52,7 +44,7 @@ def export(
     from tracekit._export.writing import export as write_export
     from tracekit._ingest.sharing import shared
 
-    with shared(Database(db), Redactor.asked_for(redact, redact_pattern or ())) as sharing:
+    with shared(Database(db), redactor) as sharing:
         manifest = write_export(sharing.database, folder, file_format.value)
     if sharing.message:
         say(sharing.message, stderr=True, wrap=False)
@@ -72,12 +64,7 @@ def spark(
         int | None,
         option("Parts to split the runs into. Default: from the size.", "--shards", metavar="N"),
     ] = None,
-    label: Labels = None,
-    grades: Grades = None,
-    tasks: Tasks = None,
-    prices: Prices = None,
-    input_format: InputFormat = None,
-    scorer: Scorer = None,
+    reading: dict[str, Any] = READING,
 ) -> None:
     """Derive every view on Apache Spark, and write them as Parquet.
 
@@ -88,10 +75,10 @@ def spark(
       tracekit spark traces/ --out sweep/
       tracekit spark hdfs:///traces --out hdfs:///sweep --master yarn
     """
+    from tracekit._ingest.options import IngestOptions
     from tracekit._spark import run_on_spark
 
-    options = ingest_options(label, grades, tasks, prices, input_format, scorer)
-    result = run_on_spark(paths, options, out=out, master=master, shards=shards)
+    result = run_on_spark(paths, IngestOptions(**reading), out=out, master=master, shards=shards)
     for message in result.messages:
         say(message, stderr=True, wrap=False)
     say(

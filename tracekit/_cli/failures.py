@@ -7,11 +7,11 @@ from tracekit._analysis.failures import failure_groups
 from tracekit._analysis.selection import Selection
 from tracekit._cli.answers import ask, show
 from tracekit._cli.options import (
+    SELECTION,
     Db,
     Format,
     Run,
     Shape,
-    Where,
     option,
 )
 from tracekit._rendering.terminal.explain import print_explanation
@@ -29,7 +29,7 @@ def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
 
 
 def failures(
-    where: Where = None,
+    selection: Selection = SELECTION,
     impact: Annotated[
         bool, option("Test which findings go with failure instead.", "--impact")
     ] = False,
@@ -43,7 +43,7 @@ def failures(
       tracekit failures --where "architecture = 'peer_to_peer'"
       tracekit failures --impact
     """
-    found = ask(db, failure_groups, Selection(where), impact)
+    found = ask(db, failure_groups, selection, impact)
     if impact:
         show(found, shape, print_impact, "There are no findings.")
     else:

@@ -1,12 +1,20 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from enum import StrEnum
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tracekit._secrets import Redactor
 from tracekit.errors import TracekitError
+
+if TYPE_CHECKING:
+    from tracekit._analysis.selection import Selection
 
 
 class Format(StrEnum):
@@ -85,6 +93,60 @@ MemoryLimit = Annotated[
         metavar="SIZE",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class _Group:
+    build: Callable[..., Any]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """A parameter whose default is a group stands for its options, and gets their value."""
+    own = signature(command).parameters
+    groups = {
+        name: each.default.build for name, each in own.items() if type(each.default) is _Group
+    }
+    parts = {name: signature(build).parameters for name, build in groups.items()}
+    flat = [part for name, each in own.items() for part in parts.get(name, {name: each}).values()]
+
+    @wraps(command)
+    def grouped(**options: Any) -> None:
+        for name, build in groups.items():
+            options[name] = build(**{part: options.pop(part) for part in parts[name]})
+        command(**options)
+
+    grouped.__signature__ = Signature(flat)  # type: ignore[attr-defined]
+    grouped.__annotations__ = {part.name: part.annotation for part in flat}
+    return grouped
+
+
+def _selection(where: Where = None) -> "Selection":
+    from tracekit._analysis.selection import Selection
+
+    return Selection(where)
+
+
+def _reading(
+    label: Labels = None,
+    grades: Grades = None,
+    tasks: Tasks = None,
+    prices: Prices = None,
+    input_format: InputFormat = None,
+    scorer: Scorer = None,
+) -> dict[str, Any]:
+    """The keywords of `IngestOptions` that were given."""
+    given: dict[str, Any] = {"labels": parse_labels(label), "grades": grades, "tasks": tasks}
+    given |= {"prices": prices, "input_format": input_format, "scorer": scorer}
+    return {name: value for name, value in given.items() if value}
+
+
+def _redaction(redact: Redact = False, redact_pattern: RedactPatterns = None) -> Redactor | None:
+    return Redactor.asked_for(redact, redact_pattern or ())
+
+
+SELECTION: Any = _Group(_selection)
+READING: Any = _Group(_reading)
+REDACTION: Any = _Group(_redaction)
 
 
 def parse_labels(pairs: list[str] | None) -> dict[str, str]:

@@ -7,7 +7,13 @@ import typer
 from tracekit._analysis.search import ROLES, Search, first_hits, search_rows
 from tracekit._analysis.selection import Selection
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import Db, Format, Shape, Where, option
+from tracekit._cli.options import (
+    SELECTION,
+    Db,
+    Format,
+    Shape,
+    option,
+)
 from tracekit._rendering.terminal.search import print_hits
 
 _RUNS_IN_TABLE = 20
@@ -19,7 +25,7 @@ def search(
     role: Annotated[
         str | None, option(f"Look only in one of: {', '.join(ROLES)}.", "--role", metavar="ROLE")
     ] = None,
-    where: Where = None,
+    selection: Selection = SELECTION,
     regex: Annotated[bool, option("TEXT is a regular expression.", "--regex", "-E")] = False,
     limit: Annotated[
         int | None,
@@ -41,9 +47,12 @@ def search(
       tracekit search --regex "order #?\\d+" --format csv
       tracekit search -- --force
     """
-    asked = Selection(where), Search(text, role, regex)
+    asked = selection, Search(text, role, regex)
     if shape is Format.table:
-        runs, under = "selected run" if where else "run", f" under the role {role}" * bool(role)
+        runs, under = (
+            "selected run" if selection.where else "run",
+            f" under the role {role}" * bool(role),
+        )
         none = f"No {runs} has this text{under}."
         show(
             ask(db, first_hits, *asked, limit or _RUNS_IN_TABLE, _HITS_A_RUN),

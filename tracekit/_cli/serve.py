@@ -5,18 +5,19 @@ from typing import Annotated
 
 import typer
 
-from tracekit._analysis.selection import column_names
+from tracekit._analysis.report.rows import Request
+from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.options import (
+    REDACTION,
+    SELECTION,
     By,
     Db,
     Labels,
     MemoryLimit,
-    Redact,
-    RedactPatterns,
-    Where,
+    parse_labels,
 )
-from tracekit._cli.store import ingest_options
 from tracekit._database import Database
+from tracekit._secrets import Redactor
 from tracekit.errors import TracekitError, missing_extra
 
 _EXTRA = ("starlette", "uvicorn", "opentelemetry", "opentelemetry.proto")
@@ -51,14 +52,13 @@ def serve(
     max_backlog: Annotated[
         int, typer.Option(help="Most MiB that may wait for the store.", min=1, metavar="MIB")
     ] = 1024,
-    redact: Redact = False,
-    redact_pattern: RedactPatterns = None,
+    redactor: Redactor | None = REDACTION,
     memory_limit: MemoryLimit = None,
     read_only: Annotated[
         bool, typer.Option("--read-only", help="Only show the store: take no spans and no notes.")
     ] = False,
     by: By = None,
-    where: Where = None,
+    selection: Selection = SELECTION,
     db: Db = None,
 ) -> None:
     """Receive OpenTelemetry spans and logs over OTLP, and show the store in a browser.
@@ -73,18 +73,18 @@ def serve(
     """
     if no_grpc and grpc_port is not None:
         raise TracekitError("--no-grpc and --grpc-port contradict each other. Leave one out.")
-    if read_only and (redact or redact_pattern or label or grpc_port is not None):
+    if read_only and (redactor or label or grpc_port is not None):
         raise TracekitError(
             "--redact, --label and --grpc-port apply to spans, and --read-only takes none. "
             "To show a store without its secrets, serve a copy made by `tracekit export --redact`."
         )
     if not all(map(find_spec, _EXTRA)):
         raise missing_extra("serve", "`tracekit serve`")
-    from tracekit._secrets import Redactor
+    from tracekit._ingest.options import IngestOptions
     from tracekit._server.running import Receiving
     from tracekit._server.running import serve as run_server
 
-    options = ingest_options(label, redactor=Redactor.asked_for(redact, redact_pattern or ()))
+    options = IngestOptions(labels=parse_labels(label), redactor=redactor)
     receiving = Receiving(not no_grpc, grpc_port, max_backlog * 2**20, options)
     run_server(
         Database(db, memory_limit=memory_limit),
@@ -92,6 +92,5 @@ def serve(
         host=host,
         port=port,
         token=(token or "").strip() or None,
-        by=None if by is None else column_names(by),
-        where=where,
+        report=Request(None if by is None else column_names(by), selection),
     )

@@ -7,7 +7,13 @@ import typer
 from tracekit._analysis.ledger import audit_rows, ledger_rows
 from tracekit._analysis.selection import Selection
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import Db, Format, Shape, Where, option
+from tracekit._cli.options import (
+    SELECTION,
+    Db,
+    Format,
+    Shape,
+    option,
+)
 from tracekit._rendering.terminal.ledger import print_ledger
 from tracekit._rendering.terminal.tables import print_columns
 
@@ -20,7 +26,7 @@ def ledger(
         int | None, option("Say where each run would have stopped under this pool.", metavar="N")
     ] = None,
     entries: Annotated[bool, option("List each spend and refusal.", "--entries")] = False,
-    where: Where = None,
+    selection: Selection = SELECTION,
     shape: Shape = Format.table,
     db: Db = None,
 ) -> None:
@@ -31,12 +37,12 @@ def ledger(
       tracekit ledger 3f2a
       tracekit ledger --pool 20000
     """
-    found = ask(db, ledger_rows, Selection(where), run, pool, entries)
+    found = ask(db, ledger_rows, selection, run, pool, entries)
     none = "No agent or spend is recorded for this selection."
     show(found, shape, lambda _: print_ledger(found, pool, entries), none)
 
 
-def audit(where: Where = None, shape: Shape = Format.table, db: Db = None) -> None:
+def audit(selection: Selection = SELECTION, shape: Shape = Format.table, db: Db = None) -> None:
     """List breaches of the pool, kill switch, depth limit, routing and tool lists.
 
     Exits with 1 if there is one.
@@ -45,7 +51,7 @@ def audit(where: Where = None, shape: Shape = Format.table, db: Db = None) -> No
     Example:
       tracekit audit --where "architecture = 'supervisor_worker'"
     """
-    found = ask(db, audit_rows, Selection(where))
+    found = ask(db, audit_rows, selection)
     columns, short = ("run_id", "rule", "detail"), found.short_ids
     show(found, shape, lambda _: print_columns(found.rows, *columns, short=short), "No violations.")
     if found.rows:

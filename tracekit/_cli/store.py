@@ -4,24 +4,16 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tracekit._cli.options import (
+    READING,
+    REDACTION,
     Db,
     Format,
-    Grades,
-    InputFormat,
-    Labels,
     MemoryLimit,
-    Prices,
-    Redact,
-    RedactPatterns,
-    Scorer,
-    Tasks,
-    parse_labels,
 )
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
@@ -31,7 +23,6 @@ from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:
     from tracekit._ingest.job import IngestResult, Progress
-    from tracekit._ingest.options import IngestOptions
 
 
 def ingest(
@@ -39,14 +30,8 @@ def ingest(
         list[str] | None,
         typer.Argument(help="Files, folders, or - for standard input.", metavar="PATH..."),
     ] = None,
-    label: Labels = None,
-    grades: Grades = None,
-    tasks: Tasks = None,
-    prices: Prices = None,
-    input_format: InputFormat = None,
-    scorer: Scorer = None,
-    redact: Redact = False,
-    redact_pattern: RedactPatterns = None,
+    reading: dict[str, Any] = READING,
+    redactor: Redactor | None = REDACTION,
     memory_limit: MemoryLimit = None,
     db: Db = None,
 ) -> None:
@@ -61,12 +46,10 @@ def ingest(
       tracekit ingest spans.pb --label architecture=swarm --tasks tasks.toml
       tracekit ingest --grades regraded.csv
     """
-    if not (paths or grades or tasks or prices):
+    if not (paths or reading.keys() & {"grades", "tasks", "prices"}):
         raise TracekitError("Name what to ingest: a file, a folder, or - for standard input.")
     database = Database(db, memory_limit=memory_limit)
-    redactor = Redactor.asked_for(redact, redact_pattern or ())
-    options = ingest_options(label, grades, tasks, prices, input_format, scorer, redactor)
-    result = load(database, paths or [], options)
+    result = load(database, paths or [], reading, redactor)
     summary = (
         f"{plural(result.new, 'new event')}, {result.already_there:,} already there, "
         f"{plural(result.skipped, 'file')} skipped, {result.rejected:,} rejected."
@@ -78,10 +61,7 @@ def ingest(
     tell(summary)
     if result.runs and result.new:
         where = f" --db {shlex.quote(db)}" if db else ""
-        tell(
-            f"That is {plural(result.runs, 'run')}. Next: tracekit report{where}",
-            stderr=True,
-        )
+        tell(f"That is {plural(result.runs, 'run')}. Next: tracekit report{where}", stderr=True)
     if result.rejected:
         tell(
             'Rejected lines are kept: tracekit sql "from rejects". The rest was stored.',
@@ -112,32 +92,14 @@ def rebuild(memory_limit: MemoryLimit = None, db: Db = None) -> None:
         raise typer.Exit(1)
 
 
-def ingest_options(
-    label: list[str] | None = None,
-    grades: list[Path] | None = None,
-    tasks: list[Path] | None = None,
-    prices: list[Path] | None = None,
-    input_format: str | None = None,
-    scorer: str | None = None,
-    redactor: Redactor | None = None,
-) -> "IngestOptions":
-    from tracekit._ingest.options import IngestOptions
-
-    return IngestOptions(
-        labels=parse_labels(label),
-        grades=grades or (),
-        tasks=tasks or (),
-        prices=prices or (),
-        input_format=input_format,
-        scorer=scorer,
-        redactor=redactor,
-    )
-
-
-def load(database: Database, paths: list[str], options: "IngestOptions") -> "IngestResult":
+def load(
+    database: Database, paths: list[str], reading: dict[str, Any], redactor: Redactor | None
+) -> "IngestResult":
     """An ingest with progress and warnings on stderr."""
     from tracekit._ingest import job
+    from tracekit._ingest.options import IngestOptions
 
+    options = IngestOptions(**reading, redactor=redactor)
     with _progress_bar() as progress:
         result = job.ingest(database, paths, options, progress)
     for message in result.messages:

@@ -1,7 +1,7 @@
 """The report's pages, live. Each holds the store for the length of its request."""
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
 
 from markupsafe import Markup
@@ -16,7 +16,6 @@ from tracekit._analysis.diff import align
 from tracekit._analysis.notes import tags_in_use
 from tracekit._analysis.report.overview import Scope, architectures, has_runs, overview, scope_of
 from tracekit._analysis.report.rows import Request as Report
-from tracekit._analysis.selection import Selection, column_names
 from tracekit._analysis.show import details
 from tracekit._analysis.show.transcript import transcripts
 from tracekit._database import Database
@@ -49,15 +48,8 @@ class _AnyOtherPage(Route):
         return super().matches(scope)
 
 
-def page_routes(
-    database: Database,
-    *,
-    by: str | Iterable[str] | None = None,
-    where: str | None = None,
-    read_only: bool = False,
-) -> list[BaseRoute]:
-    """`by` and `where` come from whoever starts the server, never from a request."""
-    report = Report(None if by is None else column_names(by), Selection(where))
+def page_routes(database: Database, report: Report, *, read_only: bool) -> list[BaseRoute]:
+    """`report` comes from whoever starts the server, never from a request."""
     bare = Site(Scope(report, []), served=True)
     key = None if read_only else secrets.token_urlsafe()
 

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 import socket
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
@@ -24,6 +24,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from tracekit._analysis.report.rows import Request as Report
 from tracekit._database import Database
 from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.spool import Spool
@@ -62,13 +63,12 @@ def serve(
     host: str,
     port: int,
     token: str | None,
-    by: Sequence[str] | None,
-    where: str | None,
+    report: Report,
 ) -> None:
     """Without `receiving`, nothing is written: neither spans nor notes."""
     with listen(host, port, token) as listener:
         local_name = host if is_loopback(listener.getsockname()[0]) else None
-        pages = page_routes(database, by=by, where=where, read_only=receiving is None)
+        pages = page_routes(database, report, read_only=receiving is None)
 
         def app(routes: list[Route]) -> ASGIApp:
             inner = Starlette(

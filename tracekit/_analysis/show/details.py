@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
-from tracekit._analysis.ordering import naturally
+from tracekit._analysis.ordering import grouped, naturally
 from tracekit._analysis.run_ids import OF_RUNS, rows_by_run, short_ids
 from tracekit._analysis.selection import Selection, select
 from tracekit._analysis.tree import whole_trees
@@ -46,10 +47,8 @@ def other_trials(connection: Connection, run_ids: Sequence[str], most: int) -> d
     parameters = {"runs": list(run_ids), "most": most}
     rows = dicts(connection.execute(queries.text("show/other_trials"), parameters))
     short = short_ids(connection, (row["other_id"] for row in rows))
-    others = defaultdict(list)
-    for row in rows:
-        others[row["run_id"]].append(row | {"short_id": short[row["other_id"]]})
-    return others
+    named = (row | {"short_id": short[row["other_id"]]} for row in rows)
+    return grouped(named, itemgetter("run_id"))
 
 
 def payloads(

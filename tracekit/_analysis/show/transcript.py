@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.explain import explanations
-from tracekit._analysis.run_ids import OF_RUNS, find_run, rows_by_run, short_ids
+from tracekit._analysis.run_ids import OF_RUNS, facts, find_run, rows_by_run
 from tracekit._analysis.show.turns import Mark, Turn, turns_by_run
 from tracekit._sql import Connection, Row
 
@@ -46,16 +46,6 @@ def show_run(connection: Connection, run: str) -> Answer[Transcript]:
 def transcript(connection: Connection, run: str) -> Transcript:
     run_id = find_run(connection, run)
     return transcripts(connection, [run_id])[run_id]
-
-
-def facts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Row]:
-    """The rows of `runs`. An id that names no run is left out."""
-    query = f"select * replace (parse_filename(source) as source) from runs {OF_RUNS}"
-    short = short_ids(connection, run_ids)
-    return {
-        run_id: row | {"short_id": short[run_id]}
-        for run_id, (row,) in rows_by_run(connection, query, run_ids).items()
-    }
 
 
 def transcripts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Transcript]:

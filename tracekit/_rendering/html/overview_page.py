@@ -1,6 +1,5 @@
 """Lays the summary out: which rows go in which panel, and the points of the chart."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from tracekit._analysis.columns import SCORE, USE_NAMES, heading
 from tracekit._analysis.compare import conclusion
 from tracekit._analysis.compare.ranking import TaskRanking
 from tracekit._analysis.compare.sides import MOST_SIDES, NO_TASK
-from tracekit._analysis.ordering import natural_key
+from tracekit._analysis.ordering import grouped, natural_key
 from tracekit._analysis.report.overview import Overview
 from tracekit._analysis.report.summary import count_tasks
 from tracekit._analysis.statistics.paired import LEAST_TASKS
@@ -47,7 +46,7 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
     )
     ranked = every[:MOST_SIDES]
     spent = summary.spending.groups if summary.spending else []
-    agents = _grouped(summary.agents, lambda row: row["architecture"])
+    agents = grouped(summary.agents, lambda row: row["architecture"])
     named = any(row["key"] != (None,) for row in summary.tasks)
     by_task = "task" in site.scope.names and named and len(summary.by_task) > 1
     panels = _task_panels(summary, ranked) if by_task else []
@@ -101,7 +100,7 @@ def _task_panels(summary: Overview, ranked: list[Row]) -> list[Panel]:
     places = {row["key"]: place for place, row in enumerate(ranked)}
     shown = [row for row in summary.by_task if row["key"][:-1] in places]
     shown.sort(key=lambda row: places[row["key"][:-1]])
-    cells = _grouped(shown, lambda row: row["key"][-1])
+    cells = grouped(shown, lambda row: row["key"][-1])
     panels, room = [], _MOST_CELLS
     for total in summary.tasks:
         (task,) = total["key"]
@@ -128,13 +127,6 @@ def _task_panels(summary: Overview, ranked: list[Row]) -> list[Panel]:
 def _gap(rows: list[Row]) -> float:
     rates: list[float] = [row["pass_rate"] for row in rows if row["pass_rate"] is not None]
     return max(rates, default=0) - min(rates, default=0)
-
-
-def _grouped(rows: list[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
 
 
 def _measures(

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from tracekit._analysis.answer import Answer
-from tracekit._analysis.failures import by_finding, comparable, follows_from_verdict
+from tracekit._analysis.failures import comparable, finding_of, follows_from_verdict
+from tracekit._analysis.ordering import grouped
 from tracekit._rendering.figures import UNKNOWN, figure, percent, plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import print_fields, print_table, say
@@ -71,7 +72,7 @@ def _some(tasks: Sequence[str]) -> str:
 
 def print_impact(answer: Answer[None]) -> None:
     rows = answer.rows
-    findings = sorted(by_finding(rows).values(), key=_strongest_first)
+    findings = sorted(grouped(rows, finding_of).values(), key=_strongest_first)
     for contrast, heading in _CONTRASTS.items():
         if listed := [each for each in findings if each[0]["contrast"] == contrast]:
             say(heading + "\n")
