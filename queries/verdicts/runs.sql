@@ -32,7 +32,8 @@ select
     prompt,
     final_output,
     named.labels ->> 'dataset' as dataset,
-    coalesce(named.labels ->> 'framework', facts.framework) as framework
+    coalesce(named.labels ->> 'framework', facts.framework) as framework,
+    active_s
 from _run_facts as facts
 join _run_identities as named using (run_id)
 join _run_progress using (run_id)
@@ -72,3 +73,4 @@ comment on column runs.prompt is 'The task as it was given.';
 comment on column runs.final_output is 'The run''s answer, else that of its last top-level agent.';
 comment on column runs.dataset is 'The label `dataset`. Tasks of different data sets are different tasks, whatever their ids.';
 comment on column runs.framework is 'The label `framework`, else what wrote the trace, if that is known.';
+comment on column runs.active_s is 'Seconds in which at least one model or tool call was under way; null if no call has both a start and an end.';

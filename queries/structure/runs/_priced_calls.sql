@@ -75,6 +75,7 @@ select
         + written_1h * coalesce(rate.cache_write_1h, rate.cache_write, rate.input)) / nullif(written, 0)
         - coalesce(rate.cached_input, rate.input)) / 1e6 as miss_written_usd,
     (rate.input - coalesce(rate.cached_input, rate.input)) / 1e6 as miss_unwritten_usd,
+    coalesce(rate.cached_input, rate.input) / 1e6 as cached_usd,
     stated_cost_usd is null and input_tokens is not null
         and (rate.input is null or (rate.output is null and output_tokens > 0)) as lacks_price,
     case when stated_cost_usd is null and rate.input is not null then

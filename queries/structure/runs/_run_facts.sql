@@ -7,7 +7,9 @@ select
     seconds_between(started_at, ended_at) as duration_s,
     setup.* exclude (run_id, model, stated_model),
     totals.* exclude (run_id, model),
-    coalesce(setup.stated_model, totals.model, setup.model) as model
+    coalesce(setup.stated_model, totals.model, setup.model) as model,
+    active_s
 from _run_extents
 join _run_setups as setup using (run_id)
-join _run_totals as totals using (run_id);
+join _run_totals as totals using (run_id)
+left join _active_times using (run_id);

@@ -25,7 +25,7 @@ with starts as materialized (
             when 'side_tool_call' then 'side_tool'
             when 'messages' then 'said'
             else case when event_type in ('run_finish', 'routing_table', 'budget_refused', 'depth_refused',
-                'kill', 'grade', 'reference', 'totals', 'ending', 'warning') then event_type end
+                'kill', 'grade', 'reference', 'totals', 'ending', 'warning', 'incident') then event_type end
         end as kind
     from _links
     anti join (select n from _end_events where opener_n <> n and not finishes_run) using (n)

@@ -5,7 +5,7 @@
 -- kind            run, agent, llm, tool, delegation (a virtual tool), handoff, critique, revision,
 --                 reservation, run_finish, routing_table, budget_refused, depth_refused, kill, grade,
 --                 side_llm, side_tool (a judge's or simulated user's), said, reference, totals,
---                 ending, warning
+--                 ending, warning, incident
 -- name, role      of the agent or tool, where the trace gives one; a side step's role is its party
 -- status          ok, failed, or open: no end was seen
 -- input, output   text, or JSON as text; null when the trace does not hold it

@@ -1,0 +1,32 @@
+-- A call that the person declined is no error of the tool's, and its time is the person's.
+-- Grain: one row per failed or declined tool call. Key: none.
+-- Needs: tool_calls where failed | _stated_incidents where kind = 'declined'
+create or replace view _failed_tool_calls as
+with failed as materialized (
+    select
+        run_id, _n as n, event_id, tool_name, duration_s, error_lines(error) as lines,
+        _n in (select n from _stated_incidents where kind = 'declined') or says_declined(error) as is_declined
+    from tool_calls
+    where failed or is_declined
+),
+
+-- Where a command printed no error, its program says more than its exit code.
+programs as (
+    select _n as n, any_value(program) as program from actions where is_main group by _n
+),
+
+worded as materialized (select * exclude (lines), error_line(lines) as line from failed)
+
+select
+    run_id, event_id,
+    if(is_declined, 'declined', 'tool_error') as kind,
+    concat_ws(': ', tool_name, case
+        when is_declined then null
+        when _is_frame(line) then concat_ws(' ', program, 'exited with an error')
+        else without_particulars(line)
+    end) as subject,
+    tokens, cost_usd,
+    if(is_declined, null, duration_s) as seconds
+from worded
+left join _tool_call_costs using (n)
+left join programs using (n);

@@ -1,0 +1,39 @@
+-- What a failed call's message says, apart from its particulars.
+
+-- The fixed words in which agent programs tell a model that the person refused its call.
+create or replace temp macro says_declined(error) as regexp_matches(left(error, 300),
+    '(?i)^\W*(error\W+)?(the )?user (doesn''t want to|(has )?(denied|rejected|declined|cancell?ed))|'
+    '(rejected|denied|declined|cancell?ed) by (the )?user|^Command not executed\. The user');
+
+-- Lines that a scaffold puts around a command's output.
+create or replace temp macro _is_frame(line) as regexp_matches(line,
+    '(?i)^\W*((error\W+)?(command (failed|finished|exited) with |process exited with )?(exit|return)?[ _]?(code|status)\W*-?\d+\W*$|'
+    'chunk id|wall time|original token count|total output lines|output:?$|traceback \(most|$)');
+
+-- The one line that says what went wrong: a traceback's last exception, else the first line that
+-- reads like an error. Other output of a command says nothing, and then its exit code stands.
+create or replace temp macro error_line(lines) as coalesce(
+    list_filter(lines, lambda line: regexp_matches(line, '^(E +)?[\w.]*(Error|Exception)\b'))[-1],
+    list_filter(lines, lambda line: not _is_frame(line) and regexp_matches(line,
+        '(?i)\b(error|fatal|fail(ed|ure)?|cannot|can''t|could not|unable|denied|invalid|not found|no such|timed out)\b|ERR!'))[1],
+    list_filter(lines, lambda line: _is_frame(line) and regexp_matches(line, '(?i)code|status'))[1],
+    list_filter(lines, lambda line: not _is_frame(line))[1],
+    'no message');
+
+-- A message's lines, without markup. Of a long one, those at its two ends.
+create or replace temp macro error_lines(error) as
+    coalesce(try(error ->> '$.error.message'), try(error ->> '$.error'), try(error ->> '$.message'),
+        if(length(error) > 6000, left(error, 3000) || chr(10) || right(error, 3000), error))
+    .regexp_replace('<returncode>', 'Exit code ')
+    .regexp_replace('\x1b\[[0-9;]*[A-Za-z]|</?(\w*error|output|returncode|std\w+)>', '', 'g')
+    .replace('Traceback (most', chr(10) || 'Traceback (most')
+    .regexp_split_to_array('\s*[\r\n]\s*');
+
+-- Addresses, paths, short quotations, ids and numbers become "…", so that like errors are equal.
+create or replace temp macro without_particulars(line) as excerpt(left(trim(line), 400)
+    .regexp_replace('\w+://\S*[^\s.,;:)''"]|\S+@\S+\w|\{.*\}', '…', 'g')
+    .regexp_replace('(^|\W)(''[^'' ]*( [^'' ]*)?''|"[^" ]*( [^" ]*)?"|`[^`]*`|‘[^’]*’)', '\1…', 'g')
+    .regexp_replace('([A-Za-z]:)?[\w.~@+-]*([/\\][\w.~@+*-]*[\w*])+/?|[\w-]+\.[a-z]{1,4}\b', '…', 'g')
+    .regexp_replace('#?[\w-]*\d([\w.:-]*\w)?', '…', 'g')
+    .regexp_replace('([a-z]:? )[A-DG-Z][A-Z]{4,9}\b', '\1…', 'g')
+    .regexp_replace('…([\s,:.-]*…)+', '…', 'g'), 120);
