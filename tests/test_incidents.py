@@ -205,3 +205,53 @@ def test_without_times_there_is_no_path_and_active_time_is_unknown(store):
     assert rows(store, "select active_s, (select count(*) from critical_path) from runs") == [
         (None, 0)
     ]
+
+
+def said(role, content, **message):
+    return {"type": role, "message": {"role": role, "content": content, **message}}
+
+
+def noted(kind, **payload):
+    return {"timestamp": "2026-03-01T10:00:00Z", "type": kind, "payload": payload}
+
+
+CLAUDE_LOG = [
+    said("user", "Mend the cart."),
+    said("assistant", "Looking.", model=MODEL),
+    said("user", "[Request interrupted by user]"),
+    {"type": "system", "subtype": "compact_boundary", "compactMetadata": {"trigger": "auto"}},
+    said("assistant", "API Error: 529 Overloaded", model="<synthetic>")
+    | {"isApiErrorMessage": True},
+]
+CODEX_LOG = [
+    noted("session_meta", id="0199aaaa-0000-7000-8000-000000000001", cwd="/shop"),
+    noted("response_item", type="function_call", name="exec_command", arguments="{}", call_id="c"),
+    noted("event_msg", type="exec_command_end", call_id="c", status="declined"),
+    noted("response_item", type="function_call_output", call_id="c", output="not run"),
+    noted("event_msg", type="turn_aborted", reason="interrupted"),
+    noted("compacted", message=""),
+]
+
+
+@ingested(
+    {
+        "s.jsonl": jsonl(
+            {"sessionId": "s", "uuid": str(n)} | line for n, line in enumerate(CLAUDE_LOG)
+        )
+    }
+)
+def test_what_claude_code_records_beside_its_calls(store):
+    assert incidents(store) == [
+        ("compaction", "auto"),
+        ("interrupted", "by the user"),
+        ("provider_error", "API Error: … Overloaded"),
+    ]
+
+
+@ingested({"rollout-1.jsonl": jsonl(CODEX_LOG)})
+def test_what_codex_records_beside_its_calls(store):
+    assert incidents(store) == [
+        ("compaction", None),
+        ("declined", "exec_command"),
+        ("interrupted", "by the user"),
+    ]

@@ -2,7 +2,14 @@
 
 from tracekit.formats._builder.agent import Agent, Aside, ToolCall
 from tracekit.formats._builder.builder import RunBuilder
-from tracekit.formats._builder.parts import Check, ExpectedAction, Message, ToolRequest, Usage
+from tracekit.formats._builder.parts import (
+    Check,
+    ExpectedAction,
+    Incident,
+    Message,
+    ToolRequest,
+    Usage,
+)
 from tracekit.formats._builder.run import Run
 from tracekit.formats._builder.sides import side_name
 from tracekit.formats._format import INTERFACE_VERSION, Format
@@ -22,6 +29,7 @@ __all__ = [
     "ExpectedAction",
     "Format",
     "History",
+    "Incident",
     "Log",
     "Message",
     "Run",

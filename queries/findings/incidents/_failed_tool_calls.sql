@@ -12,7 +12,11 @@ with failed as materialized (
 
 -- Where a command printed no error, its program says more than its exit code.
 programs as (
-    select _n as n, any_value(program) as program from actions where is_main group by _n
+    select
+        _n as n, any_value(program) filter (is_main) as program,
+        bool_or(kind = 'test' and tests_ran and failed) as tests_failed
+    from actions
+    group by _n
 ),
 
 worded as materialized (select * exclude (lines), error_line(lines) as line from failed)
@@ -22,6 +26,7 @@ select
     if(is_declined, 'declined', 'tool_error') as kind,
     concat_ws(': ', tool_name, case
         when is_declined then null
+        when tests_failed then 'tests failed'
         when _is_frame(line) then concat_ws(' ', program, 'exited with an error')
         else without_particulars(line)
     end) as subject,

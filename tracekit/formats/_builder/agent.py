@@ -5,7 +5,7 @@ from typing import Any, Literal, Protocol
 
 from tracekit._usage.rule import event_fields, for_model
 from tracekit.formats._builder.entries import Entry, present, stated
-from tracekit.formats._builder.parts import Message, Time, ToolRequest, Usage
+from tracekit.formats._builder.parts import Incident, Message, Time, ToolRequest, Usage
 from tracekit.formats._messages import normalise
 from tracekit.formats.fields import Record
 
@@ -137,8 +137,13 @@ class Agent:
                 self._run.unread(part)
             if message.role == "tool":
                 self._result(message)
-            else:
+            elif message.text or not message.incident:
                 self.say(message.role, message.text, speaker=message.name, at=message.at)
+            if message.incident and message.role != "tool":
+                self.incident(message.incident, at=message.at)
+
+    def incident(self, incident: Incident, *, at: Time = None) -> None:
+        self._add("incident", stated(incident), at)
 
     def delegate(self, name: str | None, **details: Any) -> "Agent":
         """A sub-agent that no tool call started. It takes what `ToolCall.delegate` takes."""
@@ -187,7 +192,8 @@ class Agent:
     def _result(self, message: Message) -> None:
         value = message.text if message.result is None else message.result
         if call := self.open_call(message.call_id, message.name):
-            call.result(value, failed=message.failed, at=message.at)
+            declined = message.incident is not None
+            call.result(value, failed=message.failed, declined=declined, at=message.at)
         else:
             stray = {"tool_name": message.name, "tool_call_id": message.call_id, "result": value}
             self._add("tool_result", stray | {"error": message.failed}, message.at)
@@ -241,12 +247,17 @@ class ToolCall:
     def name(self) -> Any:
         return self._entry.payload["tool_name"]
 
-    def result(self, value: Any, *, failed: bool = False, at: Time = None) -> None:
+    def result(
+        self, value: Any, *, failed: bool = False, declined: bool = False, at: Time = None
+    ) -> None:
+        """`declined` says that the person refused the call."""
         if self in self._agent._open_calls:
             self._agent._open_calls.remove(self)
         at = None if at == self._entry.at else at
         answer = {"tool_name": self.name, "tool_call_id": self._ids[0], "result": value}
         self._agent._add("tool_result", answer | {"error": failed}, at, self._entry)
+        if declined:
+            self._agent._add("incident", {"kind": "declined"}, at, self._entry)
 
     def delegate(
         self,

@@ -21,6 +21,14 @@ class ToolRequest:
 
 
 @dataclass(slots=True)
+class Incident:
+    """Something that a log records beside its calls."""
+
+    kind: Literal["declined", "interrupted", "compaction", "provider_error"]
+    subject: str | None = None
+
+
+@dataclass(slots=True)
 class Message:
     """One message in no provider's shape. An assistant's message is one model call."""
 
@@ -43,6 +51,8 @@ class Message:
     at: Time = None
     unread: Sequence[str] = ()
     """The names of the parts that were not understood."""
+    incident: Incident | None = None
+    """What this message records. A message with no text may stand for its incident alone."""
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from typing import Any
 from tracekit.formats._messages.draft import Draft, PartReader, ignore
 from tracekit.formats.fields import Record, first, objects, section, word
 
-_FAILED_OUTPUTS = ("error-text", "error-json", "execution-denied")
+_FAILED_OUTPUTS = ("error-text", "error-json")
 _SILENT = (
     "step-start", "redacted-reasoning", "source", "source-url", "source-document",
     "tool-approval-request", "tool-approval-response",
@@ -57,8 +57,11 @@ def _result(part: Record, draft: Draft) -> None:
     output, kind = first(part, "output", "result", "error"), section(part, "output").get("type")
     failed = bool(part.get("isError")) or part["type"] == "tool-error" or kind in _FAILED_OUTPUTS
     if kind == "execution-denied":
-        output = output.get("reason") or kind
-    elif kind in ("text", "json", "content", *_FAILED_OUTPUTS) and "value" in output:
+        draft.decline(
+            word(part, "toolCallId"), word(part, "toolName"), output.get("reason") or kind
+        )
+        return
+    if kind in ("text", "json", "content", *_FAILED_OUTPUTS) and "value" in output:
         output = output["value"]
     draft.answer(word(part, "toolCallId"), word(part, "toolName"), output, failed or None)
 
@@ -68,8 +71,10 @@ def _ui_tool(part: Record, draft: Draft) -> None:
     call_id, state = word(call, "toolCallId"), call.get("state")
     name = word(call, "toolName") or part["type"].removeprefix("tool-")
     draft.ask(name, first(call, "input", "args", "rawInput"), call_id)
-    if state in ("output-error", "output-denied"):
-        reason = call.get("errorText") or section(call, "approval").get("reason") or state
+    reason = call.get("errorText") or section(call, "approval").get("reason") or str(state)
+    if state == "output-denied":
+        draft.decline(call_id, name, reason)
+    elif state == "output-error":
         draft.answer(call_id, name, reason, failed=True)
     elif state in ("result", "output-available"):
         draft.answer(call_id, name, first(call, "output", "result"))

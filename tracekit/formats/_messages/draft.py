@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tracekit.formats._builder.parts import Message, ToolRequest
+from tracekit.formats._builder.parts import Incident, Message, ToolRequest
 from tracekit.formats.fields import Record, as_text, first, starts_as_error
 
 Role = Literal["system", "user", "assistant", "tool"]
@@ -65,6 +65,10 @@ class Draft:
         self.results.append(
             Message("tool", text, name, call_id=call_id, result=value, failed=failed)
         )
+
+    def decline(self, call_id: str | None, name: str | None, reason: str) -> None:
+        self.answer(call_id, name, reason, failed=True)
+        self.results[-1].incident = Incident("declined")
 
     def attach(self, kind: str) -> bool:
         if kind in _MEDIUM:

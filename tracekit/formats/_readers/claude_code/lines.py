@@ -3,11 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from tracekit.formats import Log, Message, Usage, normalise, read_usage
+from tracekit.formats import Incident, Log, Message, Usage, normalise, read_usage
 from tracekit.formats.fields import Record, amount, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread
 
 _INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notification>", "<ide_")
+_INTERRUPTED = "[Request interrupted by user"
 # Anthropic's ids are longer than this. A gateway's shorter ones may recur.
 _UNIQUE_ID = 20
 
@@ -42,6 +43,8 @@ def read_lines(log: Log) -> Lines:
         elif section(line, "attachment").get("type") == "queued_command":
             message = {"role": "user", "content": line["attachment"].get("prompt")}
             said[chain].append(line | {"type": "user", "message": message})
+        elif kind == "system" and _incident(line):
+            said[chain].append(line)
         elif "usage" in section(line, "message"):
             lines.unread.append(f"a line of the type {kind}")
     lines.threads = {chain: _thread(own) for chain, own in said.items()}
@@ -92,16 +95,21 @@ def _thread(lines: list[Record]) -> Thread:
     thread, asked_at = Thread(), None
     for line in lines:
         at = word(line, "timestamp")
-        if line["type"] == "user":
+        if line["type"] == "system":
+            thread.steps.append(Message("system", at=at, incident=_incident(line)))
+        elif line["type"] == "user":
             asked_at = at
             for said in normalise([{"role": "user"} | line["message"]]):
                 is_injected = line.get("isMeta") or (said.text or "").lstrip().startswith(_INJECTED)
                 speaker = HARNESS if is_injected and said.role == "user" else said.name
-                thread.steps.append(replace(said, name=speaker, at=at))
+                is_stop = said.role == "user" and (said.text or "").startswith(_INTERRUPTED)
+                incident = Incident("interrupted", "by the user") if is_stop else None
+                thread.steps.append(replace(said, name=speaker, at=at, incident=incident))
         elif line["message"].get("model") == "<synthetic>":
             # Claude Code's own words in the model's place.
             text = next(normalise([{"role": "assistant"} | line["message"]])).text
-            thread.steps.append(Message("system", text, HARNESS, at=at))
+            incident = Incident("provider_error", text) if line.get("isApiErrorMessage") else None
+            thread.steps.append(Message("system", text, HARNESS, at=at, incident=incident))
             thread.error = text if line.get("isApiErrorMessage") else thread.error
         elif parts := replies.pop(_reply_id(line) or id(line), None):
             # A prompt of another day was not what sent this request.
@@ -109,6 +117,18 @@ def _thread(lines: list[Record]) -> Thread:
             thread.steps += _reply(parts, asked_at if is_prompt else None)
             thread.error = asked_at = None
     return thread
+
+
+def _incident(line: Record) -> Incident | None:
+    if line.get("subtype") == "compact_boundary":
+        trigger = word(section(line, "compactMetadata", "compact_metadata"), "trigger")
+        return Incident("compaction", trigger)
+    if line.get("subtype") in ("api_error", "api_retry"):
+        error = section(line, "error")
+        while inner := section(error, "error"):
+            error = inner
+        return Incident("provider_error", word(error, "message", "type") or word(line, "error"))
+    return None
 
 
 def _reply_id(line: Record) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from tracekit.formats import Log, Message, Usage, normalise
+from tracekit.formats import Incident, Log, Message, Usage, normalise
 from tracekit.formats._readers.codex.files import Sessions, header_of
 from tracekit.formats.fields import Record, amount, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread
@@ -56,6 +56,7 @@ class Rollout:
         self._total: Counts | None = None
         self._responses: set[str | None] = set()
         self._failed: set[str | None] = set()
+        self._declined: set[str | None] = set()
         self._ancestors = {self.id: self.original}
         self._model = word(self.header, "model")
         self._asked_at: str | None = None
@@ -77,6 +78,7 @@ class Rollout:
             self._model, self._open = word(payload, "model") or self._model, None
         elif kind == "compacted":
             self._open = None
+            self._steps.append(Message("system", at=at, incident=Incident("compaction")))
         elif kind == "token_usage_record":
             self._record(payload, at)
         elif kind == "event_msg":
@@ -127,6 +129,9 @@ class Rollout:
             self._count(section(event, "info") or {"last_token_usage": event}, at)
         elif kind == "error" or (kind == "task_complete" and event.get("error")):
             self._error = word(section(event, "error") or event, "message")
+        elif kind == "turn_aborted" and event.get("reason") == "interrupted":
+            stop = Incident("interrupted", "by the user")
+            self._steps.append(Message("system", at=at, incident=stop))
         elif thread := word(event, "new_thread_id"):
             self.started_by[thread] = word(event, "call_id")
         elif (
@@ -136,6 +141,8 @@ class Rollout:
             or item.get("exit_code")
         ):
             self._failed.add(word(item, "call_id", "id"))
+            if item.get("status") == "declined":
+                self._declined.add(word(item, "call_id", "id"))
 
     def _count(self, info: Record, at: str | None) -> None:
         total, before = _counts(info.get("total_token_usage")), self._total
@@ -196,6 +203,8 @@ class Rollout:
         )
         for step in self._steps:
             if isinstance(step, Message):
+                if step.role == "tool" and step.call_id in self._declined:
+                    step.incident = Incident("declined")
                 yield replace(
                     step,
                     failed=step.failed or (step.call_id in self._failed and step.role == "tool"),

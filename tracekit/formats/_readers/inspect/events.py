@@ -3,7 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tracekit.formats import Agent, History, Message, Run, ToolCall, ToolRequest, Usage, read_usage
+from tracekit.formats import (
+    Agent,
+    History,
+    Incident,
+    Message,
+    Run,
+    ToolCall,
+    ToolRequest,
+    Usage,
+    read_usage,
+)
 from tracekit.formats._readers.inspect.content import Content, parts_of
 from tracekit.formats.fields import Record
 
@@ -17,7 +27,7 @@ _PARTIES: dict[str | None, Party] = {
 # These hold no call and nothing said, or repeat what the sample states.
 _PASSED_OVER = {
     "sample_init", "sample_limit", "state", "store", "sandbox", "score", "score_edit", "error",
-    "logger", "info", "input", "approval", "review", "sentinel", "compaction", "anchor", "branch",
+    "logger", "info", "input", "approval", "review", "sentinel", "anchor", "branch",
     "checkpoint", "interrupt",
 }  # fmt: skip
 
@@ -89,6 +99,9 @@ class _Transcript:
                     if event.get("type") == "scorer":
                         begins = event["action"] == "begin"
                         unspanned = replace(outer, scorer=event["name"]) if begins else outer
+                case "compaction" if span.scorer is None:
+                    compaction = Incident("compaction", event.get("type"))
+                    self._agent(span).incident(compaction, at=event.get("timestamp"))
                 case "subtask":
                     self._walk(event.get("events") or [], span)
                 case _ if kind not in _PASSED_OVER:
