@@ -11,7 +11,7 @@ from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import say
 
-_RUNS_SHOWN = 10
+_MOST_SHOWN = 10
 
 
 def forget(
@@ -32,7 +32,7 @@ def forget(
     """Erase runs from the store for good, and return their space.
 
     A run goes if it meets all that is given. Its grades, labels and rejected lines go with it.
-    Trace files are not touched, and ingesting them again brings the runs back.
+    Trace files are not touched. It names those from which an ingest would bring the runs back.
 
     \b
     Examples:
@@ -41,6 +41,7 @@ def forget(
       tracekit forget --before 2026-01-01 --yes
     """
     from tracekit._changes.forgetting import runs_to_forget
+    from tracekit._ingest.forgetting import files_that_hold
     from tracekit._ingest.forgetting import forget as erase
 
     database = Database(db)
@@ -51,16 +52,29 @@ def forget(
     if not yes and not _confirmed(run_ids, database.name):
         say("Nothing was forgotten. Answer y, or pass --yes.", stderr=True)
         raise typer.Exit(2)
+    files = files_that_hold(database, run_ids)
     erase(database, run_ids)
     say(f"Forgot {plural(len(run_ids), 'run')}.")
+    if files:
+        runs_left = plural(len(set().union(*files.values())), "run")
+        say(
+            f"The next ingest of these files would bring {runs_left} back. To prevent that, "
+            "delete or move the files, or leave them out:",
+            stderr=True,
+        )
+        _list(list(files))
+
+
+def _list(names: list[str]) -> None:
+    for name in names[:_MOST_SHOWN]:
+        say(f"  {one_line(name)}", stderr=True, wrap=False)
+    if names[_MOST_SHOWN:]:
+        say(f"  and {len(names) - _MOST_SHOWN:,} more", stderr=True)
 
 
 def _confirmed(run_ids: list[str], store: str) -> bool:
     """The store is free meanwhile, and only the runs that were shown are erased."""
-    for run_id in run_ids[:_RUNS_SHOWN]:
-        say(f"  {one_line(run_id)}", stderr=True, wrap=False)
-    if run_ids[_RUNS_SHOWN:]:
-        say(f"  and {len(run_ids) - _RUNS_SHOWN:,} more", stderr=True)
+    _list(run_ids)
     question = f"Erase {plural(len(run_ids), 'run')} from {one_line(store)} for good? [y/N] "
     print(question, end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

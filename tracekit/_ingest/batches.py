@@ -45,7 +45,10 @@ class Skip(NamedTuple):
 
 
 class Finished(NamedTuple):
-    """A file or folder that was read to its end, and what else that reading depends on."""
+    """A file or folder that was read to its end, and what else that reading depends on.
+
+    A group of neighbours that many files share is one too, with no stamp.
+    """
 
     source: str
     stamp: str
@@ -163,7 +166,11 @@ class Batcher:
         self._reader.read(found, log, emit)
         batch, neighbours = self._batch, log._reading.neighbours
         batch.skipped += [Skip(source, reason, whole=not size) for reason in dict.fromkeys(skips)]
-        batch.claimed |= {source_name(path) for path, (_, read) in neighbours.items() if read}
+        groups = log._reading.take_groups()
+        batch.opened += groups
+        batch.finished += [Finished(name, "", members) for name, members in groups.items()]
+        for looked_at in (neighbours, *groups.values()):
+            batch.claimed |= {source_name(path) for path, (_, read) in looked_at.items() if read}
         if whole and file.stamp and not log._reading.failed:
             batch.finished.append(Finished(source, file.stamp, neighbours))
 

@@ -1,6 +1,7 @@
 """One ingest, from paths to a committed store."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
@@ -12,6 +13,7 @@ from tracekit._ingest.known_files import KnownFiles
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.pipeline import read_batches
+from tracekit._ingest.readings import stored_claims
 from tracekit._ingest.redacting import holds_secrets, redactor_for_traces
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
@@ -121,12 +123,12 @@ class _Ingest:
         progress(0, total)
         # Readers run in a thread of their own, which sees what was committed.
         with sibling(self._connection) as reading:
-            claims = queries.text("load/claims")
-            reader.stored_claims = lambda name: dict(reading.execute(claims, [name]).fetchall())
+            reader.stored_claims = partial(stored_claims, reading)
             for batch in read_batches(changed, reader) if changed else ():
                 self._add_batch(batch, known)
                 self._writer.commit_if_due(early=batch.was_slow)
                 progress(batch.position, total)
+        known.drop_unused_groups()
         self._tally.notices += reader.notices
 
     def finish(self, note_sources: set[str]) -> Tally:
@@ -155,10 +157,12 @@ class _Ingest:
 
     def _add_batch(self, batch: Batch, known: KnownFiles) -> None:
         self._sources.update(batch.opened)
-        self._writer.clear(batch.opened, "_rejects", "_skipped", "_files")
+        self._writer.clear(batch.opened, "_rejects", "_skipped")
         if batch.rows is not None:
-            self._writer.append_parsed(batch.rows, self._label)
+            self._writer.append_parsed(batch.rows, self._label, batch.finished)
             batch.rows = None
         self._writer.append_rejects(batch.rejects)
         self._tally.add_batch(batch)
+        # Only now, since merging asks how old the stored readings' files were.
+        self._writer.clear(batch.opened, "_files")
         known.remember(batch.finished)

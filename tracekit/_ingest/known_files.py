@@ -10,7 +10,7 @@ from tracekit._ingest.batches import Finished
 from tracekit._ingest.discovery import TraceFile
 from tracekit._ingest.log import LogWriter
 from tracekit._sql import as_rows, as_text_list, queries, rows_query
-from tracekit.formats._internal import Neighbours, stamp
+from tracekit.formats._internal import GROUP, Neighbours, stamp
 
 _COLUMNS = {
     "source": "varchar",
@@ -64,6 +64,7 @@ class KnownFiles:
         ).fetchall()
         self._known = {row[0]: Known(*row) for row in rows}
         self._stamp = cache(stamp)
+        self._is_same_group = cache(self._check_group)
 
     def sort(self, files: list[TraceFile], sources: list[str]) -> tuple[list[TraceFile], Unchanged]:
         """The files to read, and the others. `sources` has each file's name in the store."""
@@ -84,6 +85,9 @@ class KnownFiles:
                 known = self._unchanged(known.home, self._stamp(known.home))
             if known:
                 unchanged.add(known)
+                for name in known.looked_at:
+                    if name.startswith(GROUP):
+                        unchanged.add(self._known[name])
             else:
                 changed.append(file)
         return changed, unchanged
@@ -103,9 +107,25 @@ class KnownFiles:
         )
         writer.connection.execute(f"insert into _files {rows_query(_COLUMNS)}", as_rows(rows))
 
+    def drop_unused_groups(self) -> None:
+        if any(source.startswith(GROUP) for source in self._known):
+            self._writer.connection.execute(
+                "delete from _files where starts_with(source, ?) "
+                "and source not in (select unnest(json_keys(neighbours)) from _files)",
+                [GROUP],
+            )
+
     def _unchanged(self, source: str, stamped: str | None) -> Known | None:
         known = self._known.get(source)
         if not (stamped and known and known.fingerprint == stamped + self._options):
             return None
-        same = all(self._stamp(path) == then for path, (then, _) in known.looked_at.items())
-        return known if same else None
+        return known if self._has_same_neighbours(known) else None
+
+    def _has_same_neighbours(self, known: Known) -> bool:
+        return all(
+            self._is_same_group(name) if name.startswith(GROUP) else self._stamp(name) == then
+            for name, (then, _) in known.looked_at.items()
+        )
+
+    def _check_group(self, name: str) -> bool:
+        return name in self._known and self._has_same_neighbours(self._known[name])

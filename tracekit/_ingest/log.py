@@ -8,6 +8,8 @@ from typing import Any
 
 from tracekit._derive.models import Stage
 from tracekit._ingest import batches
+from tracekit._ingest.modified import FileTimes
+from tracekit._ingest.readings import Changes, Merger
 from tracekit._ingest.redacting import redact_columns, remember_redaction
 from tracekit._notes.note import Note
 from tracekit._secrets import Redactor
@@ -64,7 +66,7 @@ class LogWriter:
         self.redactor = redactor
         self.new = 0
         self.already_there = 0
-        # Runs whose earlier reading was replaced: by a newer reader, or since their log changed.
+        # Stored runs that a reading has changed: a newer reader's, or one of a changed log.
         self.superseded = 0
         self.updated = 0
         self.events_by_source: Counter[str] = Counter()
@@ -77,7 +79,9 @@ class LogWriter:
             drop table if exists temp._file_runs
         """)
 
-    def append_parsed(self, rows: Any, label: Record | None = None) -> None:
+    def append_parsed(
+        self, rows: Any, label: Record | None = None, files: Iterable[batches.Finished] = ()
+    ) -> None:
         """Stores an Arrow table of parsed lines: new events in the log, bad ones in the rejects."""
         connection = self.connection
         connection.register("_parsed", rows)
@@ -89,7 +93,7 @@ class LogWriter:
             connection.unregister("_parsed")
         else:
             connection.unregister("_parsed")
-            run_ids = self._append_with_care(rows)
+            run_ids = self._append_with_care(rows, Merger(connection, FileTimes(connection, files)))
         self.append_label(label, run_ids)
 
     def append_label(self, label: Record | None, run_ids: Iterable[str]) -> None:
@@ -174,7 +178,7 @@ class LogWriter:
             self.connection.execute("delete from _touched")
         self._underived = 0
 
-    def _append_with_care(self, rows: Any) -> set[str]:
+    def _append_with_care(self, rows: Any, merger: Merger) -> set[str]:
         """Names, redacts and looks for repeats in a copy of the rows. Returns their runs."""
         execute = self.connection.execute
         stage(self.connection, rows)
@@ -185,13 +189,16 @@ class LogWriter:
         if has_readings := scalar(self.connection, _MAY_HOLD_READINGS):
             execute(queries.text("load/stable_names"))
         execute(queries.text("load/first_stored_row"))
-        run_ids = self._settle_readings() if has_readings else set()
+        run_ids = self._merge_readings(merger) if has_readings else set()
         execute(queries.text("load/repeats"))
         run_ids |= self._append_valid("rowid not in (select parsed_row from _repeats)")
         self.append_rejects_from(_BAD_LINES)
         self._note_copies(
             "select source, run_id from _repeats where same and source <> existing_source"
         )
+        if has_readings:
+            merger.return_history()
+            self._note_changes(merger.changes)
         execute("drop table _parsed")
         return run_ids
 
@@ -209,39 +216,44 @@ class LogWriter:
         self.already_there += offered - inserted
         return run_ids
 
-    def _settle_readings(self) -> set[str]:
-        """Keeps one reading a run. Returns the runs of those that it takes out of `_parsed`."""
+    def _merge_readings(self, merger: Merger) -> set[str]:
+        """Takes the readings that repeat or meet another out of `_parsed`. Returns their runs."""
         execute = self.connection.execute
         execute(queries.text("load/readings"))
-        events, dropped = self._count("from _readings where not stays")
+        taken = "from _readings where not is_stored and (is_repeat or needs_merging)"
+        events, run_ids = self._count(taken)
         self.already_there += events
-        replacing = "from _readings where stays and old_source is not null"
-        self._note_copies(f"""
-            select source, run_id from _readings where source <> kept_source
-            union select old_source, run_id {replacing} and old_source <> source
+        if run_ids:
+            merger.merge()
+            execute(
+                f"delete from _parsed where (run_id, source) in (select (run_id, source) {taken})"
+            )
+        return run_ids
+
+    def _note_changes(self, changes: Changes) -> None:
+        self.new += changes.new
+        self.already_there -= changes.new
+        self.superseded += changes.superseded
+        self.updated += changes.updated
+        self._underived += changes.written
+        if changes.run_ids:
+            self.connection.execute(
+                f"insert into _touched select unnest(?), {Stage.STRUCTURE:d}",
+                [sorted(changes.run_ids)],
+            )
+        self._note_copies("""
+            select source, run_id from _readings
+            where has_company and (run_id, source) not in (
+                select (run_id, source) from _log
+                where event_id = '0' and run_id in (select run_id from _readings where has_company))
         """)
-        execute(
-            "delete from _parsed where (run_id, source) in "
-            "(select (run_id, source) from _readings where not stays)"
-        )
-        query = f"select count(*) filter (by_newer_reader), count(*) {replacing}"
-        ((superseded, replaced),) = execute(query).fetchall()
-        if not replaced:
-            return dropped
-        self.superseded += superseded
-        self.updated += replaced - superseded
-        old = f"""rowid >= getvariable('_first_held')
-            and (run_id, source) in (select (run_id, old_source) {replacing})"""
-        same = scalar(
-            self.connection,
-            f"select count(*) from (from _log where {old}) "
-            "semi join _parsed using (run_id, event_id, event_type, payload)",
-        )
-        execute(f"delete from _log where {old}")
-        # These are about to be stored again, and are no news.
-        self.new -= same
-        self.already_there += same
-        return dropped
+        if changes.overruled:
+            self.append_notes_from(
+                f"""select 0 as place, 'overruled' as kind, '' as source, run_id, subject,
+                    '{{}}' as body
+                from ({rows_query({"run_id": "varchar", "subject": "varchar"})})""",
+                as_rows({"run_id": run, "subject": digest} for run, digest in changes.overruled),
+            )
 
     def _count(self, offers: str) -> tuple[int, set[str]]:
         """Notes which file offered which runs, and returns the number of events and the runs."""

@@ -1,12 +1,13 @@
 """For formats that keep a run in one JSON document, with other files beside it."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tracekit.formats import BadRecord, Log, Message, Run, normalise
 from tracekit.formats.fields import Record, first
 
-__all__ = ["LOST_STEPS", "documents", "files_under", "side_document", "text_of"]
+__all__ = ["LOST_STEPS", "documents", "files_under", "joined", "side_document", "text_of"]
 
 LOST_STEPS = "the damaged or missing part of the trajectory"
 
@@ -51,6 +52,24 @@ def files_under(log: Log, folder: str | Path, *, depth: int) -> Iterator[Log]:
             yield entry
         elif depth:
             yield from files_under(log, Path(folder, entry.path.name), depth=depth - 1)
+
+
+def joined(pieces: Iterable[Log], time_key: str = "timestamp") -> Iterator[Record]:
+    """The records of a log that was rotated, split or copied: in order, and each once."""
+    first, *others = pieces
+    if not others:
+        yield from first.records()
+        return
+    read = [list(piece.records()) for piece in (first, *others)]
+    read.sort(key=lambda own: next((str(r[time_key]) for r in own if r.get(time_key)), ""))
+    earlier: Counter[str] = Counter()
+    for records in read:
+        own: Counter[str] = Counter()
+        for record in records:
+            own[text := repr(record)] += 1
+            if own[text] > earlier[text]:
+                earlier[text] += 1
+                yield record
 
 
 def text_of(message: Record, run: Run) -> str | None:

@@ -22,6 +22,8 @@ class Reply:
     is_call: bool = True
     # What it added to the log's running total.
     stated: Usage | None = None
+    # False if its name will change once the log has more of it.
+    has_lasting_name: bool = True
 
 
 @dataclass
@@ -73,7 +75,8 @@ class Thread:
                 continue
             reply = step.message
             if step.is_call:
-                agent.reply(reply, started_at=step.started_at)
+                name = step.name if step.has_lasting_name else None
+                agent.reply(reply, started_at=step.started_at, id=name)
             else:
                 for part in reply.unread:
                     run.unread(part, actions=True)

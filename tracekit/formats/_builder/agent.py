@@ -9,6 +9,8 @@ from tracekit.formats._builder.parts import Incident, Message, Time, ToolRequest
 from tracekit.formats._messages import normalise
 from tracekit.formats.fields import Record
 
+MISSING_LOG = "the missing log of a sub-agent"
+
 
 class _Run(Protocol):
     _start: Entry
@@ -62,8 +64,12 @@ class Agent:
         error: str | None = None,
         started_at: Time = None,
         at: Time = None,
+        id: str | None = None,
     ) -> None:
-        """One request and its reply or `error`. `tool_calls` are asked for here, not yet run."""
+        """One request and its reply or `error`. `tool_calls` are asked for here, not yet run.
+
+        `id` tells the call from all others of its run, in whichever file it is read.
+        """
         request = {
             "messages": self._unsent,
             "messages_are": "new",
@@ -72,6 +78,7 @@ class Agent:
         }
         self._unsent = []
         call = self._add("llm_call", request, started_at or at)
+        call.source_id = id
         self._saw(at)
         # With one time alone, how long the call took is unknown.
         at = started_at and at
@@ -91,7 +98,7 @@ class Agent:
                 self._run.unread("a total of tokens that is more than its input and output")
         self._add("llm_response", reply | usage_fields(usage), at, call)
 
-    def reply(self, message: Message, *, started_at: Time = None) -> None:
+    def reply(self, message: Message, *, started_at: Time = None, id: str | None = None) -> None:
         """An assistant's `Message` as a model call. Its tools are asked for, and not yet run."""
         for part in message.unread:
             self._run.unread(part, actions=True)
@@ -106,6 +113,7 @@ class Agent:
             error=message.error,
             started_at=started_at,
             at=message.at,
+            id=id,
         )
 
     def tool_call(
@@ -171,6 +179,10 @@ class Agent:
     def fail(self, error: str, *, at: Time = None) -> None:
         self._end("error", {"message": error}, at)
 
+    def log_is_missing(self) -> None:
+        """Warns that this sub-agent's steps are unknown, unless another reading has them."""
+        self._run.unread(MISSING_LOG, actions=True)
+
     @property
     def _is_worker(self) -> bool:
         return self._start.event_type == "worker_start"
@@ -209,16 +221,17 @@ class Agent:
         provider: str | None = None,
         tools: Sequence[str] | None = None,
         at: Time = None,
+        id: str | None = None,
     ) -> "Agent":
         start = {"worker": name, "instruction": prompt, "model": model, "provider": provider}
         after.inner.append([])
-        entry = Entry("worker_start", parent, start | {"tools": tools}, at)
+        entry = Entry("worker_start", parent, start | {"tools": tools}, at, source_id=id)
         return Agent(self._run, entry, after.inner[-1])
 
     def _end(self, event_type: str, payload: Record, at: Time) -> None:
         if not self._ended:
             self._leave_open()
-            self._add(event_type, payload, at or self._last_at)
+            self._add(event_type, payload, at or self._last_at).role = "end"
 
     def _leave_open(self) -> None:
         if self._unsent:
@@ -268,11 +281,12 @@ class ToolCall:
         provider: str | None = None,
         tools: Sequence[str] | None = None,
         at: Time = None,
+        id: str | None = None,
     ) -> Agent:
         """The sub-agent that this call started, which makes it a delegation and no tool call."""
         self._entry.payload["role"] = "supervisor_delegation"
         details: Record = {"prompt": prompt, "model": model, "provider": provider, "tools": tools}
-        return self._agent._worker(self._entry, self._entry, name, at=at, **details)
+        return self._agent._worker(self._entry, self._entry, name, at=at, id=id, **details)
 
 
 class Aside:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from tracekit.formats._builder.claims import Claims
 from tracekit.formats._builder.entries import present
 from tracekit.formats._builder.naming import Names, Naming
 from tracekit.formats._builder.run import Run
@@ -23,13 +24,13 @@ class RunBuilder:
         name: str,
         version: int,
         scorer: str | None,
-        claims: Callable[[], dict[str, str]],
+        claims: Callable[[], Claims],
     ) -> None:
         self.scorer = scorer
         """The scorer that the user chose to decide, where a log has several."""
         self._log = log
         self._claims = claims
-        self._reader = {"format": name, "version": version}
+        self._reader: Record = {"format": name, "version": version}
         self._naming = Naming(log, name)
         self._has_begun = False
 
@@ -53,7 +54,7 @@ class RunBuilder:
 
         `key` tells it from the other runs of this log; without one, its record's content does.
         `identity` tells it from every other run anywhere, and lets it be found again when its log
-        has been written anew. A later reading of a run replaces the earlier one.
+        has been written anew. A later reading of a run adds to it or corrects it.
 
         A file that is one run and has no id gives its `content`, so that a copy is the same run
         wherever it lies, and its `opening`, which stays the same while it grows.
@@ -87,9 +88,8 @@ class RunBuilder:
             self._log._emit(item)
         self._log._report_damage()
 
-    def _claim(self, holder: str, name: str, free: bool) -> bool:
-        holders = self._claims()
-        return (holders.setdefault(name, holder) if free else holders.get(name)) == holder
+    def _claim(self, holder: str, name: str, free: bool, forked_at: str) -> bool:
+        return self._claims().claim(holder, name, free, forked_at)
 
     def _store(self, run: Run, names: Names, line: int) -> None:
         events: list[Record] = [
@@ -99,18 +99,22 @@ class RunBuilder:
                 "event_type": entry.event_type,
                 "timestamp": entry.at,
                 "payload": present(entry.payload),
-                "metadata": {"run_id": names.run_id, "seq": seq},
+                "metadata": {"run_id": names.run_id, "seq": seq}
+                | ({"source_id": entry.source_id} if entry.source_id else {}),
             }
             for seq, entry in enumerate(run._finished())
         ]
         texts = list(map(encode, events))
         digest = hashlib.sha256(b"".join(texts)).hexdigest()[:20]
         marks = {"digest": digest, "lasting_id": names.lasting_id, "opening_id": names.opening_id}
-        reading = self._reader | present(marks)
+        reading = self._reader | present(marks | {"forked_at": run.forked_at})
+        holder = names.lasting_id or names.run_id
+        if run._claims and (forks := self._claims().taken_from.pop(holder, None)):
+            reading["takes_from"] = sorted(forks)
         if names.opening_id and not (self._log.is_whole and run._has_ended):
             reading["is_partial"] = True
         events[0]["metadata"]["reading"] = reading
         texts[0] = encode(events[0])
-        # One block, since a reading replaces another only as a whole.
+        # One block, since a reading is merged with another only as a whole.
         for item in as_block(texts, line):
             self._log._emit(item)

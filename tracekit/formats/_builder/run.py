@@ -1,6 +1,7 @@
 """The part of the run builder that records one run: its agents, its grades and its ending."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 from tracekit.formats._builder.agent import Agent, Aside, usage_fields
@@ -13,7 +14,7 @@ from tracekit.formats.fields import Record
 class Run:
     """One sample in one trial, or one conversation. Its attributes can be set until it ends."""
 
-    def __init__(self, claim: Callable[[str, bool], bool]) -> None:
+    def __init__(self, claim: Callable[[str, bool, str], bool]) -> None:
         self.task: str | int | None = None
         self.trial: int | None = None
         self.architecture: str | None = None
@@ -26,6 +27,8 @@ class Run:
         """Whatever else of the source is worth keeping. It stays in the `run_start` event."""
         self.started_at: Time = None
         self.ended_at: Time = None
+        self.forked_at: str | None = None
+        """For a log that starts with a copy of another: when it was made, as ISO 8601 in UTC."""
         self._claim = claim
         self._discarded = False
         self._claims: dict[str, None] = {}
@@ -76,8 +79,12 @@ class Run:
         checks: Iterable[Check] = (),
         decides: bool = True,
         failure_class: str | None = None,
+        at: Time = None,
     ) -> None:
-        """One scorer's result. The last one that `decides` is the run's verdict."""
+        """One scorer's result. The last one that `decides` is the run's verdict.
+
+        `at` is when it was given, which tells a rescored log from an older copy.
+        """
         if passed is not None and passed not in (True, False):
             raise TypeError(f"`passed` is {passed!r}, and must be True, False or None")
         passed = None if passed is None else bool(passed)
@@ -92,6 +99,8 @@ class Run:
             decides=None if decides else False,
             failure_class=failure_class,
         )
+        with suppress(ValueError):
+            self._closing[-1].at = instant(at)
 
     def reference(
         self,
@@ -157,8 +166,11 @@ class Run:
 
         It is true in the first run of this format that claims the name, also when that run is read
         again, and false in every other. Without `free`, it only keeps a name that the run holds.
+
+        A run takes a name back from a fork with a later `forked_at`, and with it the model call
+        that has the name as its `id`.
         """
-        if granted := self._claim(name, free):
+        if granted := self._claim(name, free, self.forked_at or ""):
             self._claims[name] = None
         return granted
 
@@ -171,7 +183,7 @@ class Run:
         return self._ending.get("why") != "unfinished"
 
     def _close_with(self, event_type: str, **payload: Any) -> None:
-        self._closing.append(Entry(event_type, self._start, payload))
+        self._closing.append(Entry(event_type, self._start, payload, role=event_type))
 
     def _finished(self) -> Iterator[Entry]:
         why = self._ending.get("why")
@@ -187,9 +199,13 @@ class Run:
         if not self._agents and why in (None, "limit"):
             self._entries.append(Entry("run_finish", self._start, {}, self.ended_at))
         if self._ending:
-            self._entries.append(Entry("ending", self._start, self._ending, self.ended_at))
+            self._entries.append(
+                Entry("ending", self._start, self._ending, self.ended_at, role="ending")
+            )
         self._start.at = self.started_at or first.at
+        can_grow = False
         for entry in numbered(self._entries):
+            can_grow |= entry.source_id is not None
             # An event with such a time would be refused, and the run would lack a call.
             try:
                 entry.at = instant(entry.at)
@@ -211,4 +227,4 @@ class Run:
         }
         # They point back at this run, which would wait for the garbage collector.
         self._agents.clear()
-        return numbered(self._entries + self._closing)
+        return numbered(self._entries + self._closing, can_grow=can_grow)

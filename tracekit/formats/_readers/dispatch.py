@@ -11,6 +11,7 @@ from typing import IO, Any, TypeVar, cast
 
 from tracekit.errors import TracekitError
 from tracekit.formats._builder.builder import RunBuilder
+from tracekit.formats._builder.claims import Claims
 from tracekit.formats._format import Format
 from tracekit.formats._io.blocks import BLOCK_BYTES, BadRecord, HalfWritten, Item, Reject, Skipped
 from tracekit.formats._io.glance import first_objects
@@ -39,8 +40,8 @@ class FileReader:
 
     input_format: str | None = None
     scorer: str | None = None
-    # By format, the run that holds each name that `Run.claim` was given in earlier ingests.
-    stored_claims: Callable[[str], dict[str, str]] = lambda name: {}
+    # By format, what `Run.claim` granted in earlier ingests.
+    stored_claims: Callable[[str], Claims] = lambda name: Claims()
     # Formats whose `recognises` or `home` raised, and what it raised.
     _faults: dict[str, str] = field(default_factory=dict)
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
@@ -97,7 +98,7 @@ class FileReader:
             is_silent = False
             emit(item)
 
-        def claims() -> dict[str, str]:
+        def claims() -> Claims:
             return log.once((FileReader, found.name), lambda: self.stored_claims(found.name))
 
         log._reading.emit = noted

@@ -1,7 +1,6 @@
 """Where Claude Code keeps a conversation's sub-agents, and what else is in its folder."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from tracekit.formats import Log
@@ -47,17 +46,25 @@ def session_log(log: Log, session: str | None) -> Log | None:
     return log.neighbour(f"{Path(session).name}.jsonl") if session else None
 
 
-def sub_agents_of(log: Log) -> Iterator[Log]:
+def sub_agents_of(log: Log, session: str) -> dict[str, list[Log]]:
+    """Each sub-agent's log, by its name. One that was rotated or copied has several pieces."""
+
     def beside() -> dict[str | None, list[str]]:
         names: dict[str | None, list[str]] = {}
-        for file in files_under(log, ".", depth=0):
-            if is_sub_agent(file) and file.name.endswith(".jsonl"):
-                names.setdefault(word(file.first, "sessionId"), []).append(file.name)
+        for file in filter(_is_sub_agents_log, files_under(log, ".", depth=0)):
+            names.setdefault(word(file.first, "sessionId"), []).append(file.path.name)
         return names
 
-    session = log.name.removesuffix(".jsonl")
-    flat = log.once(("claude sub-agents", log.path.parent), beside, watch=False).get(session, [])
-    yield from filter(None, map(log.neighbour, flat))
-    for file in files_under(log, f"{session}/subagents", depth=3):
-        if is_sub_agent(file) and file.name.endswith(".jsonl"):
-            yield file
+    if is_sub_agent(log):
+        return {}
+    name = Path(session).name if session in log.name else log.name.removesuffix(".jsonl")
+    flat = log.once(("claude sub-agents", log.path.parent), beside, watch=False).get(name, [])
+    found = [*map(log.neighbour, flat), *files_under(log, f"{name}/subagents", depth=3)]
+    pieces: dict[str, list[Log]] = {}
+    for file in filter(_is_sub_agents_log, filter(None, found)):
+        pieces.setdefault(file.name.partition(".")[0], []).append(file)
+    return pieces
+
+
+def _is_sub_agents_log(file: Log) -> bool:
+    return is_sub_agent(file) and ".meta.json" not in file.name

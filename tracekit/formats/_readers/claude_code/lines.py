@@ -1,12 +1,15 @@
 """The lines of one Claude Code log, as threads. A reply is spread over several lines."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from tracekit.formats import Incident, Log, Message, Usage, normalise, read_usage
+from tracekit.formats.documents import joined
 from tracekit.formats.fields import Record, amount, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread
 
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notification>", "<ide_")
 _INTERRUPTED = "[Request interrupted by user"
 # Anthropic's ids are longer than this. A gateway's shorter ones may recur.
@@ -18,6 +21,8 @@ class Lines:
     # A thread's key is None for the conversation itself.
     threads: dict[str | None, Thread] = field(default_factory=dict)
     sessions: dict[str, None] = field(default_factory=dict)
+    # By the session that lines say they were first written in, the time of the first one.
+    began_at: dict[str | None, str] = field(default_factory=dict)
     labels: Record = field(default_factory=dict)
     # By sub-agent: the call that started it, and the final usage of its last reply.
     started_by: dict[str | None, str | None] = field(default_factory=dict)
@@ -26,12 +31,17 @@ class Lines:
     totals: Record = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
 
+    def session(self, log: Log) -> str:
+        stem = log.name.removesuffix(".jsonl")
+        is_named = stem in self.sessions or _UUID.fullmatch(stem) or not self.sessions
+        return stem if is_named else next(reversed(self.sessions))
 
-def read_lines(log: Log) -> Lines:
+
+def read_lines(*pieces: Log) -> Lines:
     lines = Lines()
     said: dict[str | None, list[Record]] = defaultdict(list)
     chains: dict[str | None, str | None] = {}
-    for line in log.records():
+    for line in joined(pieces):
         kind, uuid = word(line, "type"), word(line, "uuid")
         if uuid and uuid in chains:
             continue
@@ -66,6 +76,9 @@ def _note(line: Record, lines: Lines) -> None:
     ):
         if session:
             lines.sessions[session] = lines.sessions.pop(session, None)
+    if at := word(line, "timestamp"):
+        origin = word(section(line, "forkedFrom"), "sessionId")
+        lines.began_at.setdefault(origin or word(line, "sessionId", "session_id"), at)
     for label, key in (("project", "cwd"), ("git_branch", "gitBranch"), ("version", "version")):
         if value := word(line, key):
             lines.labels.setdefault(label, value)

@@ -1,11 +1,11 @@
 """Claude Code: a conversation's log, with the logs of its sub-agents, is one run."""
 
-import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from tracekit.formats import Agent, Format, Log, Message, Run, RunBuilder, ToolRequest, Usage
 from tracekit.formats._readers.claude_code import files
+from tracekit.formats._readers.claude_code.forks import drop_copies
 from tracekit.formats._readers.claude_code.lines import Lines, read_lines
 from tracekit.formats.documents import side_document
 from tracekit.formats.fields import Record, amount, objects, section, word
@@ -13,7 +13,6 @@ from tracekit.formats.threads import Reply, Thread, start
 
 _NAME = "claude-code"
 _DELEGATING_TOOLS = ("Task", "Agent")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def _recognises(log: Log) -> bool:
@@ -31,17 +30,19 @@ def _read(log: Log, runs: RunBuilder) -> None:
     if files.is_own_file(log):
         log.skip("is one of Claude Code's own files, and holds no conversation")
         return
-    lines, stem = read_lines(log), log.name.removesuffix(".jsonl")
-    is_named = stem in lines.sessions or _UUID.fullmatch(stem) or not lines.sessions
-    session = stem if is_named else next(reversed(lines.sessions))
-    # A sub-agent whose conversation is gone must not replace what was read of that.
-    with runs.run(identity=[session, stem] if files.is_sub_agent(log) else session) as run:
+    lines = read_lines(log)
+    session = lines.session(log)
+    with runs.run(identity=session) as run:
+        if files.is_sub_agent(log):
+            # Its conversation's log is gone, and may have been stored.
+            own, lines = lines, Lines()
+            _add_sub_agent(lines, log, own)
         main = lines.threads.pop(None, Thread())
-        if files.is_sub_agent(log) and len(lines.threads) == 1 and not main.steps:
-            main = lines.threads.popitem()[1]
-        _add_sub_agents(log, lines)
+        for pieces in files.sub_agents_of(log, session).values():
+            _add_sub_agent(lines, pieces[0], read_lines(*pieces))
+        _complete_usage(lines)
         had_replies = any(thread.replies for thread in (main, *lines.threads.values()))
-        is_whole = _drop_copies(run, log, lines, session, main)
+        is_whole = drop_copies(run, log, lines, session, main)
         workers = {key: thread for key, thread in lines.threads.items() if thread.replies}
         if not (main.replies or workers):
             if not had_replies:
@@ -57,55 +58,26 @@ def _read(log: Log, runs: RunBuilder) -> None:
             run.totals(_stated_usage(lines.totals), partial=True)
 
 
-def _add_sub_agents(log: Log, lines: Lines) -> None:
-    for file in files.sub_agents_of(log):
-        own, stem = read_lines(file), file.name.removesuffix(".jsonl")
-        about = side_document(file.neighbour(f"{stem}.meta.json"))
-        lines.started_by |= own.started_by
-        lines.last_usage |= own.last_usage
-        lines.unread += own.unread
-        lines.labels = own.labels | lines.labels
-        for key, thread in own.threads.items():
-            key = key or stem.removeprefix("agent-")
-            lines.threads[key], thread.name = thread, word(about, "agentType")
-            if call_id := word(about, "toolUseId"):
-                lines.started_by.setdefault(key, call_id)
+def _add_sub_agent(lines: Lines, file: Log, own: Lines) -> None:
+    stem = file.name.partition(".")[0]
+    about = side_document(file.neighbour(f"{stem}.meta.json"))
+    lines.started_by |= own.started_by
+    lines.last_usage |= own.last_usage
+    lines.unread += own.unread
+    lines.labels = own.labels | lines.labels
+    for key, thread in own.threads.items():
+        key = key or stem.removeprefix("agent-")
+        lines.threads[key], thread.name = thread, word(about, "agentType")
+        if call_id := word(about, "toolUseId"):
+            lines.started_by.setdefault(key, call_id)
+
+
+def _complete_usage(lines: Lines) -> None:
     for key, thread in lines.threads.items():
         # A sub-agent's log is often written before its last reply's output is counted.
         final, last = lines.last_usage.get(key), thread.replies and thread.replies[-1].message
         if final and last and last.usage and last.usage.input == final.input:
             last.usage = replace(last.usage, output=max(last.usage.output or 0, final.output or 0))
-
-
-def _drop_copies(run: Run, log: Log, lines: Lines, session: str, main: Thread) -> bool:
-    """Returns whether the conversation began in this log."""
-    in_originals: set[str] = set()
-    for other in lines.sessions:
-        if other != session and (original := files.session_log(log, other)):
-            in_originals |= _reply_names(original, session)
-    seen: set[str] = set()
-
-    def is_own(reply: Reply) -> bool:
-        is_new = reply.name not in seen
-        seen.add(reply.name)
-        # History goes to its original if that is at hand, and else to the first run that has it.
-        return is_new and run.claim(reply.name, free=reply.name not in in_originals)
-
-    is_whole = main.keep(is_own)
-    for thread in lines.threads.values():
-        thread.keep(is_own)
-    return is_whole
-
-
-def _reply_names(original: Log, copied_by: str) -> set[str]:
-    def read() -> tuple[set[str], set[str]]:
-        lines = read_lines(original)
-        names = {reply.name for thread in lines.threads.values() for reply in thread.replies}
-        return names, set(lines.sessions)
-
-    names, sessions = original.once(("claude replies", original.path), read)
-    # Two logs that each name the other must not both give way.
-    return set() if copied_by in sessions else names
 
 
 def _play(
@@ -121,15 +93,16 @@ def _play(
         is_compaction = str(key).startswith("acompact")
         name = kind or thread.name or ("compaction" if is_compaction else "sub-agent")
         caller = calls[call_id] if call_id and call_id in calls else agent
-        calls |= thread.play(run, caller.delegate(name, prompt=prompt, model=thread.model))
+        calls |= thread.play(run, caller.delegate(name, prompt=prompt, model=thread.model, id=key))
         tasks |= _tasks(thread)
     results = {step.call_id: step for step in main.steps if isinstance(step, Message)}
     for call_id, task in tasks.items():
         result = results.get(call_id)
         if result and not result.failed and not _argument(task, "resume"):
-            run.unread("the missing log of a sub-agent", actions=True)
             name = _argument(task, "subagent_type") or "sub-agent"
-            calls[call_id].delegate(name, prompt=_argument(task, "prompt")).finish(result.text)
+            worker = calls[call_id].delegate(name, prompt=_argument(task, "prompt"))
+            worker.log_is_missing()
+            worker.finish(result.text)
 
 
 def _tasks(thread: Thread) -> dict[str | None, ToolRequest]:

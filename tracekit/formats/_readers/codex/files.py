@@ -1,6 +1,7 @@
 """How Codex's logs belong together: a sub-agent's names its parent, and a fork's its original."""
 
 import os
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ from tracekit.formats.documents import files_under
 from tracekit.formats.fields import Record, section, word
 
 _ROOTS = ("sessions", "archived_sessions")
+_NAME = re.compile(r"rollout-.*?-([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
 _OLD_HEADER = {"id", "timestamp", "instructions", "git", "cwd", "model", "user", "version"}
 
 
@@ -17,14 +19,14 @@ _OLD_HEADER = {"id", "timestamp", "instructions", "git", "cwd", "model", "user",
 class Sessions:
     """Every log of a Codex folder, by its thread's id."""
 
-    paths: dict[str | None, Path] = field(default_factory=dict)
+    paths: dict[str | None, list[Path]] = field(default_factory=dict)
     parents: dict[str | None, str | None] = field(default_factory=dict)
     originals: dict[str | None, str | None] = field(default_factory=dict)
     children: dict[str | None, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def log(self, beside: Log, thread: str | None) -> Log | None:
-        path = self.paths.get(thread)
-        return beside.neighbour(path) if path else None
+    def logs(self, beside: Log, thread: str | None) -> list[Log]:
+        """A thread may go on in further files, and a log may have been rotated or copied."""
+        return list(filter(None, map(beside.neighbour, self.paths.get(thread, []))))
 
 
 def header_of(first: Record) -> Record:
@@ -33,6 +35,14 @@ def header_of(first: Record) -> Record:
         return section(first, "payload")
     header = section(first, "session") if "items" in first else first
     return header if {"id", "timestamp", "instructions"} <= set(header) <= _OLD_HEADER else {}
+
+
+def thread_of(log: Log) -> str | None:
+    """A piece of a rotated log has no header, and its name has the thread's id."""
+    if header := header_of(log.first):
+        return word(header, "id")
+    named = _NAME.match(log.name)
+    return named[1] if named and {"type", "payload"} <= log.first.keys() else None
 
 
 def spawn_of(header: Record) -> Record:
@@ -49,11 +59,13 @@ def sessions_around(log: Log) -> Sessions:
     def find() -> Sessions:
         found = Sessions()
         for file in (file for root in roots for file in files_under(log, root, depth=3)):
-            header = header_of(file.first) if file.name.endswith(".jsonl") else {}
-            if thread := word(header, "id"):
-                found.paths[thread] = file.path
-                found.originals[thread] = word(header, "forked_from_id")
-                found.parents[thread] = word(spawn_of(header), "parent_thread_id")
+            if thread := ".jsonl" in file.name and thread_of(file):
+                found.paths.setdefault(thread, []).append(file.path)
+                header = header_of(file.first)
+                original = word(header, "forked_from_id")
+                parent = word(spawn_of(header), "parent_thread_id")
+                found.originals[thread] = found.originals.get(thread) or original
+                found.parents[thread] = found.parents.get(thread) or parent
         for child, parent in found.parents.items():
             if child and parent:
                 found.children[parent].append(child)
@@ -63,13 +75,10 @@ def sessions_around(log: Log) -> Sessions:
 
 
 def conversation_of(log: Log) -> Log | None:
-    """The log of the conversation that a sub-agent works for."""
-    header = header_of(log.first)
-    if not word(spawn_of(header), "parent_thread_id"):
-        return None
-    sessions, chain = sessions_around(log), [word(header, "id")]
+    """The first log of this thread or, for a sub-agent, of the conversation that it works for."""
+    sessions, chain = sessions_around(log), [thread_of(log)]
     while (parent := sessions.parents.get(chain[-1])) in sessions.paths:
         if parent in chain:
             return None
         chain.append(parent)
-    return sessions.log(log, chain[-1]) if chain[1:] else None
+    return next(iter(sessions.logs(log, chain[-1])), None)

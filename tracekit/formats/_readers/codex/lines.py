@@ -8,7 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from tracekit.formats import Incident, Log, Message, Usage, normalise
-from tracekit.formats._readers.codex.files import Sessions, header_of
+from tracekit.formats._readers.codex.files import Sessions, header_of, thread_of
+from tracekit.formats.documents import joined
 from tracekit.formats.fields import Record, amount, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread
 
@@ -44,10 +45,13 @@ class _Response:
 
 
 class Rollout:
-    def __init__(self, log: Log, sessions: Sessions) -> None:
-        self.header = header_of(log.first)
-        self.id = word(self.header, "id") or log.name
+    def __init__(self, pieces: list[Log], sessions: Sessions) -> None:
+        headers = list(filter(None, (header_of(piece.first) for piece in pieces)))
+        self.header = min(headers, key=lambda header: str(header.get("timestamp")), default={})
+        self.id = thread_of(pieces[0]) or pieces[0].name
         self.original = word(self.header, "forked_from_id")
+        # Without its start, the first running total includes calls that are elsewhere.
+        self._has_start = bool(self.header) and not self.header.get("history_base")
         # The call that started each sub-agent, by its thread's id or by its path.
         self.started_by: dict[str | None, str | None] = {}
         self._steps: list[Message | _Response] = []
@@ -61,7 +65,7 @@ class Rollout:
         self._model = word(self.header, "model")
         self._asked_at: str | None = None
         self._error: str | None = None
-        for line in _lines(log):
+        for line in _lines(pieces):
             self._read(line, word(line, "timestamp"))
         self.thread = Thread(list(self._finished(self._lineage(sessions))), error=self._error)
 
@@ -159,7 +163,10 @@ class Rollout:
         response = self._counted
         if not (response and response.response_id and not response.total and response.used == used):
             response = self._charge(used, at)
-        response.total, response.added = total, used if self.original and not before else added
+        response.total, response.added = (
+            total,
+            added if before or (self._has_start and not self.original) else used,
+        )
 
     def _record(self, record: Record, at: str | None) -> None:
         """Newer versions also note each response's usage, and only so a compaction's."""
@@ -219,7 +226,8 @@ class Rollout:
             mark = step.total or step.response_id or content_mark(reply)
             name = hashlib.sha256(repr((lineage, mark, step.used)).encode()).hexdigest()[:20]
             is_call = bool(step.used) or not self._counted
-            yield Reply(name, reply, step.started_at, is_call, _usage(step.added or step.used))
+            stated = _usage(step.added or step.used)
+            yield Reply(name, reply, step.started_at, is_call, stated, bool(step.used))
             yield from results
 
 
@@ -227,8 +235,8 @@ def content_mark(reply: Message) -> object:
     return tuple(request.id for request in reply.tool_calls) or reply.text
 
 
-def _lines(log: Log) -> Iterator[Record]:
-    for record in log.records():
+def _lines(pieces: list[Log]) -> Iterator[Record]:
+    for record in joined(pieces):
         yield from (
             objects(record["items"]) if "session" in record and "items" in record else [record]
         )

@@ -2,27 +2,31 @@
 
 from functools import partial
 
-from tracekit.formats import Agent, Format, Log, Run, RunBuilder, Usage
+from tracekit.formats import Agent, Format, Log, Run, RunBuilder, ToolCall, Usage
 from tracekit.formats._readers.codex.files import (
     Sessions,
     conversation_of,
     header_of,
     sessions_around,
     spawn_of,
+    thread_of,
 )
 from tracekit.formats._readers.codex.lines import Rollout, content_mark
 from tracekit.formats.fields import section, word
-from tracekit.formats.threads import Reply, start
+from tracekit.formats.threads import Reply, Thread, start
 
 _NAME = "codex"
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
     sessions = sessions_around(log)
-    main = Rollout(log, sessions)
-    # A log that builds on an earlier one, and does not copy it, must not replace that.
-    identity = [main.id, log.name] if main.header.get("history_base") else main.id
-    with runs.run(identity=identity) as run:
+    pieces = sessions.logs(log, thread_of(log))
+    main = Rollout(pieces if len(pieces) > 1 else [log], sessions)
+    # A sub-agent whose conversation's log is gone still belongs to that run.
+    parent = word(spawn_of(main.header), "parent_thread_id")
+    is_worker = parent is not None and parent not in sessions.paths
+    with runs.run(identity=parent if is_worker else main.id) as run:
+        run.forked_at = word(main.header, "timestamp") if main.original and not is_worker else None
         family = _family(log, main, sessions)
         had_replies = bool(main.thread.replies)
         _drop_copies(run, log, family, sessions)
@@ -36,9 +40,13 @@ def _read(log: Log, runs: RunBuilder) -> None:
             "project": word(main.header, "cwd"),
             "git_branch": word(section(main.header, "git"), "branch"),
             "version": word(main.header, "cli_version"),
-            "session_id": main.id,
+            "session_id": parent if is_worker else main.id,
         }
-        _play(run, start(run, _NAME, main.thread, threads), main, family, sessions)
+        if is_worker:
+            agent = _delegate(start(run, _NAME, Thread(), threads), main)
+        else:
+            agent = start(run, _NAME, main.thread, threads)
+        _play(run, agent, main, family, sessions)
         _state_totals(run, [reply for thread in threads for reply in thread.replies])
 
 
@@ -47,8 +55,8 @@ def _family(log: Log, main: Rollout, sessions: Sessions) -> dict[str, Rollout]:
     family, pending = {main.id: main}, [main.id]
     for parent in pending:
         for child in sessions.children.get(parent, []):
-            if child not in family and (file := sessions.log(log, child)):
-                family[child] = Rollout(file, sessions)
+            if child not in family and (pieces := sessions.logs(log, child)):
+                family[child] = Rollout(pieces, sessions)
                 pending.append(child)
     return family
 
@@ -74,10 +82,12 @@ def _marks(rollout: Rollout) -> set[object]:
 
 
 def _marks_of_original(log: Log, fork: Rollout, sessions: Sessions) -> set[object]:
-    original = sessions.log(log, fork.original)
-    if original is None or fork.original == fork.id:
+    original = sessions.logs(log, fork.original)
+    if not original or fork.original == fork.id:
         return set()
-    return log.once(("codex replies", original.path), lambda: _marks(Rollout(original, sessions)))
+    return log.once(
+        ("codex replies", original[0].path), lambda: _marks(Rollout(original, sessions))
+    )
 
 
 def _play(
@@ -90,21 +100,19 @@ def _play(
     for child in sessions.children.get(rollout.id, []):
         if not (worker := family.get(child)) or worker is next(iter(family.values())):
             continue
-        about, thread = spawn_of(worker.header), worker.thread
+        about = spawn_of(worker.header)
         call_id = rollout.started_by.get(child) or rollout.started_by.get(word(about, "agent_path"))
         caller = calls[call_id] if call_id and call_id in calls else agent
         spawns.discard(call_id)
-        name = word(about, "agent_nickname", "agent_role") or "sub-agent"
-        _play(
-            run,
-            caller.delegate(name, prompt=thread.prompt, model=thread.model),
-            worker,
-            family,
-            sessions,
-        )
-    for call_id in spawns:
-        run.unread("the missing log of a sub-agent", actions=True)
-        calls[call_id].delegate("sub-agent")
+        _play(run, _delegate(caller, worker), worker, family, sessions)
+    for call_id in sorted(spawns, key=str):
+        calls[call_id].delegate("sub-agent").log_is_missing()
+
+
+def _delegate(caller: Agent | ToolCall, worker: Rollout) -> Agent:
+    name = word(spawn_of(worker.header), "agent_nickname", "agent_role") or "sub-agent"
+    thread = worker.thread
+    return caller.delegate(name, prompt=thread.prompt, model=thread.model, id=worker.id)
 
 
 def _state_totals(run: Run, replies: list[Reply]) -> None:
@@ -120,7 +128,7 @@ def _state_totals(run: Run, replies: list[Reply]) -> None:
 FORMAT = Format(
     _NAME,
     "Codex's logs (~/.codex/sessions)",
-    lambda log: bool(header_of(log.first)),
+    lambda log: bool(header_of(log.first) or thread_of(log)),
     _read,
     home=conversation_of,
 )

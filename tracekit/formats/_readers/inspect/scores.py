@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from tracekit.formats import Run
-from tracekit.formats.fields import Record
+from tracekit.formats.fields import Record, objects, section, word
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
@@ -53,6 +54,7 @@ class Scoring:
         if scores and self._chosen and deciding is None:
             names = ", ".join(score.name for score in scores)
             run.unread(f"the scorer {self._chosen}, since the sample has only {names}")
+        scored_at = _scored_at(sample)
         for score in scores:
             number = _number(score.value)
             # NaN, or null, is how a scorer says that it gave no score.
@@ -69,6 +71,7 @@ class Scoring:
                 answer=score.stated.get("answer"),
                 reason=score.stated.get("explanation") or score.stated.get("reason"),
                 decides=score is deciding and stands,
+                at=scored_at,
             )
 
     def _scores(self, sample: Record) -> Iterator[_Score]:
@@ -86,6 +89,24 @@ class Scoring:
         scorer, key = self._headline.get("scorer"), self._headline.get("score")
         own = [each for each in scores if scorer in (None, each.scorer)]
         return next((each for each in own if key in (each.key, each.name)), own[0] if own else None)
+
+
+def _scored_at(sample: Record) -> str | None:
+    """Scoring a sample again, editing a score and invalidating it each leave their time."""
+    events = objects(sample.get("events"))
+    marks = [event for event in events if event.get("event") in ("score", "score_edit")]
+    for score in objects(list(section(sample, "scores").values())):
+        marks += [section(edit, "provenance") for edit in objects(score.get("history"))]
+    marks.append(section(sample, "invalidation"))
+    return max(
+        filter(None, (word(mark, "timestamp") for mark in marks)), key=_instant, default=None
+    )
+
+
+def _instant(time: str) -> float:
+    with suppress(ValueError):
+        return datetime.fromisoformat(time).timestamp()
+    return 0
 
 
 def _number(value: Any) -> float | None:
