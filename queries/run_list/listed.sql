@@ -1,6 +1,6 @@
 -- The selected runs as the pages list them. `severity` puts failures first. A run that did not fail
 -- has no cause, so its first finding is shown in that place. In `searched`, a name that must match
--- whole stands between tabs, as `_analysis/run_terms.py` asks for it.
+-- whole stands between tabs, as `_analysis/matching.py` asks for it.
 with seen as (
     select
         run_id,
@@ -25,11 +25,11 @@ select
     duration_s, simulated, coalesce(tags, []) as tags,
     list_position(['fail', 'incomplete', 'ungraded', 'pass'], outcome) as severity,
     case when run_id in (select run_id from violations) then 'violated' else 'clean' end as audit,
-    lower(concat_ws(chr(9), run_id, parse_filename(source), architecture, task, model, outcome,
+    translate(lower(concat_ws(chr(9), run_id, parse_filename(source), architecture, task, model, outcome,
         _selected.failure_class, cause, replace(cause, '_', ' '), kinds, agent, subject,
         left(evidence, 300), left(labels, 300), remarks,
         'task:' || regexp_replace(task, '^(?i:task[ _-]?)?0*(\d+)$', '\1'), 'trial:' || trial,
-        'tag:' || nullif(array_to_string(tags, chr(9) || 'tag:'), ''), '')) as searched
+        'tag:' || nullif(array_to_string(tags, chr(9) || 'tag:'), ''), '')), '‘’“”„', '''''"""') as searched
 from _selected
 left join failures using (run_id)
 left join seen using (run_id)

@@ -1,28 +1,22 @@
--- The texts of the selected runs that match, each once, without the text itself.
-with matching as materialized (
+-- The texts of the selected runs that match, each once, without the text itself. A report file asks
+-- for the $repeats too, and drops them when it searches (`foundHere` in search.js).
+with hits as materialized (
     select
         * exclude (text),
-        hash(text) as words,
+        -- A request repeats its call, and a hand-off repeats a message.
+        if(source in ('call', 'request'), hash(reply_id, tool_name), hash(text)) >> 12 as twin,
         layers_to_match(text) as layers
     from _texts
-    where ($role::varchar is null or role = $role or part = $role)
+    where ($role::varchar is null or (role = $role or part = $role) and source <> 'answer')
         and regexp_matches(text, getvariable('sieve'))
         and run_id in (select run_id from _selected)
-),
+)
 
-hits as (from matching where layers is not null)
-
-select * exclude (words)
-from (
-    from hits where source not in ('request', 'handoff', 'answer')
-    union all
-    from (from hits where source = 'request')
-    anti join (from hits where source = 'call') using (run_id, reply_id, tool_name)
-    union all
-    from (from hits where source = 'handoff')
-    anti join (from hits where source = 'message') using (run_id, words)
+from hits
+where layers is not null
+qualify $repeats or case
     -- A run's answer nearly always repeats a message, so it counts only where nothing else does.
-    union all
-    from (from hits where source = 'answer' and $role is null)
-    anti join (from hits where source <> 'answer') using (run_id)
-);
+    when source = 'answer' then count(*) over (partition by run_id) = 1
+    when source in ('request', 'handoff')
+        then not bool_or(source in ('call', 'message')) over (partition by run_id, twin)
+    else true end;

@@ -1,4 +1,5 @@
 -- The first $each of the `_hits` in each of $runs, in that order, with the words around the match.
+-- The run $but has all of its hits.
 with shown_runs as materialized (
     select unnest(ids) as run_id, generate_subscripts(ids, 1) as place
     from (select from_json($runs, '["varchar"]') as ids)
@@ -47,12 +48,12 @@ shown as materialized (
     join shown_runs using (run_id)
     left join answered using (run_id, source, n)
     left join replies using (run_id, reply_id)
-    qualify coalesce(rank <= $each, true)
+    qualify coalesce(rank <= $each, true) or run_id = $but
 ),
 
 layered as (
     select
-        shown.*,
+        shown.*, text,
         case layers when 0 then text when 1 then unescaped(text)
             when 2 then unescaped(unescaped(text))
             else unescaped(unescaped(unescaped(text))) end as matched,
@@ -94,7 +95,7 @@ select
         '/run?id=', url_encode(run_id),
         coalesce('&turn=' || seq, '&at=' || url_encode(event_id)), '&mark=', url_encode(mark)
     ) as link,
-    before, after, run_hits
+    before, after, run_hits, text, source, twin
 from clipped
 join (select run_id, architecture, task, trial, outcome from runs) using (run_id)
 order by place, rank;

@@ -15,8 +15,8 @@ create or replace temp macro is_match(text) as regexp_matches(text, getvariable(
 
 -- How many layers must be undone before a text that passed the sieve matches; null if it never does.
 create or replace temp macro layers_to_match(text) as
-    case when not contains(text, '\') then 0
-        when is_match(text) then 0
+    case when is_match(text) then 0
+        when not contains(text, '\') then null
         when is_match(unescaped(text)) then 1
         when not contains(text, '\\') then null
         when is_match(unescaped(unescaped(text))) then 2

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.matching import terms_of
 from tracekit._analysis.ordering import natural_key, naturally
 from tracekit._analysis.report.overview import Scope
 from tracekit._analysis.run_ids import OF_RUNS, short_ids
-from tracekit._analysis.run_terms import terms_of
 from tracekit._analysis.search import ROLES, BadSearch, Search, define_hits, snippets
 from tracekit._analysis.selection import DEFAULT_GROUPS, Runs, select
 from tracekit._sql import Connection, Row, dicts, literal, queries
@@ -74,7 +74,7 @@ def _page(runs: Runs, facets: Sequence[str], asked: Mapping[str, str]) -> Listin
     run_ids = [run_id for (run_id,) in matching[(number - 1) * size : number * size]]
     found = _rows(runs, run_ids, "columns(lambda c: c !~ 'searched|facet_.*') from _listed")
     if search.text.strip() and run_ids:
-        _add_hits(connection, found)
+        _add_hits(connection, found, asked.get("all_hits", ""))
     return Listing([found[run_id] for run_id in run_ids], choices, selected, len(matching), number)
 
 
@@ -147,9 +147,9 @@ def _rows(runs: Runs, run_ids: Sequence[str], source: str, order: str = "run_id"
     return {row["run_id"]: row | {"short_id": short[row["run_id"]], "found": None} for row in rows}
 
 
-def _add_hits(connection: Connection, rows: Mapping[str, Row]) -> None:
+def _add_hits(connection: Connection, rows: Mapping[str, Row], all_of: str) -> None:
     shown = ("role", "part", "before", "match", "after", "link")
-    for hit in dicts(snippets(connection, list(rows), Listing.hits_a_run)):
+    for hit in dicts(snippets(connection, list(rows), Listing.hits_a_run, all_of)):
         row = rows[hit["run_id"]]
         row["found"] = row["found"] or {"count": hit["run_hits"], "hits": []}
         row["found"]["hits"].append({name: hit[name] for name in shown})

@@ -8,19 +8,18 @@ from dataclasses import dataclass
 import duckdb
 
 from tracekit._analysis.answer import Answer, answer
+from tracekit._analysis.matching import phrase_pattern
 from tracekit._analysis.ordering import naturally
 from tracekit._analysis.selection import Runs, Selection, select
-from tracekit._sql import Connection, Relation, cause_of, queries, scalar
+from tracekit._sql import Connection, Relation, cause_of, literal, queries, scalar
 from tracekit.errors import TracekitError
 
 # The last two are parts of what the assistant, or a simulated user, wrote.
 ROLES = ("system", "user", "assistant", "tool", "reasoning", "arguments")
 MOST_CHARS = 1000
-_FOR_DISPLAY = ("before", "after", "run_hits")
+_FOR_DISPLAY = ("before", "after", "run_hits", "text", "source", "twin")
 # Any letter case, and `^` and `$` at each line.
 _FLAGS = "(?im)"
-_ESCAPE = r"\\+(?:u[0-9a-f]{4}|.)"
-_PIECES = re.compile(r"(?P<plain>\w+)|(?P<space>\s+)|.", re.ASCII)
 
 
 class BadSearch(TracekitError):
@@ -64,16 +63,29 @@ def _runs_found(runs: Runs, search: Search) -> list[str]:
 
 def define_hits(runs: Runs, search: Search) -> None:
     """Defines `_hits`, one row for each text of the runs in `_selected` that matches."""
-    connection, role = runs.connection, _known_role(search.role)
-    for name, value in zip(("pattern", "sieve"), _patterns(connection, search), strict=True):
-        connection.execute(f"set variable {name} = ?", [_FLAGS + value])
-    connection.execute(queries.text("search/texts"))
-    hits = runs.text(queries.text("search/hits"))
-    connection.execute(f"create or replace temp table _hits as {hits}", {"role": role})
+    _define_hits(runs, *_patterns(runs.connection, search), _known_role(search.role), False)
 
 
-def snippets(connection: Connection, run_ids: Sequence[str], each: int | None = None) -> Relation:
-    parameters = {"runs": json.dumps(list(run_ids)), "each": each}
+def all_texts(connection: Connection, run_ids: Sequence[str]) -> Relation:
+    """All that a search reads in these runs, for a report file. Each `link` ends in `mark=`."""
+    among = f"run_id in ({', '.join(map(literal, run_ids))})"
+    _define_hits(select(connection, Selection()).narrowed(among), "^", "^", None, True)
+    return snippets(connection, run_ids).select("run_id, role, part, text, link, source, twin")
+
+
+def _define_hits(runs: Runs, pattern: str, sieve: str, role: str | None, repeats: bool) -> None:
+    for name, value in (("pattern", pattern), ("sieve", sieve)):
+        runs.connection.execute(f"set variable {name} = ?", [_FLAGS + value])
+    runs.connection.execute(queries.text("search/texts"))
+    hits = f"create or replace temp table _hits as {runs.text(queries.text('search/hits'))}"
+    runs.connection.execute(hits, {"role": role, "repeats": repeats})
+
+
+def snippets(
+    connection: Connection, run_ids: Sequence[str], each: int | None = None, but: str = ""
+) -> Relation:
+    """At most `each` hits of each run, but all those of the run `but`."""
+    parameters = {"runs": json.dumps(list(run_ids)), "each": each, "but": but}
     return connection.sql(queries.text("search/snippets"), params=parameters)
 
 
@@ -93,18 +105,10 @@ def _patterns(connection: Connection, search: Search) -> tuple[str, str]:
     if search.regex:
         _check_regex(connection, text)
         return text, rf"\\|{text}"
-    pattern, sieve = zip(*map(_literal, _PIECES.finditer(text)), strict=True)
-    return "".join(pattern), "".join(sieve)
-
-
-def _literal(piece: re.Match[str]) -> tuple[str, str]:
-    if piece["plain"]:
-        return piece[0], piece[0]
-    if piece["space"]:
-        return r"[\s\pZ]+", rf"(?:[\s\pZ]|{_ESCAPE})+"
-    own = rf"\x{{{ord(piece[0]):x}}}"
-    # JSON spells a character beyond U+FFFF as two escapes.
-    return own, f"(?:{own}|{_ESCAPE * (1 + (ord(piece[0]) > 0xFFFF))})"
+    # JSON never escapes an ASCII letter or digit.
+    longest = max(re.findall("[A-Za-z0-9]+", text), key=len, default="")
+    pattern = phrase_pattern(text)
+    return pattern, phrase_pattern(longest) or rf"\\|{pattern}"
 
 
 def _check_regex(connection: Connection, pattern: str) -> None:

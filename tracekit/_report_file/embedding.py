@@ -3,11 +3,14 @@
 import base64
 import gzip
 import json
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from tracekit._analysis.diff import align
 from tracekit._analysis.run_ids import OF_RUNS, rows_by_run
+from tracekit._analysis.search import all_texts
 from tracekit._analysis.show import details
 from tracekit._analysis.show.transcript import Transcript, transcripts
 from tracekit._rendering.html import comparison_page, run_page, tree_page
@@ -24,6 +27,8 @@ _EVENTS_AT_ONCE = 50_000
 _OTHERS_A_RUN = 15
 # Bounds the time spent on comparisons beyond each run's first.
 _MOST_TURNS_COMPARED = 20_000
+# Of one run, packed. The pages clip a long text, but a search reads all of it.
+_MOST_SEARCHED_BYTES = 2_000_000
 # The tags around a view.
 _BYTES_A_VIEW = 50
 
@@ -61,6 +66,9 @@ class Embedding:
             runs = transcripts(self._connection, batch)
             trees = details.trees(self._connection, batch)
             nearest = {run.explanation["nearest_run_id"] for run in runs.values()} - {None, *runs}
+            texts = defaultdict(list)
+            for run_id, *text in all_texts(self._connection, batch).fetchall():
+                texts[run_id].append(text)
             known = runs | transcripts(self._connection, list(nearest))
             for run_id, run in runs.items():
                 frame = Frame(run, others[run_id])
@@ -74,6 +82,8 @@ class Embedding:
                     views |= self._comparison(frame, known[other])
                 if self._take(views):
                     self.embedded[run_id] = frame
+                    searched = json.dumps(texts[run_id], ensure_ascii=False)
+                    self._take({link("texts", id=run_id): searched}, _MOST_SEARCHED_BYTES)
                     self._event_ids[run_id] = tree_page.event_ids(trees[run_id])[:_PAYLOADS_A_RUN]
                 elif (misfits := misfits + 1) == _MOST_MISFITS:
                     return
@@ -128,13 +138,13 @@ class Embedding:
         link = self._site.link("compare", a=frame.run.facts["run_id"], b=other.facts["run_id"])
         return {link: comparison_page.render(self._site, align(frame.run, other), frame.others)}
 
-    def _take(self, views: Mapping[str, str]) -> bool:
+    def _take(self, views: Mapping[str, str], most: float = math.inf) -> bool:
         """All of the views, packed, if there is room for them."""
         packed = {
             link: base64.b64encode(gzip.compress(view.encode(), 6, mtime=0)).decode()
             for link, view in views.items()
         }
-        if fits := size(packed) <= self._room:
+        if fits := size(packed) <= min(self._room, most):
             self._room -= size(packed)
             self._packed |= packed
         return fits

@@ -2,9 +2,12 @@
 
 import base64
 import hashlib
+import json
 import re
 from functools import cache
 from pathlib import Path
+
+from tracekit._analysis.matching import PHRASE_PIECES, PHRASE_STEPS, TERM_STEPS
 
 _FOLDER = Path(__file__).parent / "static"
 # One module, in this order.
@@ -18,6 +21,7 @@ _SCRIPTS = (
     "run_filters",
     "runs",
     "tree",
+    "marks",
     "transcript",
     "notes",
     "triage",
@@ -33,7 +37,9 @@ def style() -> str:
 
 @cache
 def script() -> str:
-    return "\n".join((_FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
+    tables = json.dumps([PHRASE_STEPS, PHRASE_PIECES, TERM_STEPS])
+    files = ((_FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
+    return "\n".join([f"const [PHRASE_STEPS, PHRASE_PIECES, TERM_STEPS] = {tables};", *files])
 
 
 @cache

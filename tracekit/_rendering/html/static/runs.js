@@ -13,7 +13,8 @@ function drawHeldRows(rows, parameters) {
   if (isSearching(parameters)) {
     try {
       const [pattern, role] = [patternAsked(parameters), parameters.get("role")];
-      for (const row of matching) found.set(row, foundHere(runOfRow(row), pattern, role, dataset.hitsARun));
+      const most = (id) => (id === parameters.get("all_hits") ? Infinity : dataset.hitsARun);
+      for (const row of matching) found.set(row, foundHere(runOfRow(row), pattern, role, most(runOfRow(row))));
     } catch (error) {
       dataset.problem = error.message;
     }
@@ -69,11 +70,12 @@ function describeRows(parameters) {
   const [matching, total, page] = [dataset.matching, dataset.total, dataset.page].map(Number);
   const share = matching < total ? `${count(matching)} of ` : "";
   const where = served ? "" : " in this file";
-  find("#matches").textContent = `${share}${count(total)} run${total === 1 ? "" : "s"}${where}`;
+  const unread = isSearching(parameters) && heldRuns.filter((id) => !holdsView(linkTo("/texts", { id }))).length;
+  const limit = unread ? `. It had no room for the texts of ${count(unread)}, which tracekit serve can search.` : "";
+  find("#matches").textContent = `${share}${count(total)} run${total === 1 ? "" : "s"}${where}${limit}`;
   showTrouble(dataset.problem);
   find("#no-match").hidden = matching > 0 || Boolean(dataset.problem);
   find("#to-transcripts").hidden = !parameters.get("q") || isSearching(parameters);
-  find("#as-shown").hidden = served || !isSearching(parameters);
   for (const { dataset, parentElement } of findAll("[data-sort]")) {
     const orders = { [dataset.sort]: "ascending", [`-${dataset.sort}`]: "descending" };
     parentElement.ariaSort = orders[parameters.get("sort")] ?? null;
@@ -141,8 +143,7 @@ function startRuns() {
   function update(changes) {
     clearTimeout(typing);
     if (!form.isConnected) return;
-    parameters.delete("page");
-    for (const [name, value] of Object.entries({ regex: "", ...Object.fromEntries(new FormData(form)), ...changes })) {
+    for (const [name, value] of Object.entries({ regex: "", page: "", all_hits: "", ...Object.fromEntries(new FormData(form)), ...changes })) {
       if (value) parameters.set(name, value);
       else parameters.delete(name);
     }
@@ -156,8 +157,14 @@ function startRuns() {
     find("#matches").scrollIntoView();
   }
 
+  async function showAllHits(id) {
+    await update({ all_hits: id, page: parameters.get("page") });
+    const hits = findAll(LISTED_RUNS).find((link) => idOf(link) === id)?.closest("tr").nextElementSibling;
+    hits?.querySelectorAll("a")[find("#results").dataset.hitsARun]?.focus();
+  }
+
   function moveFocus(direction) {
-    const links = findAll(".runs tbody a");
+    const links = findAll(".runs tbody :is(a, button)");
     links[Math.max(links.indexOf(document.activeElement) + direction, 0)]?.focus();
   }
 
@@ -166,7 +173,7 @@ function startRuns() {
     next: () => turnPage(1),
     retry: refresh,
     "to-transcripts": () => {
-      form.elements.said.value = form.elements.q.value.replace(/^["“](.*)["”]$/, "$1");
+      form.elements.said.value = form.elements.q.value;
       form.elements.q.value = "";
       form.elements.said.focus();
       update();
@@ -194,6 +201,7 @@ function startRuns() {
   form.parentElement.onclick = ({ target }) => {
     const { sort } = target.dataset;
     if (sort) update({ sort: parameters.get("sort") === sort ? `-${sort}` : sort });
+    else if (target.matches(".more-hits")) showAllHits(runOfRow(target.closest("tr").previousElementSibling));
     else if (Object.hasOwn(actions, target.id)) actions[target.id]();
     else if (!target.closest("a") && getSelection().isCollapsed) {
       target.closest(".runs tbody tr")?.querySelector("a").click();

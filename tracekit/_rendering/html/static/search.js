@@ -1,56 +1,35 @@
-// Searching the transcripts. A server sends its hits; a file reads the run pages that it holds.
+// Searching the transcripts. A server sends its hits. A file holds the texts that a server would
+// read, and matches them by the tables of `_analysis/matching.py`.
 
 const [CHARS_BEFORE, CHARS_MATCHED, CHARS_AFTER] = [60, 200, 100];
-// Each text of a turn: where it is, what part of a message it is, and whose if not the turn's own.
-const TEXTS_OF_A_TURN = [
-  [".reasoning", "reasoning", "assistant"],
-  [".arguments", "arguments", "assistant"],
-  [".result", "text", "tool"],
-  [".words", "text"],
-];
-const ROLES_OF_TURNS = { user: "user", system: "system", context: "system", answer: "system" };
 
 // The texts of each run in the file, by its id, once they have been read.
 let heldTexts;
 let readingTexts;
 
-function textsOfTurn(turn) {
-  const kind = turn.className.match(/is-(\w+)/)[1];
-  const place = turn.id ? { turn: turn.id.replace("turn-", "") } : { step: turn.dataset.step };
-  // A sub-agent's heading stands beside its texts, not around them.
-  const holder = turn.matches("summary") ? turn.parentElement : turn;
-  const texts = TEXTS_OF_A_TURN.flatMap(([selector, part, role]) => {
-    let text = holder.querySelector(`:scope > ${selector}`)?.textContent;
-    if (part === "arguments" && (kind === "tool" || kind === "aside")) {
-      text = `${turn.querySelector("header b").textContent} ${text ?? ""}`;
-      if (kind === "aside") role = "user";
-    }
-    role ??= ROLES_OF_TURNS[kind] ?? "assistant";
-    return text ? [{ place, role, part, text: text.trim() }] : [];
-  });
-  return ["verdict", "stop", "error"].includes(kind) ? [] : texts;
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const rewritten = (typed, steps) =>
+  steps.reduce((text, [from, to]) => text.replace(new RegExp(from, "gu"), to.replace(/\\(?=\d)/g, "$")), typed);
+
+function phrasePattern(typed) {
+  const pieces = new RegExp(PHRASE_PIECES.map(([piece]) => `(${piece})`).join("|"), "gsu");
+  return rewritten(typed, PHRASE_STEPS).replace(pieces, (piece, ...groups) =>
+    PHRASE_PIECES[groups.findIndex(Boolean)][1].replace("§", () => escaped(piece.trim())),
+  );
 }
 
-async function textsOfRun(id) {
-  const parts = [];
-  const template = document.createElement("template");
-  for (let page; (page = await unpackedView(linkTo("/run", { id, part: parts.length + 1 }))); ) {
-    // Cells would otherwise run together.
-    template.innerHTML = page.replace(/<t[dh][ >]/g, " $&");
-    const ours = "#transcript :is(details:not(.sub-agent) > summary, .notice, :is(.words, .result, pre) > small)";
-    for (const wording of findAll(ours, template.content)) wording.remove();
-    parts.push(findAll("#transcript .turn", template.content).flatMap(textsOfTurn));
-  }
-  return parts.flat();
+// A text as it is, and with up to three layers of JSON escapes undone.
+function layersOf(text, left = 3) {
+  const plainer = text.replace(/\\(u[\da-fA-F]{4}|["\\/bfnrt])/g, (escape) => JSON.parse(`"${escape}"`));
+  return left && plainer !== text ? [text, ...layersOf(plainer, left - 1)] : [text];
 }
 
 function readHeldTexts() {
-  readingTexts ??= (async () => {
-    const texts = new Map();
-    for (const id of heldRuns) texts.set(id, await textsOfRun(id));
-    heldTexts = texts;
-  })();
-  return readingTexts;
+  const read = async (id) => {
+    const rows = JSON.parse((await unpackedView(linkTo("/texts", { id }))) ?? "[]");
+    return [id, rows.map(([role, part, text, link, source, twin]) => ({ role, part, layers: layersOf(text), link, source, twin }))];
+  };
+  return (readingTexts ??= Promise.all(heldRuns.map(read)).then((texts) => (heldTexts = new Map(texts))));
 }
 
 // Throws an error whose message is for the reader.
@@ -60,13 +39,12 @@ function patternAsked(parameters) {
   if (role && !roles.includes(role)) {
     throw new Error(`There is no role '${role.slice(0, 40)}'. Choose one of ${roles.slice(1).join(", ")}.`);
   }
-  if (!parameters.get("regex")) {
-    return new RegExp(said.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"), "iu");
-  }
+  if (!parameters.get("regex")) return new RegExp(phrasePattern(said), "iu");
   let pattern;
   try {
     // Only the Unicode mode knows \p{L}, and only the other allows a backslash before any sign.
-    pattern = new RegExp(said, /\\p\{/i.test(said) ? "imu" : "im");
+    const flags = (said.startsWith("(?-i)") ? "m" : "im") + (/\\p\{/i.test(said) ? "u" : "");
+    pattern = new RegExp(said.replace(/^\(\?-?i\)/, ""), flags);
   } catch (error) {
     throw new Error(`The regular expression is not valid: ${error.message.split(": ").at(-1)}.`);
   }
@@ -74,7 +52,8 @@ function patternAsked(parameters) {
   return pattern;
 }
 
-function hitIn(id, { place, role, part, text }, pattern) {
+function hitIn({ role, part, layers, link }, pattern) {
+  const text = layers.findLast((layer) => pattern.test(layer));
   const { 0: whole, index } = pattern.exec(text);
   const [start, end, match] = [index - CHARS_BEFORE, index + whole.length, whole.slice(0, CHARS_MATCHED)];
   const after = text.slice(end, end + CHARS_AFTER) + (text.length > end + CHARS_AFTER ? "…" : "");
@@ -84,15 +63,19 @@ function hitIn(id, { place, role, part, text }, pattern) {
     before: (start > 0 ? "…" : "") + text.slice(Math.max(start, 0), index),
     match,
     after: match === whole ? after : "…",
-    link: `/run?${new URLSearchParams({ id, ...place, mark: match })}`,
+    link: link + String(new URLSearchParams({ "": match })).slice(1),
   };
 }
 
-// What a server would have found in a run of the file, or null.
+// What a server would have found in a run of the file, or null. See queries/search/hits.sql.
 function foundHere(id, pattern, role, most) {
-  const texts = heldTexts.get(id) ?? [];
-  const hits = texts.filter((each) => (!role || role === each.role || role === each.part) && pattern.test(each.text));
-  return hits.length ? { count: hits.length, hits: hits.slice(0, most).map((each) => hitIn(id, each, pattern)) } : null;
+  const isAsked = (text) => !role || ([text.role, text.part].includes(role) && text.source !== "answer");
+  const all = heldTexts.get(id).filter((text) => isAsked(text) && text.layers.some((layer) => pattern.test(layer)));
+  const originals = new Set(all.filter(({ source }) => ["call", "message"].includes(source)).map(({ twin }) => twin));
+  const hits = all.filter(({ source, twin }) =>
+    source === "answer" ? all.length === 1 : !(["request", "handoff"].includes(source) && originals.has(twin)),
+  );
+  return hits.length ? { count: hits.length, hits: hits.slice(0, most).map((each) => hitIn(each, pattern)) } : null;
 }
 
 // The row that follows a run's, with a link to each hit.
@@ -103,7 +86,7 @@ function hitsRow({ count: total, hits }) {
     anchor.href = (served ? "" : "#") + link;
     return anchor;
   });
-  const more = total > hits.length && element("small", "", `and ${count(total - hits.length)} more in this run`);
+  const more = total > hits.length && element("button", "link more-hits", `Show ${count(total - hits.length)} more in this run`);
   const cell = element("td", "", ...links, more);
   cell.colSpan = findAll(".runs th").length;
   return element("tr", "hits", cell);

@@ -33,28 +33,6 @@ function goTo(node) {
   });
 }
 
-// Marks the words that a search found, wherever they are folded.
-function markWords(turn, words) {
-  for (const earlier of findAll("mark.hit")) earlier.replaceWith(...earlier.childNodes);
-  if (!words) return;
-  turn.normalize();
-  const pattern = new RegExp(words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-  const walker = document.createTreeWalker(turn, NodeFilter.SHOW_TEXT);
-  const marks = [];
-  while (marks.length < 100 && walker.nextNode()) {
-    const found = pattern.exec(walker.currentNode.data);
-    if (!found) continue;
-    const text = walker.currentNode.splitText(found.index);
-    text.splitText(found[0].length);
-    const mark = text.parentNode.insertBefore(element("mark", "hit"), text);
-    mark.append(text);
-    marks.push(mark);
-    walker.currentNode = text;
-  }
-  for (const fold of findAll("details", turn)) fold.open = true;
-  if (marks.length) settle(() => marks[0].scrollIntoView({ block: "center" }));
-}
-
 // Goes on from the focused item or, if that is out of sight, from the top of the window.
 function stepThrough(selector, direction) {
   const items = findAll(selector).filter(isShown);
@@ -109,8 +87,7 @@ function startTranscript() {
     click.preventDefault();
     if (address().parameters.has("part")) parameters.set("part", address().parameters.get("part"));
     setParameters(parameters);
-    goTo(turn);
-    markWords(turn, parameters.get("mark"));
+    openAt(turn, parameters);
   });
 
   const unfold = find("#unfold");
@@ -132,16 +109,14 @@ function startTranscript() {
 
   const { parameters } = address();
   const turn = turnAsked(parameters);
-  if (turn) {
-    goTo(turn);
-    markWords(turn, parameters.get("mark"));
-  } else if (["turn", "step", "at"].some((name) => parameters.has(name))) {
+  if (turn) openAt(turn, parameters);
+  else if (["turn", "step", "at"].some((name) => parameters.has(name))) {
     // A server has chosen the part already. A file looks through its parts in order.
     const part = Number(parameters.get("part") ?? 1);
     parameters.set("part", part + 1);
     if (!served && part < Number(transcript.dataset.parts)) location.replace(linkTo("/run", parameters));
     else transcript.prepend(element("p", "notice", "No turn of this transcript is the one that the address names."));
-  }
+  } else if (parameters.get("mark")) openAt(findAll("#transcript .turn:not(.is-verdict)").at(-1), parameters);
 }
 
 function startComparison() {

@@ -1,6 +1,6 @@
 // The views that a file holds, by their addresses. Those of runs are packed.
 
-const VIEW_PARAMETERS = { "/run": ["id"], "/payload": ["id"], "/compare": ["a", "b"] };
+const VIEW_PARAMETERS = { "/run": ["id"], "/payload": ["id"], "/texts": ["id"], "/compare": ["a", "b"] };
 
 function viewKey({ path, parameters }) {
   const names = VIEW_PARAMETERS[path] ?? [];
@@ -36,7 +36,7 @@ async function viewAt({ path, parameters }) {
     if (found.length > 1) return lacking("choice");
     if (found.length) parameters.set(name, found[0]);
   }
-  const view = path !== "/payload" && heldViews.get(viewKey({ path, parameters }));
+  const view = !["/payload", "/texts"].includes(path) && heldViews.get(viewKey({ path, parameters }));
   if (view?.content) return document.importNode(view.content, true);
   if (view) {
     const template = document.createElement("template");
