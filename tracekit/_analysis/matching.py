@@ -16,7 +16,7 @@ _MARKUP = rf"(?:[{_SIGN}{_SPACE},:|]|[-+=]+[\s:|]|\n *\d+[.)]|{_COLOUR})*?"
 _KEY_OR_VALUE = r""",[\s{]*["'][^"'\n]*["']:|: ?(?:"[^"\n]*"|'[^'\n]*'|[\w.\-]+),"""
 _GAP = rf"(?:[{_SIGN}]|{_COLOUR})*(?:[{_SPACE},:|]|\n *\d+[.)]|{_KEY_OR_VALUE}){_MARKUP}"
 _LIKE_JSON = rf'[\s\S]*[{_QUOTE}](?::|, ?")'
-_FIELD = r"(task|trial|tag)(?: ?[:=] ?| (?=\d+(?: |$)))"
+_FIELD = r"(task|trial|tag)(?: ?[:=] ?| (?=\d+(?:\s|$)))"
 
 # Each step rewrites the whole of what was typed. The first drops the quotes around all but JSON.
 PHRASE_STEPS = (
@@ -37,6 +37,7 @@ PHRASE_PIECES = (
 TERM_STEPS = (
     ("[\u201c\u201d\u201e]", '"'),
     ("[\u2018\u2019]", "'"),
+    (r"^\s+|\s+$", ""),
     (r"\s+", " "),
     (rf' ?(?:{_FIELD})?(?:"([^"]*)"?|([^ ]+))| ', "\\1:\\2\\3\n"),
     (rf"(?<![^\n]):{_FIELD}(?=.)", r"\1:"),

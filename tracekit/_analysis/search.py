@@ -68,7 +68,7 @@ def define_hits(runs: Runs, search: Search) -> None:
 
 def all_texts(connection: Connection, run_ids: Sequence[str]) -> Relation:
     """All that a search reads in these runs, for a report file. Each `link` ends in `mark=`."""
-    among = f"run_id in ({', '.join(map(literal, run_ids))})"
+    among = f"run_id in (select unnest({literal(json.dumps(list(run_ids)))}::json ->> '$[*]'))"
     _define_hits(select(connection, Selection()).narrowed(among), "^", "^", None, True)
     return snippets(connection, run_ids).select("run_id, role, part, text, link, source, twin")
 
