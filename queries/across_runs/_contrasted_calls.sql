@@ -27,4 +27,6 @@ left join tools on tools.dataset is not distinct from run.dataset and tools.tool
 left join (from tool_calls semi join weighty using (run_id)) as own
     on own.run_id = run.run_id and own.seq = call.tool_seq
 left join (from side_calls semi join weighty using (run_id) where kind = 'tool') as side
-    on side.run_id = run.run_id and side.event_id = call.event_id and actor = 'user';
+    on side.run_id = run.run_id and side.event_id = call.event_id and actor = 'user'
+-- `_coding_divergences` contrasts these by what they did.
+where (run.run_id, call.tool_seq) not in (select (run_id, call_seq) from actions) or call.tool_seq is null;

@@ -201,7 +201,8 @@ answers as (
 ),
 
 found as (
-    from (from wrong union all by name from extra union all by name from missing union all by name from answers)
+    from (from wrong union all by name from extra union all by name from missing union all by name from answers
+        union all by name select *, 'agent' as actor from _coding_divergences)
     qualify tier = min(tier) over (partition by run_id)
 )
 
@@ -220,7 +221,7 @@ comment on view divergences is 'How each failed run differs from all passing tri
 comment on column divergences.run_id is 'The failed run.';
 comment on column divergences.seq is 'Order within the run; 1 is the first that matters.';
 comment on column divergences.kind is 'wrong_argument, extra_action, missing_action, missing_lookup or missing_answer.';
-comment on column divergences.subject is 'The tool, `tool.argument`, or the answer.';
+comment on column divergences.subject is 'The tool, `tool.argument`, or the answer; for a coding run, the file or the kind of action.';
 comment on column divergences.event_id is 'The call that differs or, for something missing, where the run stopped.';
 comment on column divergences.evidence is 'One sentence that says what differs.';
 comment on column divergences.passing_trials is 'How many passing trials it was compared with.';

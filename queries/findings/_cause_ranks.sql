@@ -4,6 +4,7 @@
 -- Kept: never
 create or replace view _cause_ranks as
 from (values
+    (5, 'grader_error'),
     (10, 'supervision_stop'),
     (15, 'run_cut_off'),
     (20, 'provider_error'),
@@ -16,7 +17,11 @@ from (values
     (35, 'claim_of_missing_action'),
     (35, 'last_reply_cut_off'),
     (36, 'claimed_missing_action'),      -- it yields to the false claim
+    (36, 'no_action'),                   -- these three yield to any limit that the run met
+    (37, 'no_change'),
+    (37, 'missing_output'),
     (37, 'doubtful_difference'),
+    (38, 'ignored_failure'),
     (38, 'missing_answer'),
     (38, 'loop_past_limit'),
     (39, 'failed_check'),

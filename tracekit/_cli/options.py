@@ -61,7 +61,11 @@ Grades = Annotated[
 ]
 Tasks = Annotated[
     list[Path] | None,
-    option("Task specs in TOML, which name and grade runs.", "--tasks", metavar="FILE"),
+    option(
+        "Task specs in TOML, which name and grade runs, or a SWE-bench data set.",
+        "--tasks",
+        metavar="FILE",
+    ),
 ]
 Prices = Annotated[
     list[Path] | None, option("Your own model prices, in TOML.", "--prices", metavar="FILE")

@@ -9,6 +9,7 @@ from tracekit._ingest.discovery import Inputs, TraceFile, source_name
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.redacting import redactor_for_notes
+from tracekit._notes.gold_patches import is_data_set, read_gold_patches
 from tracekit._notes.grade_keys import pin_keys
 from tracekit._notes.grades import NotGrades, read_grades
 from tracekit._notes.note import Note
@@ -31,7 +32,7 @@ def read_note_files(inputs: Inputs, options: IngestOptions) -> list[NoteFile]:
     """Those found in folders, then those that the user named, which therefore win."""
     files = []
     for found, named, read in (
-        (inputs.tasks, options.tasks, lambda path: (read_task_specs(path), [])),
+        (inputs.tasks, options.tasks, _read_tasks),
         ([], options.prices, lambda path: (read_prices(path), [])),
         (inputs.grades, options.grades, read_grades),
     ):
@@ -45,6 +46,10 @@ def read_note_files(inputs: Inputs, options: IngestOptions) -> list[NoteFile]:
                     raise
                 inputs.traces.append(TraceFile(str(path), 0, "", named=False))
     return files
+
+
+def _read_tasks(path: Path) -> tuple[list[Note], list[Reject]]:
+    return read_gold_patches(path) if is_data_set(path) else (read_task_specs(path), [])
 
 
 def add_notes(database: StoreFile, notes: list[Note], source: str) -> None:

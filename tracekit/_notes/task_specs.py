@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 
+from tracekit._notes.gold_patches import files_in
 from tracekit._notes.note import Note, checked_table, read_toml
 from tracekit.errors import TracekitError
 from tracekit.formats.fields import Record
@@ -19,7 +20,8 @@ _LIMITS = {
     "max_tokens": "tokens",
 }
 _EFFECTS = ("changing_tools", "lookup_tools")
-_TASK_KEYS = ("prompt_contains", "expect", "forbid", "output", "facts", *_EFFECTS, *_LIMITS)
+_GOLD = ("gold_patch", "gold_files")
+_TASK_KEYS = ("prompt_contains", "expect", "forbid", "output", "facts", *_GOLD, *_EFFECTS, *_LIMITS)
 # The name under which a file's lists of tools for all tasks are stored.
 _EVERY_TASK = "*"
 _TESTS = {
@@ -78,7 +80,17 @@ def _spec(spec: Any, where: str) -> Record:
         "facts": [_text(fact, f"{where}.facts") for fact in _as_list(spec.get("facts", []))],
         "checks": checks,
         **_effects(spec, f"{where}."),
+        **_gold(spec, where),
     }
+
+
+def _gold(spec: Record, where: str) -> Record:
+    files = [_text(path, f"{where}.gold_files") for path in _as_list(spec.get("gold_files", []))]
+    if "gold_patch" in spec:
+        if not (patched := files_in(_text(spec["gold_patch"], f"{where}.gold_patch"))):
+            raise TracekitError(f"{where}.gold_patch must be the text of a unified diff.")
+        files += patched
+    return {"gold_files": [path.removeprefix("./") for path in files]} if files else {}
 
 
 def _call_check(kind: str, call: Any, where: str) -> Record:

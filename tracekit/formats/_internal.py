@@ -5,13 +5,13 @@ from tracekit.formats._builder.claims import Claims
 from tracekit.formats._io.blocks import BLOCK_BYTES, Block, HalfWritten, Item, Reject, Skipped
 from tracekit.formats._io.json_text import read_records
 from tracekit.formats._io.mapping import as_items
-from tracekit.formats._io.reading import GROUP, Neighbours, modified_at, stamp, stamp_of
+from tracekit.formats._io.reading import GROUP, Neighbours, Reading, modified_at, stamp, stamp_of
 from tracekit.formats._readers import registry
 from tracekit.formats._readers.dispatch import FileReader
 from tracekit.formats._readers.otlp.events import LOGS, TRACES, Signal
 
 __all__ = [  # noqa: RUF022
-    "FileReader", "registry",
+    "FileReader", "Reading", "registry",
     # What reading a file gives.
     "BLOCK_BYTES", "Block", "HalfWritten", "Item", "Reject", "Skipped", "read_records",
     # Whether a file has changed.

@@ -26,7 +26,8 @@ tests as (
         concat(if(kind = 'target_test', 'Target tests still fail', 'The change broke passing tests'),
             ' (', thousands(count(*)), '): ',
             array_to_string(arg_min(both_ends(name, 120), checks.place, 3), ', '),
-            if(count(*) > 3, ', …', '.')) as sentence
+            if(count(*) > 3, ', …', '.'),
+            ' The first says: "' || excerpt(split_part(arg_min_null(reason, checks.place), chr(10), 1), 200) || '"') as sentence
     from checks
     anti join patches using (run_id)
     where kind in ('target_test', 'existing_test') and not passed

@@ -17,9 +17,24 @@ last_progress as (
     group by run_id, _agent_n
 ),
 
+-- A coding agent's commands fail all the time, and a shell can do what an editor refused. Such an error
+-- counts only if nothing worked after it, and the tool never had or the sandbox was down.
+ordinary as (
+    select run_id, seq
+    from (select run_id, seq, tool_name, error from tool_calls where failed)
+    join (
+        select run_id, call_seq as seq,
+            max(call_seq) filter (not failed and kind not in ('plan', 'submit')) over (partition by run_id) as last_success
+        from actions
+    ) using (run_id, seq)
+    left join last_successes using (run_id, tool_name)
+    where seq < last_success or success_n is not null and outside_fault(left(error, 200)) is null
+),
+
 unrecovered as (
     select tool_calls.*, count(*) over (partition by run_id, tool_name) as tries
     from tool_calls
+    anti join ordinary using (run_id, seq)
     left join last_successes using (run_id, tool_name)
     where failed and _n > coalesce(success_n, 0)
     qualify row_number() over (partition by run_id, tool_name order by _n) = 1

@@ -1,21 +1,26 @@
 -- The deciding scorer's answer, reason and checks for each run.
 -- Grain: one row per run whose deciding grade names a scorer or has checks. Key: run_id.
--- Needs: grades where scorer is not null or checks is not null
+-- Needs: grades where scorer is not null or checks is not null or output is not null
 create or replace view _grader_details as
 with deciding as (
     select
-        run_id, passed, scorer, answer, reason,
-        list_filter(from_json(checks, '[{
+        run_id, passed, scorer, answer, reason, output, _n, event_id,
+        list_filter(from_json(coalesce(checks, printed_checks), '[{
             "kind": "varchar", "name": "varchar", "passed": "boolean", "reason": "varchar",
             "arguments": "json", "counts": "boolean"
         }]'), lambda each: each.counts is not false) as checks
     from grades
+    left join (
+        select run_id, to_json([{kind: 'target_test', name: name, passed: false} for name in failed_tests]) as printed_checks
+        from _grader_outputs
+    ) using (run_id)
     where decides and passed is not null
     qualify row_number() over (partition by run_id order by seq desc) = 1
 )
 
 select
     run_id, passed, scorer, nullif(trim(answer), '') as answer, nullif(trim(reason), '') as reason, checks,
+    output, _n, event_id,
     -- A check of the whole state says whether the calls, taken together, had the right effect.
     -- So does the verdict of a grader that lists only answers, and found them all.
     coalesce(list_bool_and([each.passed for each in checks if each.kind = 'state']),
@@ -28,4 +33,4 @@ select
         and list_bool_and([each.passed for each in checks if each.kind in ('assertion', 'action')])
         and (passed or not list_bool_and([each.passed for each in checks]))) as calls_sufficed
 from deciding
-where scorer is not null or len(checks) > 0;
+where scorer is not null or len(checks) > 0 or output is not null;

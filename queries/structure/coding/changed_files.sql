@@ -33,7 +33,7 @@ last_actions as (
 
 select
     run_id, path, added::bigint as added, removed::bigint as removed, is_test_path(path) as is_test,
-    change, basis, event_id
+    change, basis, event_id, change = 'create' and is_scratch_path(path) as is_scratch
 from (select run_id, path, change, added, removed, 'patch' as basis from _patch_files union all by name from edited)
 left join last_actions using (run_id, path);
 
@@ -46,3 +46,4 @@ comment on column changed_files.is_test is 'Whether its name or folder is that o
 comment on column changed_files.change is 'create, edit or delete.';
 comment on column changed_files.basis is 'patch or edits.';
 comment on column changed_files.event_id is 'The last call that changed it. Null if none is known to have: a sandbox''s set-up can leave changes in a patch.';
+comment on column changed_files.is_scratch is 'Whether it is new and named like a file for trying something out, such as reproduce.py or a log.';

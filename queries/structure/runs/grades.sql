@@ -4,7 +4,8 @@ create or replace view grades as
 with stated as (
     select run_id, n, event_id, unnest(from_json(detail, '{
         "scorer": "varchar", "passed": "boolean", "score": "double", "answer": "varchar",
-        "reason": "varchar", "failure_class": "varchar", "decides": "boolean", "checks": "json"
+        "reason": "varchar", "failure_class": "varchar", "decides": "boolean", "checks": "json",
+        "output": "varchar"
     }'))
     from _steps
     where kind = 'grade'
@@ -15,7 +16,7 @@ select
     row_number() over (partition by run_id order by n) as seq,
     event_id, scorer, passed, score, answer, reason, failure_class,
     coalesce(decides, true) as decides,
-    checks,
+    checks, output,
     n as _n
 from stated;
 
@@ -31,3 +32,4 @@ comment on column grades.reason is 'The scorer''s explanation.';
 comment on column grades.failure_class is 'The class that the scorer gave a failure.';
 comment on column grades.decides is 'Whether it counts towards `runs.outcome`; the last such grade wins.';
 comment on column grades.checks is 'JSON list of what the scorer looked at: kind, name, passed and reason.';
+comment on column grades.output is 'The end of what a grader that runs tests printed, for a failed run.';

@@ -25,11 +25,13 @@ class RunBuilder:
         version: int,
         scorer: str | None,
         claims: Callable[[], Claims],
+        read_into: Callable[[Run, Log], None] = lambda run, log: None,
     ) -> None:
         self.scorer = scorer
         """The scorer that the user chose to decide, where a log has several."""
         self._log = log
         self._claims = claims
+        self._read_into = read_into
         self._reader: Record = {"format": name, "version": version}
         self._naming = Naming(log, name)
         self._has_begun = False
@@ -71,6 +73,15 @@ class RunBuilder:
             yield run
             if not run._discarded:
                 self._store(run, names, line)
+
+    def read_into(self, run: Run, log: Log) -> bool:
+        """For a harness: reads an agent's own log into `run`, by whichever other format knows it.
+
+        The run keeps its names, times, grades and ending. Returns whether the log had any agent.
+        """
+        agents = len(run._agents)
+        self._read_into(run, log)
+        return len(run._agents) > agents
 
     def events(self, events: Iterable[Record | BadRecord]) -> None:
         """For a format that has ids and parents of its own: tracekit events, as they are.

@@ -10,6 +10,8 @@ from tracekit.formats._builder.parts import Check, ExpectedAction, Time, Usage
 from tracekit.formats._builder.times import instant
 from tracekit.formats.fields import Record
 
+_OUTPUT_KEPT = 20_000
+
 
 class Run:
     """One sample in one trial, or one conversation. Its attributes can be set until it ends."""
@@ -80,10 +82,12 @@ class Run:
         decides: bool = True,
         failure_class: str | None = None,
         at: Time = None,
+        output: str | None = None,
     ) -> None:
         """One scorer's result. The last one that `decides` is the run's verdict.
 
         `at` is when it was given, which tells a rescored log from an older copy.
+        `output` is what a grader that runs tests printed. Its end is kept.
         """
         if passed is not None and passed not in (True, False):
             raise TypeError(f"`passed` is {passed!r}, and must be True, False or None")
@@ -98,6 +102,7 @@ class Run:
             checks=list(map(stated, checks)) or None,
             decides=None if decides else False,
             failure_class=failure_class,
+            output=output[-_OUTPUT_KEPT:] if output else None,
         )
         with suppress(ValueError):
             self._closing[-1].at = instant(at)

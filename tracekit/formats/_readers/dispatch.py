@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from inspect import isgenerator
@@ -12,6 +13,8 @@ from typing import IO, Any, TypeVar, cast
 from tracekit.errors import TracekitError
 from tracekit.formats._builder.builder import RunBuilder
 from tracekit.formats._builder.claims import Claims
+from tracekit.formats._builder.embedded import EmbeddedBuilder
+from tracekit.formats._builder.run import Run
 from tracekit.formats._format import Format
 from tracekit.formats._io.blocks import BLOCK_BYTES, BadRecord, HalfWritten, Item, Reject, Skipped
 from tracekit.formats._io.glance import first_objects
@@ -101,14 +104,18 @@ class FileReader:
         def claims() -> Claims:
             return log.once((FileReader, found.name), lambda: self.stored_claims(found.name))
 
+        def read_into(run: Run, inner: Log) -> None:
+            with suppress(BadRecord):
+                if own := self._first_to_recognise(inner, is_json=True, but=found):
+                    inner._start_again()
+                    _read_all(own, inner, EmbeddedBuilder(inner, run))
+
         log._reading.emit = noted
         log._start_again()
-        runs = RunBuilder(log, found.name, found.version, self.scorer, claims)
+        runs = RunBuilder(log, found.name, found.version, self.scorer, claims, read_into)
         try:
             with log.guard():
-                if isgenerator(steps := cast(object, found.read(log, runs))):
-                    # A reader that yields runs only when it is asked for more.
-                    deque(steps, maxlen=0)
+                _read_all(found, log, runs)
         except OSError as problem:
             log._reading.failed = True
             cause = f"{problem.strerror} ({problem.filename})" if problem.strerror else problem
@@ -122,11 +129,13 @@ class FileReader:
         if is_silent and not runs._has_begun:
             log.skip(f"was read as {found.name}, and gave no runs")
 
-    def _first_to_recognise(self, log: Log, is_json: bool) -> Format | None:
+    def _first_to_recognise(
+        self, log: Log, is_json: bool, but: Format | None = None
+    ) -> Format | None:
         for record in chain(first_objects(log._chunks) if is_json else (), [{}]):
             log.first = record
             for each in formats():
-                if self._ask(each, each.recognises, log):
+                if each is not but and self._ask(each, each.recognises, log):
                     return each
         return None
 
@@ -138,6 +147,12 @@ class FileReader:
         except (Exception, SystemExit) as problem:
             self._faults.setdefault(asked.name, f"{problem!r} on {log.name}")
             return None
+
+
+def _read_all(found: Format, log: Log, runs: RunBuilder) -> None:
+    if isgenerator(steps := cast(object, found.read(log, runs))):
+        # A reader that yields runs only when it is asked for more.
+        deque(steps, maxlen=0)
 
 
 def _home(found: Format, log: Log) -> Log | None:

@@ -1,6 +1,9 @@
 """How a Harbor trial ended, and what its verifier gave it."""
 
+import re
+from collections import deque
 from contextlib import suppress
+from functools import partial
 from math import isfinite
 
 from tracekit.formats import BadRecord, Check, Log, Run
@@ -17,6 +20,7 @@ _LIMITS = {
     "AgentSafetyRefusalError": "content filter",
     "ContentPolicyViolationError": "content filter",
 }
+_VERIFIER_OUTPUTS = ("verifier/test-stdout.txt", "verifier/test-stderr.txt")
 # Rewards are sums of floats, so a full one can fall a hair short of 1.
 _FULL_REWARD = 1 - 1e-6
 
@@ -47,6 +51,7 @@ def grade(run: Run, trial: Log | None, result: Record, scorer: str | None) -> No
             scorer=chosen or "+".join(rewards),
             checks=checks,
             decides=is_valid,
+            output=_printed(trial) if trial and not passed else None,
         )
 
 
@@ -78,6 +83,22 @@ def _written_rewards(run: Run, trial: Log) -> Record:
     return side_document(trial.neighbour("verifier/reward.json"), run)
 
 
+def _printed(trial: Log) -> str:
+    """The end of what the verifier printed. A build can print gigabytes, in any encoding."""
+    ends = []
+    for file in filter(None, map(trial.neighbour, _VERIFIER_OUTPUTS)):
+        with suppress(BadRecord, IsADirectoryError), file.open() as stream:
+            last = deque(iter(partial(stream.read, 2**16), b""), maxlen=2)
+            ends.append(b"".join(last).decode(errors="replace"))
+    return "\n".join(ends).strip()
+
+
+def _error_of(test: Record) -> str | None:
+    """pytest's message is the same for every failure. Its trace marks the error's lines with E."""
+    raised = re.findall(r"(?m)^E +(\S.*)", word(test, "trace") or "")
+    return "\n".join(line[:300] for line in raised[:6]) or word(test, "message")
+
+
 def _tests(run: Run, trial: Log) -> list[Check]:
     """From SWE-bench's report, or from one in the Common Test Report Format."""
     document = side_document(trial.neighbour("verifier/report.json"))
@@ -86,9 +107,7 @@ def _tests(run: Run, trial: Log) -> list[Check]:
             return checks_of(run, tests)
     results = section(side_document(trial.neighbour("verifier/ctrf.json"), run), "results")
     checks = [
-        Check(
-            "target_test", str(test.get("name")), test["status"] == "passed", word(test, "message")
-        )
+        Check("target_test", str(test.get("name")), test["status"] == "passed", _error_of(test))
         for test in objects(results.get("tests"))
         if test.get("status") in ("passed", "failed")
     ]
