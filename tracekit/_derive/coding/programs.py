@@ -19,6 +19,8 @@ _VERSION = re.compile(r"(?<=python)[\d.]+$|(?<=pip)[\d.]+$|\.exe$")
 _SUBSTITUTION = re.compile(r"(?:^|[\d;/$ ])s([/|#@,:!~])((?:\\.|(?!\1).)*)\1((?:\\.|(?!\1).)*)\1")
 # Scripts that run scripts, and wrappers of wrappers, are followed this far.
 _DEEPEST = 6
+# Files, or replacements in one, that a single command is followed into.
+_MOST_PARTS = 50
 
 
 @dataclass
@@ -54,12 +56,12 @@ def shell_steps(
 
 def python_actions(script: str | None, arguments: list[str], files: Workspace) -> list[Action]:
     effects = effects_of(script or "", tuple(arguments))
-    read = set(files.paths(effects.read))
+    read = {files.resolve(path): pairs for path, pairs in effects.read.items()}
     done = [
-        files.change(path, pairs, "replace")
-        if files.resolve(path) in read
-        else files.write(path, None)
-        for path, pairs in effects.written.items()
+        files.write(path, None)
+        if (pairs := read.get(files.resolve(path))) is None
+        else files.change(path, pairs[:_MOST_PARTS], "replace", is_exact=False)
+        for path in list(dict.fromkeys(effects.written))[:_MOST_PARTS]
     ]
     done.append(files.touch("delete", effects.deleted))
     return [Action("run"), *(action for action in done if action.paths)]
@@ -68,7 +70,9 @@ def python_actions(script: str | None, arguments: list[str], files: Workspace) -
 def _actions(command: Command, files: Workspace, depth: int) -> list[Action]:
     text = _printed(command) if command.outputs else None
     done = _program_actions(command, files, depth)
-    written = [_write(path, text, appends, files) for path, appends in command.outputs]
+    written = [
+        _write(path, text, appends, files) for path, appends in command.outputs[:_MOST_PARTS]
+    ]
     written = [action for action in written if action.paths]
     # `echo` into a file is one action, and a filter in a pipe is none.
     if written or command.piped_from:
@@ -179,6 +183,8 @@ def _direct(command: Command, parts: _Parts, files: Workspace, depth: int) -> li
         return [Action("search")]
     if not row:
         return [Action("run" if _PROGRAM.fullmatch(called) else "unknown")]
+    if name == "cat" and command.input_text is not None:
+        return [Action("shell")]
     if name in _SPECIAL:
         return _SPECIAL[name](command, parts, files, depth)
     scripts = [value for option, value in parts.values if re.fullmatch(r"-\w*[ef]|--ex.*n", option)]
@@ -199,7 +205,11 @@ def _in_place(scripts: list[str], paths: list[str], files: Workspace) -> Action:
         for script in scripts
         for found in _SUBSTITUTION.finditer(script[:2000])
     ]
-    edits = [edit for path in paths[:50] for edit in files.change(path, pairs, "pattern").edits]
+    edits = [
+        edit
+        for path in paths[:_MOST_PARTS]
+        for edit in files.change(path, pairs[:_MOST_PARTS], "pattern", is_exact=False).edits
+    ]
     return Action("edit", files.paths(paths), edits)
 
 
@@ -252,7 +262,7 @@ def _touch(command: Command, parts: _Parts, files: Workspace, depth: int) -> lis
 def _copy(command: Command, parts: _Parts, files: Workspace, depth: int) -> list[Action]:
     *sources, target = parts.operands or [""]
     done = []
-    for source in sources[:50]:
+    for source in sources[:_MOST_PARTS]:
         name = posixpath.basename(source.rstrip("/"))
         lacks_suffix = "." in name and "." not in posixpath.basename(target)
         is_folder = len(sources) > 1 or target.endswith(("/", ".")) or lacks_suffix

@@ -12,7 +12,7 @@ from itertools import islice, product
 
 from tracekit._derive.coding.action import MAX_CHARACTERS
 
-_MAY_WRITE = re.compile(r"write|dump|save|to_|shutil|remove|unlink|inplace|file ?=")
+_MAY_WRITE = re.compile(r"write|open|save|to_|shutil|remove|unlink|inplace")
 _SAVERS = ("to_csv", "to_json", "to_parquet", "to_pickle", "savefig", "savetxt", "writeto")
 _MOST_NODES = 50_000
 _MOST_VALUES = 50
@@ -23,9 +23,9 @@ warnings.filterwarnings("ignore", module=_SOURCE_NAME)
 
 @dataclass
 class Effects:
-    read: set[str] = field(default_factory=set)
-    # For each file, the calls of `str.replace` that came before it was written.
-    written: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    # For each file, the calls of `str.replace` that followed its reading.
+    read: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    written: list[str] = field(default_factory=list)
     deleted: list[str] = field(default_factory=list)
 
 
@@ -116,11 +116,9 @@ class _Tracer(ast.NodeVisitor):
     def _use(self, path: ast.expr | None, *, reads: bool, writes: bool) -> None:
         for each in self._paths(path):
             if reads:
-                self.effects.read.add(each)
+                self._replaced = self.effects.read.setdefault(each, [])
             if writes:
-                self.effects.written.setdefault(each, []).extend(self._replaced)
-        if writes:
-            self._replaced = []
+                self.effects.written.append(each)
 
     def _paths(self, node: ast.expr | None) -> list[str]:
         return [

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice, product
+from time import thread_time
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -12,6 +13,11 @@ from tracekit._derive.coding.action import MAX_CHARACTERS
 
 _BASH = Language(tree_sitter_bash.language())
 _MOST_COMMANDS = 500
+# The grammar's memory grows with the square of a pipeline's length.
+_MOST_PIPES = 2000
+# Of the processor's time. A real script of the largest size takes a tenth of it.
+_MOST_SECONDS = 1
+_CHUNK_BYTES = 1024
 # Of the values that a loop gives one word.
 _MOST_VALUES = 50
 _BUILT_IN = ("declaration_command", "unset_command", "test_command", "variable_assignment")
@@ -37,11 +43,25 @@ class Command:
 
 def commands(script: str) -> tuple[list[Command], bool]:
     """In the order in which they are written, and whether all of the script was understood."""
-    source = script[:MAX_CHARACTERS].encode(errors="replace") + b"\n"
-    root = Parser(_BASH).parse(source).root_node
+    start = "|".join(script[:MAX_CHARACTERS].split("|", _MOST_PIPES)[:_MOST_PIPES])
+    source = start.encode(errors="replace") + b"\n"
+    if (root := _parsed(source)) is None:
+        return [], False
     found = list(islice(_Walk(source).commands(root), _MOST_COMMANDS + 1))
-    is_whole = len(script) <= MAX_CHARACTERS and len(found) <= _MOST_COMMANDS
+    is_whole = len(script) == len(start) and len(found) <= _MOST_COMMANDS
     return found[:_MOST_COMMANDS], is_whole and not root.has_error
+
+
+def _parsed(source: bytes) -> Node | None:
+    """The grammar takes quadratic time over some text that is no script, so it is given up on."""
+    parser = Parser(_BASH)
+    if len(source) <= _CHUNK_BYTES:
+        return parser.parse(source).root_node
+    deadline = thread_time() + _MOST_SECONDS
+    root = parser.parse(
+        lambda at, _: source[at : at + _CHUNK_BYTES] if thread_time() < deadline else b""
+    ).root_node
+    return root if thread_time() < deadline else None
 
 
 def unescaped(text: str) -> str:

@@ -140,8 +140,9 @@ def _on_files(call: Call, given: Arguments, files: Workspace) -> list[Action]:
         pieces = _SEARCH_BLOCK.split(patch)
         return [files.change(path, list(zip(pieces[1::3], pieces[2::3], strict=False)), "replace")]
     if old or (kind == "edit" and old is None and content is None):
-        form = "replace" if old or not given.get("inserts") else "insert"
-        return [files.change(path, [(old, new or "")] if old or new else [], form)]
+        form = "replace" if old or "line" not in given else "insert"
+        pairs = [(old, new or "")] if old or new else []
+        return [files.change(path, pairs, form, is_exact=given.get("everywhere") is not True)]
     exists = bool(_OVERWRITTEN.search(call.output))
     return [files.write(path, new if content is None else content, exists=exists)]
 
@@ -163,7 +164,7 @@ def _typed_arguments(command: str) -> Arguments:
     if name == "edit":
         return {"old": first, "new": second}
     if name == "insert":
-        return {"new": first, "inserts": True}
+        return {"new": first, "line": second}
     if name == "str_replace_editor":
         options = dict(pairwise(words[3:]))
         return _by_role(options | {"command": first, "path": second})
@@ -184,8 +185,6 @@ def _by_role(arguments: Any) -> Arguments:
     for name, role in _roles():
         if spelt.get(name) is not None:
             given.setdefault(role, spelt[name])
-    if spelt.get("insertline") is not None:
-        given["inserts"] = True
     return given
 
 

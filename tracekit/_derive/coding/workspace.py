@@ -39,6 +39,8 @@ class Workspace:
         self.open_file: str | None = None
         # Files known to exist, with their text if the run wrote all of it.
         self._texts: dict[str, str | None] = {}
+        # Those whose text was changed since, in a way that cannot be followed.
+        self._outdated: set[str] = set()
         self.allowance = 0
 
     def spend(self, characters: int) -> bool:
@@ -79,18 +81,28 @@ class Workspace:
     def write(self, written: str, text: str | None, *, exists: bool = False) -> Action:
         action = self.touch("edit" if exists or self.knows(written) else "create", [written])
         for path in action.paths if text is not None else ():
-            old = self._texts.get(path)
+            old = None if path in self._outdated else self._texts.get(path)
             counts = _counts("" if action.kind == "create" else old, text)
             action.edits.append(Edit(path, "write", old, text, *counts))
         return action
 
-    def change(self, written: str, pairs: Iterable[tuple[str | None, str]], form: str) -> Action:
-        """Each pair is the old text, if it is known, and the new."""
+    def change(
+        self,
+        written: str,
+        pairs: Iterable[tuple[str | None, str]],
+        form: str,
+        *,
+        is_exact: bool = True,
+    ) -> Action:
+        """Each pair is the old text, if it is known, and the new.
+
+        Unless `is_exact`, a pair may fit many places or none, and lines cannot be counted.
+        """
         action = self.touch("edit", [written])
         for path in action.paths:
             for old, new in pairs:
-                counts = _counts("" if form == "insert" else old, new)
-                action.edits.append(Edit(path, form, old, new, *counts * (form != "pattern")))
+                counts = _counts("" if form == "insert" else old, new if is_exact else None)
+                action.edits.append(Edit(path, form, old, new, *counts))
         return action
 
     def apply(self, diff: FileDiff) -> Action:
@@ -109,11 +121,16 @@ class Workspace:
                 self._texts[path] = None
             elif action.kind in ("read", "search", "edit"):
                 self._texts.setdefault(path, None)
+        if action.kind == "edit" and not action.edits:
+            self._outdated.update(action.paths)
         for edit in action.edits:
             text = self._texts.get(edit.path)
             if edit.form == "write":
                 text = edit.new_text
-            elif text is not None and edit.form == "insert":
+                self._outdated.discard(edit.path)
+            elif edit.added is None or edit.form == "insert":
+                self._outdated.add(edit.path)
+            if text is not None and edit.form == "insert":
                 text += edit.new_text or ""
             elif text is not None and edit.old_text:
                 text = text.replace(edit.old_text, edit.new_text or "", 1)
