@@ -37,7 +37,7 @@ COMMANDS = {
     "find . -name '*.py' -exec sed -i s/a/b/ {} \\;": "search .; edit",
     "cat > a.sh <<'EOF'\nrm -rf src\nEOF": "create a.sh",
     "cat <<EOF > a.py && python a.py\nprint(1)\nEOF": "create a.py; run",
-    "cat <<EOF | sudo tee /etc/x.conf > /dev/null\na\nEOF": "create /etc/x.conf",
+    "cat <<EOF | sudo tee /etc/x.conf > /dev/null\na\nEOF": "shell; create /etc/x.conf",
     "cat a.py; echo x > a.py; echo y >> b.py": "read a.py; edit a.py; edit b.py",
     "make 2>&1 > build.log": "run; create build.log",
     "ls 2>/dev/null >&2": "search",

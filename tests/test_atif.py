@@ -144,7 +144,7 @@ def test_what_is_missing_or_only_in_text_is_named(store):
     query = "select distinct subject from warnings where kind = 'unread_part' order by 1"
     assert store.sql(query)["subject"].to_list() == [
         "commands that are only in a reply's text",
-        "the agent's steps, which are in no ATIF trajectory",
+        "the agent's steps, which are in no log of a known format",
         "the missing trajectory s3://b/gone.json",
     ]
 

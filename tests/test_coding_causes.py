@@ -66,6 +66,10 @@ CAUSES = [
         ),
         "no_change",
     ),
+    (
+        coding_run("only read", sh("ls"), patch="", grade={"checks": [check("patch", "no patch")]}),
+        "no_change",
+    ),
     (coding_run("plausible", FIX, patch=FIXED + SET_UP, grade=TARGET), "failed_check"),
     (coding_run("generated", sh("node fix.js"), patch=FIXED, grade=TARGET), "failed_check"),
     (coding_run("ignored", FIX, FAILS, FAILS, grade=BROKE), "ignored_failure", 3),
@@ -202,7 +206,8 @@ def test_the_cause(runs, case):
 
 
 def test_a_grader_error_keeps_the_verdict_and_blames_no_agent(runs):
-    query = "select outcome, agent, subject from runs join failures using (run_id) where task = 'no-log'"
+    query = """select outcome, agent, subject from runs join failures using (run_id)
+        where task = 'no-log'"""
     assert rows(runs, query) == [("fail", None, "uvx")]
 
 

@@ -53,7 +53,8 @@ def test_patched_files_are_traced_to_a_call(runs):
 def test_the_labelled_findings_hold(runs, corpus):
     query = """select task, kind, coalesce(finding_seq = findings.seq, false), tool_calls.seq
         from findings join runs using (run_id) left join failures using (run_id)
-        left join tool_calls on (tool_calls.run_id, tool_calls.event_id) = (runs.run_id, findings.event_id)
+        left join tool_calls
+            on tool_calls.run_id = runs.run_id and tool_calls.event_id = findings.event_id
         order by 3"""
     found = {(task, kind): rest for task, kind, *rest in rows(runs, query)}
     for label in table(corpus, "findings.csv"):

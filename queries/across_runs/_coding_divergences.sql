@@ -1,6 +1,6 @@
 -- How a failed coding run differs from the passing trials of its task, by files and kinds of action.
 -- `tier` is 1 for changed files, 2 for what it never did, and 3 for what it never read.
--- Grain: one row per difference.
+-- Grain: one row per difference. Key: run_id, tier, subject.
 create or replace view _coding_divergences as
 with trials as materialized (
     select run_id, task_n, passed, passes from _contrasted_runs

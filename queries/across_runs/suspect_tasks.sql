@@ -1,4 +1,4 @@
--- Grain: one row per data set, task and reason.
+-- Grain: one row per data set, task and reason. Key: dataset, task, reason.
 create or replace view suspect_tasks as
 with trials as materialized (
     select

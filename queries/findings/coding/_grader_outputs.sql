@@ -1,5 +1,5 @@
 -- What a test runner reported in the output of a deciding grader that failed the run and lists no checks.
--- Grain: one row per such run.
+-- Grain: one row per such run. Key: run_id.
 -- Needs: grades where output is not null and not passed and checks is null
 -- Then: coding.steps.tests_in_output
 create or replace view _grader_outputs as

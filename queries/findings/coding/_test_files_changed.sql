@@ -1,6 +1,6 @@
 -- The lines that a run took out of test files that were there before it, and did not put back.
 -- Imports, comments, and a list that only grew are no expectations.
--- Grain: one row per run and file.
+-- Grain: one row per run and file. Key: run_id, path.
 -- Needs: changed_files where is_test and change <> 'create'
 create or replace view _test_files_changed as
 with files as materialized (

@@ -56,5 +56,7 @@ anti join _partly_seen_runs using (run_id)
 left join patched using (run_id)
 left join tried using (run_id)
 left join _last_steps as last using (run_id)
-where paths is null or not has_source
-    and run_id not in (select run_id from actions where kind = 'edit' and len(actions.paths) = 0 and not actions.failed);
+-- Where only the grader says that there was no patch, `failed_check` says as much.
+where paths is null and (tried.path is not null
+        or run_id in (select run_id from _steps where kind = 'run' and contains(detail, '"submission"')))
+    or not has_source and run_id not in (select run_id from actions where kind = 'edit' and len(actions.paths) = 0 and not actions.failed);

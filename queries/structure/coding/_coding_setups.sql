@@ -1,5 +1,5 @@
 -- Runs that are coding or terminal runs whatever they called, by their scaffold or their agents' tools.
--- Grain: one row per such run.
+-- Grain: one row per such run. Key: run_id.
 -- Kept: in the store
 -- Needs: _run_setups where is_coding_scaffold(framework) | _agents where len(tools) > 0
 create or replace view _coding_setups as

@@ -1,5 +1,5 @@
 -- What the tools of coding agents do. To add a scaffold, add its tools' names here.
--- Grain: one row per tool name, as `tool_key` spells it.
+-- Grain: one row per tool name, as `tool_key` spells it. Key: tool.
 --
 -- meaning   a kind of action, or `commands` (it runs shell commands) or `python` (it runs a script).
 --           An `edit` tool's arguments say whether it views, writes, replaces or patches; the names

@@ -1,5 +1,5 @@
 -- The actions that changed a file, less those that failed or that version control undid.
--- Grain: one row per action and path.
+-- Grain: one row per action and path. Key: run_id, seq, path.
 -- Needs: _parsed_actions where kind in ('edit', 'create', 'delete')
 create or replace view _lasting_changes as
 with done as (

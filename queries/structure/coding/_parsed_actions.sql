@@ -1,5 +1,5 @@
 -- The calls of coding runs, taken apart. A run's first row says what is known of its sandbox.
--- Grain: one row per action.
+-- Grain: one row per action. Key: run_id, seq.
 -- Needs: _used_coding_tools where known_by <> 'run' | _coding_setups
 -- Then: coding.steps.actions
 create or replace view _parsed_actions as

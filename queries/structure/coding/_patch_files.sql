@@ -1,5 +1,5 @@
 -- The submitted patch, file by file. A submission that is no diff gives no rows.
--- Grain: one row per run and file.
+-- Grain: one row per run and file. Key: run_id, path.
 -- Needs: _steps where kind = 'run' and contains(detail, '"submission"')
 -- Then: coding.steps.patch_files
 create or replace view _patch_files as

@@ -1,5 +1,5 @@
 -- The tools of `_coding_tools` that each run called.
--- Grain: one row per run and tool name.
+-- Grain: one row per run and tool name. Key: run_id, tool_name.
 -- Needs: tool_calls
 create or replace view _used_coding_tools as
 select run_id, tool_name, meaning, known_by

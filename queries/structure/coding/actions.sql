@@ -1,4 +1,4 @@
--- Grain: one row per thing that a tool call did.
+-- Grain: one row per thing that a tool call did. Key: run_id, seq.
 -- Needs: _parsed_actions
 create or replace view actions as
 select

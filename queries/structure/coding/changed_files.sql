@@ -1,4 +1,4 @@
--- Grain: one row per run and file that it changed.
+-- Grain: one row per run and file that it changed. Key: run_id, path.
 -- Needs: _patch_files | _lasting_changes
 create or replace view changed_files as
 with counted as (

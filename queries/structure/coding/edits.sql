@@ -1,4 +1,4 @@
--- Grain: one row per piece of text that an action wrote.
+-- Grain: one row per piece of text that an action wrote. Key: run_id, seq.
 -- Needs: _parsed_actions where len(edits) > 0
 create or replace view edits as
 select

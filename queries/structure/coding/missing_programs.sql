@@ -1,4 +1,4 @@
--- Grain: one row per run and program that its shell did not find.
+-- Grain: one row per run and program that its shell did not find. Key: run_id, program.
 -- Needs: _parsed_actions where not_found
 create or replace view missing_programs as
 select

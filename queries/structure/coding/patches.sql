@@ -1,4 +1,4 @@
--- Grain: one row per run and file of its submitted patch.
+-- Grain: one row per run and file of its submitted patch. Key: run_id, path.
 -- Needs: _patch_files
 create or replace view patches as
 select run_id, seq, path, change, added, removed, diff
