@@ -94,7 +94,7 @@ def summarise(runs: Runs, asked: Request, extent: Extent, by: list[str]) -> Summ
     unpriced = extent == "screen" and total["runs_with_cost"] < total["runs"]
     priceable = runs.scalar(_PRICEABLE) if unpriced else 0
     spent = _to_total(runs, asked, extent, by, total)
-    has_means = is_graded(total) or not (spent and spent.in_several_groups)
+    has_means = is_graded(total) or not spent or not spent.grouped(by).in_several_groups
     totals = spending(spent) if spent else None
     return Summary(
         extent, by, {}, total, groups, by_task, tasks, causes, priceable, totals, has_means
