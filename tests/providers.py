@@ -46,7 +46,7 @@ class Provider(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
         request |= {"path": self.path, "authorization": self.headers["Authorization"]}
         self.server.requests.append(request)
         answer = self.server.script(request)
@@ -66,6 +66,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for start in range(0, len(body), 97):
             self.wfile.write(body[start : start + 97])
+
+    def do_GET(self):
+        self.do_POST()
 
     def log_message(self, *_):
         pass

@@ -119,7 +119,7 @@ MINI, HOUSE = ("gpt-4o-mini", None), ("house-7b", None)
 # gpt-4o-mini costs $0.15 and $0.60 a million.
 RUNS = {
     "stated": ([(*MINI, USED | {"cost_usd": 0.5}), (*HOUSE, {"cost_usd": 0.25})], {}, 0.75),
-    "stated as free": ([(*MINI, USED | {"cost_usd": 0})], {}, 0),
+    "stated as free": ([(*MINI, USED | {"cost_usd": 0}), (*MINI, USED | {"cost_usd": 2})], {}, 2),
     "named by its agent": ([(None, None, USED)], {"model": "gpt-4o-mini"}, 0.00021),
     "embedding": ([("text-embedding-3-small", None, {"usage": {"input": 10**6}})], {}, 0.02),
     "output unknown": ([(*MINI, {"usage": {"input": 1000}})], {}, None),

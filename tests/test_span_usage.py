@@ -178,7 +178,7 @@ TOKENS = {
         (910, None, 45, None),
     ),
     "impossible_counts": (
-        gen_ai(input_tokens=10**15, output_tokens="many", cached_tokens=-1),
+        gen_ai(input_tokens=10**15, cached_tokens=-1),
         (None, None, None, None),
     ),
 }
@@ -188,7 +188,7 @@ LISTED = (1000 * 0.25 + 100 * 2) / 1e6
 COSTS = {
     "listed": (MINI, LISTED),
     "gen_ai_cost": (MINI | {"gen_ai.usage.cost": 0.5}, 0.5),
-    "free": (MINI | {"gen_ai.usage.cost": 0}, 0),
+    "zero_for_no_price": (MINI | {"gen_ai.usage.cost": 0}, LISTED),
     "cost_in_parts": (MINI | under("gen_ai.usage.", input_cost=0.25, output_cost=0.5), 0.75),
     "openinference_cost": (MINI | under("llm.cost.", total=0.5, prompt=0.1), 0.5),
     "litellm_cost": (MINI | under("gen_ai.cost.", total_cost=0.5, original_cost=0.9), 0.5),

@@ -26,6 +26,7 @@ _WHOLE_NAMES = {
     **dict.fromkeys(("eval count", "response tokens", "response token count"), "output"),
     **dict.fromkeys(("tokens input tokens", "tokens output tokens"), "other"),
     "billed units output tokens": "output",
+    "num search queries": "web_searches",
     "total tool use tokens": "extra_input",
 }
 

@@ -1,16 +1,18 @@
 """Reads a usage object, in any provider's or framework's spelling."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from tracekit._usage.names import usage_part, words
-from tracekit._usage.rule import Convention, Counts, Usage, for_model, settle
+from tracekit._usage.rule import PARTS, Convention, Counts, Usage, for_model, settle
 
 Record = dict[str, Any]
 
 # The bound keeps sums inside a bigint.
 _MOST = 10**12
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
 # The first of these names that an object has tells whose convention it follows. A gateway copies
 # Anthropic's names into OpenAI's usage, whose input has the cache inside.
 _CONVENTIONS: dict[str, Convention] = {
@@ -48,14 +50,30 @@ def read_usage(raw: Any, model: str | None = None) -> Usage | None:
         if is_plain:
             return Usage(sent, made)
 
-    counts, convention = _counts(raw)
+    counts, convention, unread = _counts(raw)
+    steps = raw["iterations"] if isinstance(raw.get("iterations"), list) else []
+    steps = [step for step in steps if isinstance(step, dict)]
     # Anthropic bills a compaction, and leaves it out of the reply's own counts.
-    for step in steps if isinstance(steps := raw.get("iterations"), list) else ():
-        if isinstance(step, dict) and step.get("type") == "compaction":
+    for step in steps:
+        if step.get("type") == "compaction":
             counts |= {part: counts.get(part, 0) + n for part, n in _counts(step)[0].items()}
-    usage = settle(counts, convention)
-    usage.cost_usd, usage.service_tier = read_cost(raw), read_tier(raw)
-    return None if (usage.input, usage.output, usage.cost_usd) == (None, None, None) else usage
+    usage = read_terms(raw, settle(counts, convention))
+    usage.cost_usd, usage._unread = read_cost(raw), unread
+    usage._other_calls = tuple(_other_calls(steps, usage.inference_geo)) if steps else ()
+    is_known = unread or (usage.input, usage.output, usage.cost_usd) != (None, None, None)
+    return usage if is_known else None
+
+
+def _other_calls(steps: list[Record], geo: str | None) -> Iterator[tuple[str | None, Usage]]:
+    """Anthropic also leaves out an advisor, and a model that declined partway for a fallback."""
+    fallback = next((s.get("model") for s in steps if s.get("type") == "fallback_message"), None)
+    for step in steps:
+        model = step["model"] if isinstance(step.get("model"), str) else None
+        declined = fallback and model not in (None, fallback) and step.get("output_tokens")
+        is_billed = step.get("type") == "advisor_message" or declined
+        if is_billed and (usage := read_usage(step | {"iterations": None})):
+            usage.inference_geo = geo
+            yield model, usage
 
 
 def read_cost(holder: Record) -> float | None:
@@ -78,28 +96,39 @@ def dollars(cost: Any) -> float | None:
     return sum(filter(None, parts), 0.0) if any(each is not None for each in parts) else None
 
 
-def read_tier(holder: Record) -> str | None:
-    """The service tier that a usage object or a response says it was served on."""
-    if holder.get("speed") == "fast":
-        return "fast"
+def read_terms(holder: Record, usage: Usage) -> Usage:
+    """Gives `usage` the service tier and the region that a usage, a reply or a request names."""
     for key in ("serviceTier", "service_tier", "trafficType", "traffic_type"):
         tier = stated.get("type") if isinstance(stated := holder.get(key), dict) else stated
         if tier and isinstance(tier, str):
-            return tier.lower().removeprefix("on_demand_")
-    return None
+            usage.service_tier = tier.lower().removeprefix("on_demand_")
+    if holder.get("speed") == "fast":
+        usage.service_tier = "fast"
+    geo = holder.get("inference_geo") or holder.get("inferenceGeo")
+    if geo and isinstance(geo, str) and geo != "not_available":
+        usage.inference_geo = geo.lower()
+    return usage
 
 
-def amount(value: Any) -> float | None:
-    """A count or a cost, which may be written as text."""
+def amount(value: Any) -> Any:
+    """A count or a cost, which may be written as text. None if the value is neither."""
     if type(value) is str:
+        text = value.strip('"$ ')
+        text = text.replace(",", "") if _THOUSANDS.fullmatch(text) else text
         with suppress(ValueError):
-            value = float(value.strip('"'))
-    return value if type(value) in (int, float) and 0 <= value <= _MOST else None
+            value = int(text) if text.isdecimal() else float(text)
+    return value if type(value) in (int, float) and 0 <= value < 1e15 else None
+
+
+def is_unread(part: str | None, value: Any) -> bool:
+    """Whether the value stands where a count belongs, and is a text that is no number."""
+    is_text = type(value) is str and value.lower() not in ("", "none", "null")
+    return is_text and part in PARTS and amount(value) is None
 
 
 def add_count(counts: Counts, part: str | None, value: Any) -> bool:
     """A count may go by several names, of which a gateway fills some with zero."""
-    if part is None or (count := amount(value)) is None:
+    if part is None or (count := amount(value)) is None or count > _MOST:
         return False
     counts[part] = max(round(count), counts.get(part, 0))
     return True
@@ -120,16 +149,19 @@ def leaves(raw: Record, path: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{path}{key}", value
 
 
-def _counts(raw: Record) -> tuple[Counts, Convention]:
+def _counts(raw: Record) -> tuple[Counts, Convention, tuple[str, ...]]:
     counts: Counts = {}
-    names = {
-        words(path)
-        for path, value in leaves(raw)
-        if add_count(counts, usage_part("usage.", path), value)
-    }
+    names, unread = set(), []
+    for path, value in leaves(raw):
+        if add_count(counts, part := usage_part("usage.", path), value):
+            names.add(words(path))
+        elif is_unread(part, value) and (part in ("input", "output") or "token" in path.lower()):
+            unread.append(path)
     known = [convention for name, convention in _CONVENTIONS.items() if name in names]
     convention: Convention = known[0] if known else "inside"
     if "prompt token count" in names:
         counts.setdefault("output", 0)  # Gemini leaves out a count of zero.
     # Frameworks keep Anthropic's names for counts of their own, and then state a total.
-    return counts, None if convention == "cache beside" and counts.get("total") else convention
+    if convention == "cache beside" and counts.get("total"):
+        convention = None
+    return counts, convention, tuple(unread)

@@ -29,6 +29,12 @@ class Usage:
     cost_usd: float | None = None
     """As the source states it. It wins over the price list."""
     service_tier: str | None = None
+    inference_geo: str | None = None
+    """Where the provider was told to run the model. Anthropic charges more for "us"."""
+    _other_calls: "tuple[tuple[str | None, Usage], ...]" = field(default=(), repr=False)
+    """What other models used for the same request, such as an advisor, each after its model."""
+    _unread: tuple[str, ...] = field(default=(), repr=False, compare=False)
+    """The names of counts that are written as a text that is no number."""
     _only_in_total: int = field(default=0, repr=False, compare=False)
     """What a stated total holds beyond its parts. It is output until `for_model` knows better."""
 
@@ -91,7 +97,17 @@ def for_model(usage: Usage, served_by: str, may_be_reasoning: bool = True) -> tu
     return placed, 0 if is_cache else rest
 
 
+def add_terms(usage: Usage, other: Usage) -> None:
+    """Fills in what changes the price of the same tokens, from another account of the request."""
+    for name in ("service_tier", "inference_geo", "cache_write_1h", "web_searches"):
+        if getattr(usage, name) is None:
+            setattr(usage, name, getattr(other, name))
+    usage._other_calls = usage._other_calls or other._other_calls
+
+
 def event_fields(usage: Usage) -> dict[str, Any]:
     """What an event's payload says about spending."""
     counts = {name: count for name in PARTS if (count := getattr(usage, name)) is not None}
-    return {"cost_usd": usage.cost_usd, "service_tier": usage.service_tier, "usage": counts or None}
+    geo = None if usage.inference_geo == "global" else usage.inference_geo
+    terms = {"service_tier": usage.service_tier, "inference_geo": geo}
+    return {"cost_usd": usage.cost_usd, **terms, "usage": counts or None}

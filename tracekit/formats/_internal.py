@@ -6,6 +6,7 @@ from tracekit.formats._io.blocks import BLOCK_BYTES, Block, HalfWritten, Item, R
 from tracekit.formats._io.json_text import read_records
 from tracekit.formats._io.mapping import as_items
 from tracekit.formats._io.reading import GROUP, Neighbours, Reading, modified_at, stamp, stamp_of
+from tracekit.formats._messages.history import is_same_call
 from tracekit.formats._readers import registry
 from tracekit.formats._readers.dispatch import FileReader
 from tracekit.formats._readers.otlp.events import LOGS, TRACES, Signal
@@ -18,6 +19,8 @@ __all__ = [  # noqa: RUF022
     "GROUP", "Neighbours", "modified_at", "stamp", "stamp_of",
     # For merging the readings of a run.
     "MISSING_LOG", "Claims",
+    # For spans.
+    "is_same_call",
     # For the receiver.
     "LOGS", "TRACES", "Signal", "as_items",
 ]  # fmt: skip

@@ -6,6 +6,8 @@ from typing import Any
 
 import orjson
 
+from tracekit._usage.reading import amount
+
 __all__ = [
     "Record",
     "amount",
@@ -76,11 +78,6 @@ def field(message: Record, key: str, default: Any = None) -> Any:
             _SNAKE_CASE[key] = _CAMEL_HUMP.sub("_", key).lower()
         value = message.get(_SNAKE_CASE[key])
     return default if value is None else value
-
-
-def amount(value: Any) -> Any:
-    """A count or a cost, or None if the value is neither."""
-    return value if type(value) in (int, float) and 0 <= value < 1e15 else None
 
 
 def listed(document: Record, *keys: str) -> list[Record]:

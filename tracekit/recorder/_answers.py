@@ -4,11 +4,12 @@ Compatible servers leave fields out and give them odd types, so nothing here tru
 """
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracekit._usage.reading import read_tier, read_usage
+from tracekit._usage.reading import read_usage
+from tracekit._usage.replies import dig as dig
+from tracekit._usage.replies import usage_of
 from tracekit._usage.rule import Usage, event_fields
 from tracekit.recorder._payloads import given
 
@@ -24,23 +25,20 @@ class Answer:
     stop_reason: str | None = None
     usage: Usage = field(default_factory=Usage)
     reasoning: str | None = None
+    # The id of a response that is still being made in the background.
+    waits_as: str | None = None
 
     @property
     def tokens(self) -> int | None:
-        sent, made = self.usage.input, self.usage.output
-        return None if sent is None or made is None else sent + made
+        usages = [self.usage, *(other for _, other in self.usage._other_calls)]
+        counts = [count for usage in usages for count in (usage.input, usage.output)]
+        return None if None in counts else sum(filter(None, counts))
 
     @property
     def payload(self) -> dict[str, object]:
         said = {"text": self.text, "tool_calls": self.tool_calls, "stop_reason": self.stop_reason}
         known = given(**event_fields(self.usage), reasoning=self.reasoning or None)
         return {**said, "usage": None, **known}
-
-
-def dig(value: Any, *path: str) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, Mapping) else None
-    return value
 
 
 def objects(value: object) -> list[Json]:
@@ -88,7 +86,13 @@ def read_response(body: Json) -> Answer:
         dig(body, "incomplete_details", "reason") or body.get("status"),
         _usage(body),
         _joined(parts("reasoning", "summary", "content"), "text", "\n"),
+        body.get("id") if body.get("status") in ("queued", "in_progress") else None,
     )
+
+
+def read_compaction(body: Json) -> Answer:
+    """Its output is the earlier conversation, shortened, and nothing newly said or asked for."""
+    return Answer(stop_reason="compaction", usage=_usage(body))
 
 
 def read_message(body: Json) -> Answer:
@@ -104,9 +108,7 @@ def read_message(body: Json) -> Answer:
 
 
 def _usage(body: Json) -> Usage:
-    usage = read_usage(body.get("usage"), body.get("model")) or Usage()
-    usage.service_tier = usage.service_tier or read_tier(body)
-    return usage
+    return read_usage(usage_of(body), body.get("model")) or Usage()
 
 
 def _request(call_id: object, call: object) -> Json:

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tracekit.recorder._answers import Answer, Json, read_chat, read_message, read_response
+from tracekit.recorder._answers import (
+    Answer,
+    Json,
+    dig,
+    read_chat,
+    read_compaction,
+    read_message,
+    read_response,
+)
 from tracekit.recorder._streams import Assembly, ChatAssembly, MessageAssembly, ResponseAssembly
 
 
@@ -24,16 +32,20 @@ class Api(NamedTuple):
 
 CHAT = Api("/chat/completions", None, "messages", read_chat, ChatAssembly)
 RESPONSES = Api("/responses", "instructions", "input", read_response, ResponseAssembly)
+COMPACTION = RESPONSES._replace(path="/responses/compact", read=read_compaction)
 MESSAGES = Api("/v1/messages", "system", "messages", read_message, MessageAssembly)
 
 
 def api_at(path: str) -> Api | None:
     wanted = path.partition("?")[0]
-    return next((api for api in (CHAT, RESPONSES, MESSAGES) if api.path == wanted), None)
+    return next(
+        (api for api in (CHAT, RESPONSES, COMPACTION, MESSAGES) if api.path == wanted), None
+    )
 
 
 def continues_on_server(request: Json) -> bool:
-    return bool(request.get("previous_response_id") or request.get("conversation"))
+    in_thread = dig(request, "thread", "previous_message_id")
+    return bool(in_thread or request.get("previous_response_id") or request.get("conversation"))
 
 
 def output_cap(request: Json) -> int | None:

@@ -36,7 +36,7 @@ def begin_llm_call(
     with gate.admission():
         hold = gate.reserve(parent.event, parent.agent, reserve or 0)
         event = trace.append("llm_call", parent.event, request)
-        return LlmCall(trace, gate, event, hold, parent.requests)
+        return LlmCall(trace, gate, event, hold, parent.requests, parent.event)
 
 
 @contextmanager

@@ -14,12 +14,14 @@ from tracekit.errors import TracekitError
 from tracekit.recorder._answers import Json
 from tracekit.recorder._apis import (
     CHAT,
+    RESPONSES,
     Api,
     api_at,
     continues_on_server,
     output_cap,
     refusal_names,
 )
+from tracekit.recorder._background import fetch_of
 from tracekit.recorder._handles import LlmCall
 from tracekit.recorder._tap import Tap
 
@@ -29,7 +31,7 @@ _PROVIDERS = {".openai.com": "openai", ".anthropic.com": "anthropic", ".azure.co
 _NOT_GIVEN = ("Omit", "NotGiven")
 
 
-def wrap(client: Any, begin: Begin, provider: str | None) -> None:
+def wrap(client: Any, begin: Begin, provider: str | None, waiting: dict[str, LlmCall]) -> None:
     if not {"openai", "anthropic"} & {c.__module__.split(".")[0] for c in type(client).__mro__}:
         raise TracekitError(
             f"wrap takes a client of the openai or anthropic package, not {type(client).__name__}. "
@@ -40,22 +42,23 @@ def wrap(client: Any, begin: Begin, provider: str | None) -> None:
     host = f".{client.base_url.host}"
     known = next((name for suffix, name in _PROVIDERS.items() if host.endswith(suffix)), None)
     key = getattr(client, "api_key", None)
-    hook = _Hook(send, functools.partial(begin, key=key, provider=provider or known))
+    hook = _Hook(send, functools.partial(begin, key=key, provider=provider or known), waiting)
     is_async = inspect.iscoroutinefunction(type(client).request)
     client.request = functools.partial(hook.request_async if is_async else hook.request)
     client.request._unrecorded = send
 
     def copy(*args: object, **options: object) -> object:
         twin = type(client).copy(client, *args, **options)
-        wrap(twin, begin, provider)
+        wrap(twin, begin, provider, waiting)
         return twin
 
     client.copy = client.with_options = copy
 
 
 class _Hook:
-    def __init__(self, send: Any, begin: Begin) -> None:
+    def __init__(self, send: Any, begin: Begin, waiting: dict[str, LlmCall]) -> None:
         self._send = send
+        self._waiting = waiting
         self._begin = begin
         self._may_ask_for_usage = True
 
@@ -84,10 +87,34 @@ class _Hook:
         return exchange.received(result)
 
     def _exchange(self, options: Any) -> "_Exchange | None":
+        if self._waiting and (fetch := fetch_of(options.url, self._waiting)):
+            streamed = (options.params or {}).get("stream") is True
+            return _Exchange(RESPONSES, options, fetch, streamed=streamed)
         api = api_at(options.url) if options.method.lower() == "post" else None
         if api is None or not isinstance(options.json_data, dict):
             return None
-        return _Exchange(api, options, self._begin, self._may_ask_for_usage)
+        body: Json = {
+            name: list(value) if isinstance(value, Iterator) else value
+            for name, value in options.json_data.items()
+        }
+        options.json_data = body
+        request = {
+            name: value
+            for name, value in {**body, **(options.extra_json or {})}.items()
+            if type(value).__name__ not in _NOT_GIVEN
+        }
+        call = self._begin(
+            api.prompt(request),
+            messages_are="new" if continues_on_server(request) else "history",
+            model=request.get("model"),
+            tools=request.get("tools"),
+            max_tokens=output_cap(request),
+        )
+        streamed = bool(request.get("stream"))
+        exchange = _Exchange(api, options, call, streamed=streamed)
+        if self._may_ask_for_usage and api is CHAT and streamed and "stream_options" not in request:
+            exchange.asked_for_usage, body["stream_options"] = True, {"include_usage": True}
+        return exchange
 
     def _drop_usage_option(self, exchange: "_Exchange", error: Exception) -> bool:
         """A server that refuses what only the recorder asked for gets the caller's own request."""
@@ -101,31 +128,12 @@ class _Hook:
 class _Exchange:
     """One request and its answer."""
 
-    def __init__(self, api: Api, options: Any, begin: Begin, may_ask_for_usage: bool) -> None:
-        self.body: Json = {
-            name: list(value) if isinstance(value, Iterator) else value
-            for name, value in options.json_data.items()
-        }
-        options.json_data = self.body
-        request = {
-            name: value
-            for name, value in {**self.body, **(options.extra_json or {})}.items()
-            if type(value).__name__ not in _NOT_GIVEN
-        }
+    def __init__(self, api: Api, options: Any, call: LlmCall, *, streamed: bool) -> None:
+        self.body = options.json_data
+        self.asked_for_usage = False
         self._api = api
-        self._streamed = bool(request.get("stream"))
-        self.asked_for_usage = (
-            may_ask_for_usage and api is CHAT and self._streamed and "stream_options" not in request
-        )
-        if self.asked_for_usage:
-            self.body["stream_options"] = {"include_usage": True}
-        self._call = begin(
-            api.prompt(request),
-            messages_are="new" if continues_on_server(request) else "history",
-            model=request.get("model"),
-            tools=request.get("tools"),
-            max_tokens=output_cap(request),
-        )
+        self._call = call
+        self._streamed = streamed
         if callable(parse := options.post_parser):
             # An answer that does not fit the caller's type was still given, and paid for.
             options.post_parser = lambda answer: parse(self._parsed(answer))

@@ -82,6 +82,12 @@ class Gate:
             payload = {"agent": reservation.agent, "tokens": tokens}
             self._trace.emit("budget_settle", hold.event, payload)
 
+    def postpone(self, hold: Hold | None) -> None:
+        """The tokens stay reserved, and the spend is on record as unknown until it is settled."""
+        if hold:
+            payload = {"agent": hold.reservation.agent, "tokens": None}
+            self._trace.emit("budget_settle", hold.event, payload)
+
     def on_kill(self, _kill: object) -> None:
         with self._trace.lock:
             # Only a signal handler can get here during an admission, which then records the kill.

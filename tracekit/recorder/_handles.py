@@ -94,11 +94,20 @@ class Run(Span):
 class LlmCall:
     """An open model call. Report the model's answer with `respond`."""
 
-    __slots__ = ("_ended", "_event", "_gate", "_hold", "_requests", "_trace")
+    __slots__ = ("_ended", "_event", "_gate", "_hold", "_parent", "_requests", "_trace", "_waiting")
 
     def __init__(
-        self, trace: Trace, gate: Gate, event: int, hold: Hold | None, requests: OpenRequests
+        self,
+        trace: Trace,
+        gate: Gate,
+        event: int,
+        hold: Hold | None,
+        requests: OpenRequests,
+        parent: int,
     ) -> None:
+        self._parent = parent
+        # Where a call waits, by its response's id, while that is made in the background.
+        self._waiting: dict[str, LlmCall] = {}
         self._requests = requests
         self._trace = trace
         self._gate = gate
@@ -137,8 +146,16 @@ class LlmCall:
 
     def _answer(self, answer: Answer) -> None:
         self._trace.emit("llm_response", self._event, answer.payload)
-        self._requests.add(answer.tool_calls)
-        self._settle(answer.tokens)
+        for model, usage in answer.usage._other_calls:
+            request = {"messages": (), "messages_are": "new", "model": model}
+            other = self._trace.emit("llm_call", self._parent, request)
+            self._trace.emit("llm_response", other, Answer(usage=usage).payload)
+        if answer.waits_as:
+            self._ended, self._waiting[answer.waits_as] = True, self
+            self._gate.postpone(self._hold)
+        else:
+            self._requests.add(answer.tool_calls)
+            self._settle(answer.tokens)
 
     def _close(self, error: BaseException | None) -> None:
         if error is not None:

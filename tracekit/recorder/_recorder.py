@@ -43,6 +43,7 @@ class Recorder:
         self._path = Path(os.environ.get(REPLAY_FOLDER) or path).expanduser().absolute()
         self._clock = clock
         self._context = Context()
+        self._waiting: dict[str, LlmCall] = {}
         self._program = ProgramRun(self, self._context)
 
     def wrap(self, client: _T, *, provider: str | None = None) -> _T:
@@ -50,7 +51,7 @@ class Recorder:
 
         `provider` says who serves the models, where the client's address does not.
         """
-        _clients.wrap(client, self._begin_wrapped_call, provider)
+        _clients.wrap(client, self._begin_wrapped_call, provider, self._waiting)
         return client
 
     @overload
@@ -266,7 +267,9 @@ class Recorder:
     def _begin_wrapped_call(self, messages: object, key: object, **request: Any) -> LlmCall:
         parent = self._program.caller()
         parent.run.trace.secrets.add(key)
-        return begin_llm_call(parent, messages, **request)
+        call = begin_llm_call(parent, messages, **request)
+        call._waiting = self._waiting
+        return call
 
     def _decorated_call(
         self, name: str, arguments: Mapping[str, object]

@@ -137,6 +137,8 @@ class ResponseAssembly(Assembly):
                 self.ended, self._final = True, final
             case {"type": "response.failed"}:
                 self.ended, self.error = True, "the response failed"
+            case {"response": {"background": True} as unfinished}:
+                self._final = dict(unfinished)
             case {"type": "response.output_item.done", "item": dict(item)}:
                 self._items.append(item)
                 self._open_text = _Pieces()

@@ -12,7 +12,16 @@ with calls as (
         case when lower(service_tier) in ('flex', 'priority', 'batch', 'fast', 'ultrafast', 'offpeak')
             then lower(service_tier) end as service_tier,
         epoch_us(call.started_at) // 1800000000 as half_hour,
-        stated_cost_usd, input_tokens, output_tokens, cached_input_tokens, cache_write_tokens,
+        coalesce(lower(inference_geo) = 'us', false) as is_us_only,
+        -- Harnesses write 0 for a model that they cannot price. A zero counts if nothing was used,
+        -- or if the source gives another call of that model a cost.
+        case
+            when stated_cost_usd > 0 or input_tokens + coalesce(output_tokens, 0) = 0
+                or max(stated_cost_usd) over (partition by call.run_id, coalesce(call.model, agent.model)) > 0
+                or (kind = 'totals' and input_tokens is null and count(*) over (partition by call.run_id) = 1)
+            then stated_cost_usd
+        end as stated_cost_usd,
+        input_tokens, output_tokens, cached_input_tokens, cache_write_tokens,
         cache_write_1h_tokens, audio_input_tokens, cached_audio_tokens, audio_output_tokens,
         reasoning_tokens, web_searches,
         1 as requests

@@ -26,6 +26,11 @@ rated as (
             audio_input: listed.audio_input, cached_audio: listed.cached_audio,
             audio_output: listed.audio_output, reasoning: listed.reasoning,
             web_searches: listed.web_searches, requests: listed.requests}) as rate,
+        -- From Claude 4.6 on, Anthropic adds a tenth to every token's rate for inference in the US
+        -- only. The list does not have that.
+        if(is_us_only and own['input'] is null and call.model ilike '%claude%' and not regexp_matches(
+            lower(call.model), 'claude-[23]|claude-([a-z]+-)?4([-.][015])?($|[^-.0-9]|-[a-z]|-\d{8})'),
+            1.1::double, 1) as markup,
         -- A total does not tell which of its calls were long enough for a higher rate.
         own['input'] is not null or listed.min_input_tokens = 0 or call.requests = 1 as rate_holds
     from _billed_calls as call
@@ -68,14 +73,14 @@ select
             (output_tokens - audio_out - thought) * rate.output
             + audio_out * coalesce(rate.audio_output, rate.output)
             + thought * coalesce(rate.reasoning, rate.output)
-        end) / 1e6
+        end) * markup / 1e6
         + (coalesce(web_searches * rate.web_searches, 0) + coalesce(requests * rate.requests, 0)) / 1e3
     end) as cost_usd,
     (((written - written_1h) * coalesce(rate.cache_write, rate.input)
         + written_1h * coalesce(rate.cache_write_1h, rate.cache_write, rate.input)) / nullif(written, 0)
-        - coalesce(rate.cached_input, rate.input)) / 1e6 as miss_written_usd,
-    (rate.input - coalesce(rate.cached_input, rate.input)) / 1e6 as miss_unwritten_usd,
-    coalesce(rate.cached_input, rate.input) / 1e6 as cached_usd,
+        - coalesce(rate.cached_input, rate.input)) * markup / 1e6 as miss_written_usd,
+    (rate.input - coalesce(rate.cached_input, rate.input)) * markup / 1e6 as miss_unwritten_usd,
+    coalesce(rate.cached_input, rate.input) * markup / 1e6 as cached_usd,
     stated_cost_usd is null and input_tokens is not null
         and (rate.input is null or (rate.output is null and output_tokens > 0)) as lacks_price,
     case when stated_cost_usd is null and rate.input is not null then

@@ -27,7 +27,8 @@ usage as (
 ),
 
 -- A total that is stated for the run stands in for what its calls leave unknown. One that covers
--- other calls than these does so only where they state no usage at all.
+-- other calls than these does so only where they state no usage at all, or where it
+-- states the cost of these and more.
 stated_totals as (
     select run_id, total.input_tokens, total.output_tokens, total.cached_input_tokens,
         price.cost_usd, is_stated
@@ -35,6 +36,8 @@ stated_totals as (
     left join (select n, kind, cost_usd, is_stated from _priced_calls) as price using (n, kind)
     left join usage using (run_id)
     where (detail ->> 'partial') is null or has_usage is not true
+        or ((detail ->> 'includes_calls') = 'true' and is_stated
+            and coalesce(total.input_tokens >= usage.input_tokens, true))
     qualify row_number() over (partition by run_id order by n desc) = 1
 ),
 

@@ -32,6 +32,18 @@ members as (
         and run_id not in (select run_id from _span_ancestors where link <> 'ok' and not is_root)
 ),
 
+-- The counts that Langfuse may have estimated give way to the provider's, and an outer span's to
+-- those of the request in it. So does a cost that was worked out from them.
+trusted as (
+    select
+        *,
+        case when coalesce(input_tokens, output_tokens) is not null
+            then if(may_be_estimate, is_request::integer, 2) end as trust,
+        coalesce(trust = max(trust) over (partition by request_n), true) as is_trusted
+    from members
+    where not is_empty_wrapper
+),
+
 merged as (
     select
         arg_min(n, (wraps_several, is_guess is not null, agent_n is null, n)) as n,
@@ -40,12 +52,12 @@ merged as (
         arg_max(n, (is_request, n)) filter (has_reply) as reply_n,
         arg_max_null(error, (is_request, n)) as error,
         arg_max(
-            columns('^(output|model|provider|stop_reason|service_tier|asked_tier|stated_cost_usd)$'),
+            columns('^(output|model|provider|stop_reason|service_tier|asked_tier|inference_geo)$'),
             (is_request, n)),
-        max(columns('_tokens$|^web_searches$')),
+        arg_max(stated_cost_usd, (is_request, n)) filter (is_trusted) as stated_cost_usd,
+        max(columns('_tokens$|^web_searches$')) filter (is_trusted),
         min(party) as party
-    from members
-    where not is_empty_wrapper
+    from trusted
     group by request_n
 )
 

@@ -13,7 +13,7 @@ with first_tools as (
 
 select
     n, run_id, event_id, started_at, ended_at, error, model, provider, stop_reason,
-    service_tier, stated_cost_usd,
+    service_tier, inference_geo, stated_cost_usd,
     -- A span can stay open while the tools that it asked for run. The reply came before them.
     if(tool_n <= end_n, n, end_n) as end_n,
     columns('_tokens$|^web_searches$'),

@@ -34,9 +34,25 @@ named as materialized (
     join (select *, false as is_call from unlinked_ends union all select *, true from siblings) using (batch_row)
 ),
 
+-- A result may name its call by the first part of its id, as `call_1` names `call_1|fc_1`.
+short_ids as (
+    select parent_n, call_type, split_part(call_id, '|', 1) as call_id, min(call_id) as whole_id
+    from named
+    where is_call
+    group by all
+    having count(distinct named.call_id) = 1
+),
+
+results as (
+    select n, parent_n, call_type, coalesce(whole_id, call_id) as call_id
+    from named
+    left join short_ids using (parent_n, call_type, call_id)
+    where not is_call
+),
+
 paired_ends as (
     select result.n, call.n as call_n
-    from (from named where not is_call) as result
+    from results as result
     asof join (from named where is_call) as call
         on call.parent_n = result.parent_n and call.call_type = result.call_type
             and call.call_id = result.call_id and call.n < result.n

@@ -49,7 +49,8 @@ parsed as (
             "text": "varchar", "result": "varchar", "final_output": "varchar",
             "error": "varchar", "error_type": "varchar", "message": "varchar",
             "tool_name": "varchar", "model": "varchar", "stop_reason": "varchar",
-            "service_tier": "varchar", "reasoning": "varchar", "tool_calls": "json",
+            "service_tier": "varchar", "inference_geo": "varchar",
+            "reasoning": "varchar", "tool_calls": "json",
         ' || spending_fields() || '}') as closing
     from _batch
     join _start_events using (batch_row)
@@ -88,6 +89,7 @@ select
     coalesce(opening.tools, inside.tools) as tools,
     closing.stop_reason,
     closing.service_tier,
+    closing.inference_geo,
     closing.reasoning,
     case when closing.tool_calls not in ('[]', 'null') then closing.tool_calls end as requests,
     opening.tool_call_id as call_id,

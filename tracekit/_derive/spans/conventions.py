@@ -37,6 +37,7 @@ class Convention:
     service_tier: Keys = ()
     """The tier that served the request, which is the one billed."""
     asked_tier: Keys = ()
+    inference_geo: Keys = ()
     usage_under: Keys = ()
     """Prefixes of keys that each hold one count or cost, in any spelling."""
     usage: Keys = ()
@@ -259,6 +260,7 @@ CONVENTIONS = (
         "Anthropic SDK",
         stop_reason=("anthropic.message.stop_reason",),
         service_tier=("anthropic.response.service_tier",),
+        inference_geo=("anthropic.response.inference_geo", "anthropic.usage.inference_geo"),
         usage_under=("anthropic.usage.",),
         not_usage=("anthropic.message.count_tokens.",),
         result=("anthropic.tool_result.content",),

@@ -19,6 +19,9 @@ from tracekit._derive.spans.turns import packed
 from tracekit._derive.spans.usage import Spent, read_spent
 from tracekit._derive.spans.values import Record, as_text, number, record, word
 from tracekit._derive.steps import Rows, step
+from tracekit._usage.reading import read_terms
+from tracekit._usage.replies import usage_of
+from tracekit._usage.rule import Usage, add_terms
 from tracekit.formats import Message, normalise
 
 _TOKENS = {
@@ -38,10 +41,10 @@ COLUMNS = {
     **dict.fromkeys(("kind", "party", "span_name", "name", "agent_name", "runs_in"), "varchar"),
     **dict.fromkeys(("scope", "framework", "settings", "resource_settings"), "varchar"),
     **dict.fromkeys(("model", "provider", "response_id", "call_id"), "varchar"),
-    **dict.fromkeys(("stop_reason", "service_tier", "asked_tier"), "varchar"),
+    **dict.fromkeys(("stop_reason", "service_tier", "asked_tier", "inference_geo"), "varchar"),
     **dict.fromkeys(("input", "output", "error", "reply"), "varchar"),
     **dict.fromkeys(("is_guess", "is_paused", "is_gen_ai", "states_last_call"), "boolean"),
-    **dict.fromkeys(("remote_parent", "is_named_as_request"), "boolean"),
+    **dict.fromkeys(("remote_parent", "is_named_as_request", "may_be_estimate"), "boolean"),
     "framework_rank": "integer",
     "ended_us": "bigint",
     **dict.fromkeys(_TOKENS, "bigint"),
@@ -111,6 +114,7 @@ def _facts(span: Span) -> tuple[Record, list[Any]]:
     # An application's own span may have a cost that has nothing to do with models.
     if kind in ("llm", "embedding") or spent.has_tokens or (spent.cost_usd and facts["is_gen_ai"]):
         facts["stated_cost_usd"] = spent.cost_usd
+        facts["may_be_estimate"] = spent.may_be_estimate or None
         if spent.usage:
             facts.update(zip(_TOKENS, _counts_of(spent.usage), strict=True))
 
@@ -199,19 +203,23 @@ def _whole_response(span: Span) -> Message:
 def _of_call(span: Span, reply: list[Message], spent: Spent) -> Record:
     attributes = span.attributes
     said = reply[0] if reply else Message("assistant")
-    response_id, tier = attributes.word("response_id"), attributes.word("service_tier")
-    tier = tier or (spent.usage.service_tier if spent.usage else None)
-    if response_id is None or tier is None:
-        body = content.response_body(attributes)
-        is_response = "usage" in body or "choices" in body
-        response_id = response_id or (word(body.get("id")) if is_response else None)
-        tier = tier or word(body.get("service_tier"))
+    body = content.response_body(attributes)
+    is_response = "usage" in body or "choices" in body
+    response_id = attributes.word("response_id") or (word(body.get("id")) if is_response else None)
+    # The provider's response knows what changes the price, which attributes seldom do.
+    usage = spent.usage or Usage()
+    if body:
+        add_terms(usage, usage_of(body) or read_terms(body, Usage()))
+    tier = attributes.word("service_tier") or usage.service_tier
     asked_tier = (attributes.word("asked_tier") or "").lower()
     return {
         "model": span.model or said.model,
         "response_id": response_id,
         "stop_reason": attributes.word("stop_reason") or said.stop_reason,
         "service_tier": tier and tier.lower(),
+        "inference_geo": attributes.word("inference_geo") or usage.inference_geo,
+        "cache_write_1h_tokens": usage.cache_write_1h,
+        "web_searches": usage.web_searches,
         "asked_tier": asked_tier if asked_tier in _TIERS_THAT_HOLD else None,
         # LiteLLM writes each call's attributes onto the application's span, over the last one's.
         "states_last_call": "litellm.call_id" in span.raw or "hidden_params" in span.raw,

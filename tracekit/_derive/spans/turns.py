@@ -13,6 +13,7 @@ from tracekit._derive.spans import frameworks
 from tracekit._derive.spans.values import Record, as_text, parsed, record
 from tracekit._derive.steps import Rows, step
 from tracekit.formats import History, Message, ToolRequest, normalise
+from tracekit.formats._internal import is_same_call
 
 COLUMNS = {
     "n": "bigint",
@@ -158,6 +159,7 @@ class _Requests:
         return any(each.id in self._by_id for each in reply.tool_calls)
 
     def ran(self, tool: _Row) -> None:
+        tool = tool._replace(call_id=self._whole_id(tool.call_id))
         waiting = [
             each
             for each in self._candidates(tool)
@@ -169,13 +171,20 @@ class _Requests:
             request.tool_n = tool.n
 
     def answered(self, row: _Row, result: Message) -> None:
-        named = row._replace(call_id=result.call_id, name=result.name)
+        named = row._replace(call_id=self._whole_id(result.call_id), name=result.name)
         waiting = [each for each in self._candidates(named) if each.result is None]
         # A result whose id no request has answers an earlier trace, unless requests have no ids.
-        if result.call_id and result.call_id not in self._by_id:
+        if named.call_id and named.call_id not in self._by_id:
             waiting = [each for each in waiting if each.asked.id is None]
         if request := _first_of_latest(waiting):
             request.result, request.answered_n = result, row.n
+
+    def _whole_id(self, call_id: str | None) -> str | None:
+        if not call_id or call_id in self._by_id:
+            return call_id
+        recent = (each.asked.id for each in self._all[-_REQUESTS_SEARCHED:] if each.result is None)
+        fitting = {id_ for id_ in recent if is_same_call(call_id, id_)}
+        return fitting.pop() if len(fitting) == 1 else call_id
 
     def _candidates(self, row: _Row) -> list[_Request]:
         if with_id := self._by_id.get(row.call_id or "", [])[-_REQUESTS_SEARCHED:]:

@@ -7,10 +7,12 @@ from typing import Any
 from tracekit._derive.spans.attributes import Attributes
 from tracekit._derive.spans.values import Record, number, parsed, record
 from tracekit._usage.names import usage_part
-from tracekit._usage.reading import add_count, dollars, leaves, read_usage
-from tracekit._usage.rule import CACHE_BESIDE, PARTS, Counts, Usage, for_model, settle
+from tracekit._usage.reading import add_count, amount, dollars, is_unread, leaves, read_usage
+from tracekit._usage.rule import CACHE_BESIDE, PARTS, Counts, Usage, add_terms, for_model, settle
 
 _PROVIDER_RUN_TOOL = re.compile(r'"(google_?search|code_?execution|url_?context)"', re.IGNORECASE)
+_LANGFUSE_USAGE = "langfuse.observation.usage_details"
+_LANGFUSE_COST = "langfuse.observation.cost_details"
 _PROVIDERS_INPUT_KEYS = ("input_tokens", "usage.input_tokens", "inputTokens", "usage.inputTokens")
 
 
@@ -23,6 +25,7 @@ class Spent:
     unexplained: tuple[int, int] | None = None
     """The stated total and our own, where they differ."""
     has_tokens: bool = False
+    may_be_estimate: bool = False
 
 
 def read_spent(attributes: Attributes, served_by: str, in_reply: Usage | None) -> Spent:
@@ -30,27 +33,35 @@ def read_spent(attributes: Attributes, served_by: str, in_reply: Usage | None) -
     spent, raw = Spent(), attributes.raw
     counts, costs = _flat(attributes, spent)
     objects = {key: parsed(raw[key]) for key, _ in attributes.keys("usage")}
-    stated = [usage for value in objects.values() if (usage := _from_object(value))]
-    stated += [in_reply] if in_reply else []
-    totals = [costs.pop("total_cost", None), *map(dollars, map(parsed, attributes.values("cost")))]
-    totals += [sum(costs.values()) if costs else None, *(each.cost_usd for each in stated)]
-    spent.cost_usd = next((cost for cost in totals if cost is not None), None)
+    accounts = {key: usage for key, value in objects.items() if (usage := _from_object(value))}
+    # Where it is given no counts, Langfuse makes its own from the texts, and does not mark them.
+    is_bare = record(objects.get(_LANGFUSE_USAGE)).keys() <= {"input", "output", "total"}
+    estimate = accounts.pop(_LANGFUSE_USAGE, None) if is_bare else None
+    stated = [*accounts.values(), *filter(None, [in_reply])]
     if "input" in counts or "output" in counts:
         is_beside = _add_ai_sdk_metadata(attributes, counts)
         is_beside = is_beside or _has_providers_names(raw, counts, served_by)
         stated.insert(0, settle(counts, "cache beside" if is_beside else None))
-    elif not stated and counts.get("total"):
+    elif not (stated or estimate) and counts.get("total"):
         if "embed" in served_by.lower():
             stated.append(Usage(counts["total"]))
         else:
             spent.unexplained = (counts["total"], 0)
-    if counted := [each for each in stated if (each.input, each.output) != (None, None)]:
+    spent.unread += [name for each in stated for name in each._unread]
+    spent.may_be_estimate = estimate is not None and not any(map(_total, stated))
+    counted = [
+        each for each in (*stated, estimate) if each and (each.input, each.output) != (None, None)
+    ]
+    is_wrong = bool(estimate and counted and not _agrees(estimate, _merged(counted)))
+    spent.cost_usd = _cost(attributes, costs, stated, without=_LANGFUSE_COST if is_wrong else None)
+    if counted:
         usage = _merged(counted)
         # What a tool that Gemini runs itself returned is also in the total alone.
         ran_a_tool = usage._only_in_total and any(
             "tool" in key and _PROVIDER_RUN_TOOL.search(str(raw[key])) for key in raw
         )
         spent.usage, left_out = for_model(usage, served_by, may_be_reasoning=not ran_a_tool)
+        spent.unread += ["usage.iterations"] if usage._other_calls else []
         if left_out:
             spent.unexplained = (_total(usage), _total(spent.usage))
     spent.has_tokens = spent.usage is not None and bool(spent.usage.input or spent.usage.output)
@@ -62,6 +73,15 @@ def read_spent(attributes: Attributes, served_by: str, in_reply: Usage | None) -
         ):
             spent.unread.append(key)
     return spent
+
+
+def _cost(
+    attributes: Attributes, flat: dict[str, float], stated: list[Usage], without: str | None
+) -> float | None:
+    wholes = (attributes.raw[key] for key, _ in attributes.keys("cost") if key != without)
+    costs = [flat.pop("total_cost", None), *map(dollars, map(parsed, wholes))]
+    costs += [sum(flat.values()) if flat else None, *(each.cost_usd for each in stated)]
+    return next((cost for cost in costs if cost is not None), None)
 
 
 def _is_news(figure: float | None, spent: Spent) -> bool:
@@ -84,7 +104,7 @@ def _flat(attributes: Attributes, spent: Spent) -> tuple[Counts, dict[str, float
             if (cost := dollars(value)) is not None:
                 costs[part] = cost
         elif part != "other" and not add_count(counts, part, value):
-            spent.unread += [key] if _holds_a_count(parsed(value)) else []
+            spent.unread += [key] if is_unread(part, value) or _holds_a_count(parsed(value)) else []
     return counts, costs
 
 
@@ -125,9 +145,9 @@ def _from_buckets(buckets: Record) -> Usage | None:
             continue
         is_cache = part in ("cached_input", "cache_write")
         if key.startswith(("output", "thoughts")):
-            wholes["output"] = wholes.get("output", 0) + round(number(value) or 0)
+            wholes["output"] = wholes.get("output", 0) + round(amount(value))
         elif key.startswith("input") or (is_cache and key.startswith(("cache_", "cached_mod"))):
-            wholes["input"] = wholes.get("input", 0) + round(number(value) or 0)
+            wholes["input"] = wholes.get("input", 0) + round(amount(value))
     # Hand-written details often repeat a part of the whole, and then the total says so.
     if counts.get("total") == counts.get("input", 0) + counts.get("output", 0):
         cache = counts.get("cached_input", 0) + counts.get("cache_write", 0)
@@ -142,15 +162,20 @@ def _merged(stated: list[Usage]) -> Usage:
     for other in stated[1:]:
         if best._only_in_total and _total(other) == _total(best):
             best = other  # It says where the rest of the total belongs.
-        cache = (other.cached_input or 0) + (other.cache_write or 0)
-        same_input = best.input in (other.input, (other.input or 0) - cache)
-        same_output = best.output in (other.output, (other.output or 0) - (other.reasoning or 0))
-        if (same_input and same_output) or not _total(best):
+        if _agrees(best, other) or not _total(best):
             for name in PARTS:
                 if (count := getattr(other, name)) is not None:
                     setattr(best, name, max(count, getattr(best, name) or 0))
-            best.service_tier = best.service_tier or other.service_tier
+            add_terms(best, other)
     return best
+
+
+def _agrees(usage: Usage, other: Usage) -> bool:
+    """`usage` may leave out the cache and the reasoning."""
+    cache = (other.cached_input or 0) + (other.cache_write or 0)
+    inputs = other.input, (other.input or 0) - cache
+    outputs = other.output, (other.output or 0) - (other.reasoning or 0)
+    return usage.input in inputs and usage.output in outputs
 
 
 def _total(usage: Usage) -> int:

@@ -1,15 +1,18 @@
 """The part of the run builder that records what one agent said and did."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Protocol
 
-from tracekit._usage.rule import event_fields, for_model
 from tracekit.formats._builder.entries import Entry, present, stated
 from tracekit.formats._builder.parts import Incident, Message, Time, ToolRequest, Usage
+from tracekit.formats._builder.usage import usage_fields
 from tracekit.formats._messages import normalise
+from tracekit.formats._messages.history import is_same_call
 from tracekit.formats.fields import Record
 
 MISSING_LOG = "the missing log of a sub-agent"
+# How many open calls a result with an unknown id is compared with.
+_CALLS_SEARCHED = 256
 
 
 class _Run(Protocol):
@@ -70,6 +73,9 @@ class Agent:
 
         `id` tells the call from all others of its run, in whichever file it is read.
         """
+        for place, other in enumerate(usage._other_calls if isinstance(usage, Usage) else ()):
+            other_id = id and f"{id}.{place}"
+            self.model_call(model=other[0], usage=other[1], provider=provider, at=at, id=other_id)
         request = {
             "messages": self._unsent,
             "messages_are": "new",
@@ -92,11 +98,10 @@ class Agent:
             "tool_calls": list(map(stated, tool_calls)),
             "stop_reason": stop_reason,
         }
-        if isinstance(usage, Usage) and usage._only_in_total:
-            usage, left_out = for_model(usage, f"{request['model']} {request['provider']}")
-            if left_out:
-                self._run.unread("a total of tokens that is more than its input and output")
-        self._add("llm_response", reply | usage_fields(usage), at, call)
+        served_by = f"{request['model']} {request['provider']}"
+        self._add(
+            "llm_response", reply | usage_fields(usage, self._run.unread, served_by), at, call
+        )
 
     def reply(self, message: Message, *, started_at: Time = None, id: str | None = None) -> None:
         """An assistant's `Message` as a model call. Its tools are asked for, and not yet run."""
@@ -129,7 +134,9 @@ class Agent:
     def open_call(self, id: str | None = None, name: str | None = None) -> "ToolCall | None":
         """The call that a result with this id, or else this tool's name, would answer."""
         if id is not None and str(id) not in self._call_ids:
-            return None
+            recent = self._open_calls[-_CALLS_SEARCHED:]
+            fitting = [call for call in recent if is_same_call(str(id), str(call._ids[0] or ""))]
+            return fitting[0] if len(fitting) == 1 else None
         for call in reversed(self._open_calls):
             if id in call._ids if id is not None else name in (None, call.name):
                 return call
@@ -287,40 +294,3 @@ class ToolCall:
         self._entry.payload["role"] = "supervisor_delegation"
         details: Record = {"prompt": prompt, "model": model, "provider": provider, "tools": tools}
         return self._agent._worker(self._entry, self._entry, name, at=at, id=id, **details)
-
-
-class Aside:
-    """A judge or a simulated user. What it spends and calls is kept, and is not the run's."""
-
-    def __init__(self, add: Callable[[str, Record, Time], None], fields: Record) -> None:
-        self._add = add
-        self._fields = fields
-
-    def model_call(
-        self,
-        text: str | None = None,
-        *,
-        usage: Usage | None = None,
-        model: str | None = None,
-        at: Time = None,
-    ) -> None:
-        call = self._fields | present({"model": model, "text": text})
-        self._add("side_llm_call", call | usage_fields(usage, call.get("model")), at)
-
-    def tool_call(
-        self,
-        name: str | None,
-        arguments: Any = None,
-        result: Any = None,
-        *,
-        failed: bool = False,
-        at: Time = None,
-    ) -> None:
-        call = {"tool_name": name, "arguments": arguments, "result": result, "error": failed}
-        self._add("side_tool_call", {"party": self._fields["party"]} | call, at)
-
-
-def usage_fields(usage: Usage | None, model: str | None = None) -> Record:
-    if usage and not isinstance(usage, Usage):
-        raise TypeError(f"`usage` is a {type(usage).__name__}. Give a Usage, or read_usage(it)")
-    return event_fields(for_model(usage or Usage(), model or "")[0])

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
-from tracekit.formats._builder.agent import Agent, Aside, usage_fields
+from tracekit.formats._builder.agent import Agent
+from tracekit.formats._builder.aside import Aside
 from tracekit.formats._builder.entries import Entry, numbered, present, stated
 from tracekit.formats._builder.parts import Check, ExpectedAction, Time, Usage
 from tracekit.formats._builder.times import instant
+from tracekit.formats._builder.usage import usage_fields
 from tracekit.formats.fields import Record
 
 _OUTPUT_KEPT = 20_000
@@ -68,7 +70,9 @@ class Run:
         def add(event_type: str, payload: Record, at: Time) -> None:
             self._entries.append(Entry(event_type, self._start, payload, at))
 
-        return Aside(add, {"party": party, "name": name, "model": model, "provider": provider})
+        return Aside(
+            add, {"party": party, "name": name, "model": model, "provider": provider}, self.unread
+        )
 
     def grade(
         self,
@@ -137,15 +141,25 @@ class Run:
         )
 
     def totals(
-        self, usage: Usage | None = None, *, llm_calls: int | None = None, partial: bool = False
+        self,
+        usage: Usage | None = None,
+        *,
+        llm_calls: int | None = None,
+        partial: bool = False,
+        includes_calls: bool = False,
     ) -> None:
         """What the source says that the agents used. It is checked against the calls' own sum.
 
         It stands in where calls state nothing. `partial` says that it covers other calls than
-        those that were read, so that a difference means nothing.
+        those that were read, so that a difference means nothing. `includes_calls` adds that it
+        covers all of those too, so that its cost is the run's.
         """
         self._close_with(
-            "totals", llm_calls=llm_calls, partial=partial or None, **usage_fields(usage)
+            "totals",
+            llm_calls=llm_calls,
+            partial=partial or None,
+            includes_calls=includes_calls or None,
+            **usage_fields(usage, self.unread, str(self.model)),
         )
 
     def cut_off(self, limit: str, message: str | None = None) -> None:

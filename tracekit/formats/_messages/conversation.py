@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from tracekit._usage.replies import usage_of
 from tracekit.formats._builder.parts import Message
 from tracekit.formats._messages import (
     ai_sdk,
@@ -14,7 +15,7 @@ from tracekit.formats._messages import (
 )
 from tracekit.formats._messages.content import is_known_part, read_content, read_part
 from tracekit.formats._messages.draft import Draft, Role
-from tracekit.formats._messages.facts import stated_reply, usage_of
+from tracekit.formats._messages.facts import stated_reply
 from tracekit.formats.fields import Record, first, section, word
 
 _ROLES: dict[str, Role] = {
@@ -195,7 +196,11 @@ def _continues(reply: Draft, draft: Draft) -> bool:
     if not (reply.is_item or draft.is_item):
         # A streamed reply may be saved a block a line, each line with the reply's id.
         reply_id = word(reply.facts, "id")
-        return reply_id is not None and reply_id == word(draft.facts, "id") and not reply.results
+        if reply_id is None or reply_id != word(draft.facts, "id") or reply.results:
+            return False
+        # A gateway may give every reply one id, but only one request has a given input.
+        inputs = {usage.input for each in (reply, draft) if (usage := usage_of(each.facts))}
+        return len(inputs - {None, 0}) < 2
     usages = usage_of(reply.facts), usage_of(draft.facts)
     if None not in usages and usages[0] != usages[1]:
         return False
@@ -205,7 +210,9 @@ def _continues(reply: Draft, draft: Draft) -> bool:
 def _messages(draft: Draft) -> Iterator[Message]:
     name = word(draft.facts, "name")
     if draft.role == "assistant":
-        reply = stated_reply(draft.facts)
+        reply = stated_reply(
+            draft.facts | {"output": draft.hosted} if draft.hosted else draft.facts
+        )
         reply.text, reply.name, reply.unread = draft.text, name, tuple(draft.unread)
         reply.reasoning = "\n".join(draft.thoughts) or None
         reply.tool_calls = tuple(draft.requests)

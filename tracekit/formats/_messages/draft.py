@@ -38,6 +38,8 @@ class Draft:
     media: list[str] = field(default_factory=list)
     requests: list[ToolRequest] = field(default_factory=list)
     results: list[Message] = field(default_factory=list)
+    # The items of tools that the provider ran, some of which have a fee.
+    hosted: list[Record] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
     def say(self, text: Any) -> None:
@@ -83,6 +85,7 @@ class Draft:
         self.media += other.media
         self.requests += other.requests
         self.results += other.results
+        self.hosted += other.hosted
         self.unread += other.unread
 
     @property

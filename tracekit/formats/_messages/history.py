@@ -1,5 +1,6 @@
 """Tells what is new in a model call that repeats the conversation so far."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,8 @@ from tracekit.formats.fields import as_text
 _DISTINCTIVE_CHARS = 40
 _REQUESTS_KEPT = 8
 _PLAIN_KEYS = {"role", "content", "name", "tool_calls", "tool_call_id"}
+
+_PART_END = re.compile(r"[^\w-]|__")
 
 
 # A message, a hash of its words, and the place of its raw message in the request.
@@ -216,3 +219,9 @@ def _overlap(before: list[int], now: list[int]) -> int:
         if words == now[0] and before[start:] == now[: len(before) - start]:
             return len(before) - start
     return 0
+
+
+def is_same_call(result_id: str, call_id: str | None) -> bool:
+    """Whether one id is the first part of the other, as `call_1` is of `call_1|fc_1`."""
+    short, long = sorted((result_id, call_id or ""), key=len)
+    return bool(short) and long.startswith(short) and bool(_PART_END.match(long, len(short)))

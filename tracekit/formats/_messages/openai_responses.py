@@ -22,6 +22,12 @@ def unwrap(raw: Record) -> list[Any] | None:
     """A whole response."""
     if "role" in raw or "type" in raw or not isinstance(raw.get("output"), list):
         return None
+    if raw.get("object") == "response.compaction":
+        # Its output is the earlier conversation, shortened.
+        return [
+            raw
+            | {"role": "assistant", "content": None, "output": None, "stop_reason": "compaction"}
+        ]
     kinds = {str(item.get("type")) for item in objects(raw["output"])}
     if raw.get("object") != "response" and not kinds & {"message", "reasoning", "function_call"}:
         return None
@@ -73,6 +79,7 @@ def _built_in_call(item: Record, draft: Draft) -> None:
     name = item["type"].removesuffix("_call")
     draft.ask(name, arguments, word(item, "call_id"), word(item, "id"))
     if item["type"] in _HOSTED:
+        draft.hosted.append(item)
         _own_result(item, draft)
 
 

@@ -192,7 +192,10 @@ def _model_call(observation: Record) -> Record:
         "usage_details": as_attribute(usage or None),
         "cost_details": as_attribute(cost or None),
     }
-    return {f"langfuse.observation.{key}": value for key, value in stated(known).items()}
+    attributes = {f"langfuse.observation.{key}": value for key, value in stated(known).items()}
+    # Unlike a cost that Langfuse works out, the application's own does not rest on an estimate.
+    provided = as_record(field(observation, "providedCostDetails"))
+    return attributes | stated({"cost_usd": provided.get("total")})
 
 
 def _older_usage(observation: Record) -> Record:

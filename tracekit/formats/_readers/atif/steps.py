@@ -188,7 +188,7 @@ def model_of(document: Record) -> str | None:
 def usage_of(metrics: Record, prefix: str = "") -> Usage | None:
     """ATIF's own counts. A producer may add its provider's details under `extra`."""
     counts: dict[str, Any] = {
-        field: amount(metrics.get(prefix + key))
+        field: _figure(metrics.get(prefix + key))
         for field, key in (
             ("input", "prompt_tokens"),
             ("output", "completion_tokens"),
@@ -203,6 +203,11 @@ def usage_of(metrics: Record, prefix: str = "") -> Usage | None:
     if counts["cached_input"] is None:
         counts["cached_input"] = details.cached_input
     return replace(details, **counts)
+
+
+def _figure(value: Any) -> Any:
+    """A text that is no number is passed on, so that the builder names it."""
+    return value or None if isinstance(value, str) and amount(value) is None else amount(value)
 
 
 def _nothing_more(usage: Usage) -> Usage:

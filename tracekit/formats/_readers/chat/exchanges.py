@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from tracekit.formats import BadRecord, Message, RunBuilder, normalise, usage_of
+from tracekit.formats import BadRecord, Message, RunBuilder, normalise, on_terms, usage_of
 from tracekit.formats._readers.chat import records
 from tracekit.formats.fields import Record, as_text, encode, first, section, word
 
@@ -54,7 +54,7 @@ class Exchanges:
         last_reply = max((n + 1 for n, m in enumerate(sent) if m.role == "assistant"), default=0)
         starts = [
             (_end(names, sent) + b" failed", len(sent)),
-            (encode(["id", request.get("previous_response_id")]), 0),
+            (encode(["id", _continued_id(request)]), 0),
             (_end(names, sent[:last_reply]), last_reply),
         ]
         found = next(((self._by_end[e][0], n) for e, n in starts if e in self._by_end), None)
@@ -111,6 +111,12 @@ def _request(record: Record) -> Record:
     return section(request, "body") or request
 
 
+def _continued_id(request: Record) -> str | None:
+    """The reply after which the server keeps the conversation."""
+    thread = section(request, "thread")
+    return word(request, "previous_response_id") or word(thread, "previous_message_id")
+
+
 def _reply(record: Record, request: Record, response: Record | None) -> list[Message]:
     if error := _error(record):
         reply = [Message("assistant", error=error)]
@@ -123,6 +129,7 @@ def _reply(record: Record, request: Record, response: Record | None) -> list[Mes
     for message in reply[:1]:
         records.add_usage(message, usage_of(record))
         message.model = message.model or word(request, "model", "modelId")
+        message.usage = message.usage and on_terms(message.usage, request)
         # OpenAI's batch results call the tier "default", and are billed as a batch.
         if message.usage and str(record.get("id")).startswith("batch_req"):
             message.usage.service_tier = "batch"

@@ -12,6 +12,8 @@ _OWN_FOLDERS = {
     "telemetry", "statsig", "file-history", "plugins", "skills", "todos", "tasks", "teams",
     "paste-cache", "cache", "backups", "debug", "local", "usage-data",
 }  # fmt: skip
+# The calls that Claude Code makes for itself, such as a compaction's.
+_CALLS_RECORD = "calls.jsonl.record"
 
 
 def is_own_file(log: Log) -> bool:
@@ -29,7 +31,7 @@ def is_own_file(log: Log) -> bool:
 
 
 def is_sub_agent(log: Log) -> bool:
-    return log.name.startswith("agent-")
+    return log.name.startswith("agent-") or log.name == _CALLS_RECORD
 
 
 def conversation_of(log: Log) -> Log | None:

@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from tracekit.formats import Incident, Log, Message, Usage, normalise, read_usage
+from tracekit.formats._readers.claude_code.stream_counts import StreamCounts
 from tracekit.formats.documents import joined
 from tracekit.formats.fields import Record, amount, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread
@@ -41,12 +43,14 @@ def read_lines(*pieces: Log) -> Lines:
     lines = Lines()
     said: dict[str | None, list[Record]] = defaultdict(list)
     chains: dict[str | None, str | None] = {}
-    for line in joined(pieces):
+    stream = StreamCounts()
+    for line in _with_own_calls(joined(pieces)):
         kind, uuid = word(line, "type"), word(line, "uuid")
         if uuid and uuid in chains:
             continue
         chains[uuid] = chain = _chain(line, chains)
         _note(line, lines)
+        stream.take(line)
         if kind in ("user", "assistant") and section(line, "message"):
             # A tool's result is kept a second time for display, and may be large.
             said[chain].append(line | {"toolUseResult": None})
@@ -57,8 +61,26 @@ def read_lines(*pieces: Log) -> Lines:
             said[chain].append(line)
         elif "usage" in section(line, "message"):
             lines.unread.append(f"a line of the type {kind}")
+    stream.correct()
     lines.threads = {chain: _thread(own) for chain, own in said.items()}
     return lines
+
+
+def _with_own_calls(lines: Iterable[Record]) -> Iterator[Record]:
+    """A call that Claude Code makes for itself is two attachments. The second becomes a reply."""
+    model, is_replied = None, False
+    for line in lines:
+        call = section(line, "attachment")
+        if call.get("type") != "model_call":
+            is_replied |= line.get("type") == "assistant"
+        elif "sent" in call:
+            model, is_replied = word(section(call, "sent"), "model"), False
+        elif section(came := section(call, "came"), "usage") and not is_replied:
+            source = word(call, "source")
+            purpose = "compaction" if source == "compact" else source
+            reply = {"type": "assistant", "message": {"model": model} | came, "purpose": purpose}
+            line = line | reply | {"requestId": came.get("requestId")}
+        yield line
 
 
 def _chain(line: Record, chains: dict[str | None, str | None]) -> str | None:
@@ -101,11 +123,10 @@ def _note(line: Record, lines: Lines) -> None:
 
 
 def _thread(lines: list[Record]) -> Thread:
-    replies: dict[object, list[Record]] = defaultdict(list)
-    for line in lines:
-        if line["type"] == "assistant":
-            replies[_reply_id(line) or id(line)].append(line)
+    replies = _replies(lines)
     thread, asked_at = Thread(), None
+    purposes = {word(line, "purpose") for line in lines if line["type"] == "assistant"}
+    thread.name = purposes.pop() if len(purposes) == 1 else None
     for line in lines:
         at = word(line, "timestamp")
         if line["type"] == "system":
@@ -124,10 +145,10 @@ def _thread(lines: list[Record]) -> Thread:
             incident = Incident("provider_error", text) if line.get("isApiErrorMessage") else None
             thread.steps.append(Message("system", text, HARNESS, at=at, incident=incident))
             thread.error = text if line.get("isApiErrorMessage") else thread.error
-        elif parts := replies.pop(_reply_id(line) or id(line), None):
+        elif found := replies.get(id(line)):
             # A prompt of another day was not what sent this request.
             is_prompt = asked_at and at and at[:10] == asked_at[:10] and asked_at <= at
-            thread.steps += _reply(parts, asked_at if is_prompt else None)
+            thread.steps += _reply(*found, asked_at if is_prompt else None)
             thread.error = asked_at = None
     return thread
 
@@ -144,11 +165,43 @@ def _incident(line: Record) -> Incident | None:
     return None
 
 
+def _replies(lines: list[Record]) -> dict[int, tuple[list[Record], bool]]:
+    """By a reply's first line: all its lines, and whether an earlier reply had the same id.
+
+    A gateway may give every reply one id. Tool results may also stand between the lines of one
+    reply, so what tells a new request is another input count.
+    """
+    replies: dict[int, tuple[list[Record], bool]] = {}
+    by_request: dict[tuple[object, int | None], list[Record]] = {}
+    latest: dict[object, tuple[list[Record], int]] = {}
+    asked = 0
+    for line in lines:
+        if line["type"] != "assistant":
+            asked += line["type"] == "user"
+            continue
+        name = (_reply_id(line) or id(line), word(line, "requestId", "request_id"))
+        sent = (read_usage(_usage(line)) or Usage()).input or None
+        parts, asked_then = latest.get(name, (None, None))
+        if asked_then != asked and (sent or not _is_unique(_reply_id(line))):
+            parts = by_request.get((name, sent)) if sent else None
+        if parts is None:
+            parts = []
+            replies[id(line)] = parts, name[0] in latest
+        parts.append(line)
+        by_request[name, sent] = parts
+        latest[name] = latest[name[0]] = parts, asked
+    return replies
+
+
+def _is_unique(reply_id: str | None) -> bool:
+    return len(reply_id or "") >= _UNIQUE_ID
+
+
 def _reply_id(line: Record) -> str | None:
     return word(line["message"], "id") or word(line, "requestId", "uuid")
 
 
-def _reply(lines: list[Record], started_at: str | None) -> list[Message | Reply]:
+def _reply(lines: list[Record], id_recurs: bool, started_at: str | None) -> list[Message | Reply]:
     # Each line repeats the usage, with the output so far.
     fullest = max(reversed(lines), key=lambda line: amount(_usage(line).get("output_tokens")) or 0)
     blocks: list[object] = []
@@ -163,18 +216,9 @@ def _reply(lines: list[Record], started_at: str | None) -> list[Message | Reply]
     if (cost := amount(fullest.get("costUSD"))) is not None:
         message.usage = replace(message.usage or Usage(), cost_usd=cost)
     name = _reply_id(fullest) or str(message.at)
-    if len(name) < _UNIQUE_ID:
+    if id_recurs or not _is_unique(name):
         name += f":{message.usage and message.usage.input}"
-    # An advisor is another model, whose tokens the reply's own counts leave out.
-    advice = [
-        Reply(
-            f"{name}.{place}",
-            Message("assistant", usage=read_usage(each), model=word(each, "model"), at=message.at),
-        )
-        for place, each in enumerate(objects(_usage(fullest).get("iterations")))
-        if each.get("type") == "advisor_message"
-    ]
-    return [*advice, Reply(name, message, started_at), *results]
+    return [Reply(name, message, started_at), *results]
 
 
 def _usage(line: Record) -> Record:

@@ -55,7 +55,8 @@ def _read(log: Log, runs: RunBuilder) -> None:
         _play(run, start(run, _NAME, main, workers.values()), main, workers, lines)
         if is_whole and main.replies and _covers(lines.totals, main.replies[0]):
             # It also counts calls that no log has, such as the one that makes up a title.
-            run.totals(_stated_usage(lines.totals), partial=True)
+            is_stream = lines.totals["type"] == "result"
+            run.totals(_stated_usage(lines.totals), partial=True, includes_calls=is_stream)
 
 
 def _add_sub_agent(lines: Lines, file: Log, own: Lines) -> None:
@@ -67,7 +68,7 @@ def _add_sub_agent(lines: Lines, file: Log, own: Lines) -> None:
     lines.labels = own.labels | lines.labels
     for key, thread in own.threads.items():
         key = key or stem.removeprefix("agent-")
-        lines.threads[key], thread.name = thread, word(about, "agentType")
+        lines.threads[key], thread.name = thread, word(about, "agentType") or thread.name
         if call_id := word(about, "toolUseId"):
             lines.started_by.setdefault(key, call_id)
 

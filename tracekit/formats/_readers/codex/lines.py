@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from tracekit.formats import Incident, Log, Message, Usage, normalise
+from tracekit.formats import Incident, Log, Message, Usage, normalise, usage_of
 from tracekit.formats._readers.codex.files import Sessions, header_of, thread_of
 from tracekit.formats.documents import joined
 from tracekit.formats.fields import Record, amount, objects, section, word
@@ -36,6 +36,7 @@ class _Response:
 
     model: str | None
     at: str | None
+    tier: str | None
     started_at: str | None = None
     items: list[Record] = field(default_factory=list)
     used: Counts | None = None
@@ -63,6 +64,8 @@ class Rollout:
         self._declined: set[str | None] = set()
         self._ancestors = {self.id: self.original}
         self._model = word(self.header, "model")
+        self._tier: str | None = None
+        self._seen_counts: set[tuple[Counts | None, Counts | None]] = set()
         self._asked_at: str | None = None
         self._error: str | None = None
         for line in _lines(pieces):
@@ -80,6 +83,7 @@ class Rollout:
                 self.original = self.original or thread
         elif kind == "turn_context":
             self._model, self._open = word(payload, "model") or self._model, None
+            self._tier = word(payload, "service_tier") if "service_tier" in payload else self._tier
         elif kind == "compacted":
             self._open = None
             self._steps.append(Message("system", at=at, incident=Incident("compaction")))
@@ -131,6 +135,11 @@ class Rollout:
         kind, item = event.get("type"), section(event, "item") or event
         if kind == "token_count":
             self._count(section(event, "info") or {"last_token_usage": event}, at)
+        elif kind in ("thread_settings_applied", "session_configured"):
+            # They hold for the calls that follow.
+            settings = section(event, "thread_settings") or event
+            self._model = word(settings, "model") or self._model
+            self._tier = word(settings, "service_tier")
         elif kind == "error" or (kind == "task_complete" and event.get("error")):
             self._error = word(section(event, "error") or event, "message")
         elif kind == "turn_aborted" and event.get("reason") == "interrupted":
@@ -150,8 +159,11 @@ class Rollout:
 
     def _count(self, info: Record, at: str | None) -> None:
         total, before = _counts(info.get("total_token_usage")), self._total
-        if total and total == before:
+        # Codex writes a count again, at times after a later one.
+        counts = total, _counts(info.get("last_token_usage"))
+        if total and (total == before or counts in self._seen_counts):
             return
+        self._seen_counts.add(counts)
         self._total = total or before
         # The total starts again when some versions resume, and a fork's starts at its original's.
         added, last = total, info.get("last_token_usage")
@@ -189,7 +201,7 @@ class Rollout:
 
     def _begin(self, at: str | None) -> _Response:
         is_prompt = self._asked_at and at and at[:10] == self._asked_at[:10]
-        self._open = _Response(self._model, at, self._asked_at if is_prompt else None)
+        self._open = _Response(self._model, at, self._tier, self._asked_at if is_prompt else None)
         self._steps.append(self._open)
         self._asked_at = None
         return self._open
@@ -219,7 +231,9 @@ class Rollout:
                 continue
             reply, *results = normalise([{"role": "assistant", "content": step.items}])
             reply.usage, reply.model, reply.at = (
-                _usage(step.used),
+                usage_of(
+                    {"usage": _usage(step.used), "output": step.items, "service_tier": step.tier}
+                ),
                 step.model or first_model,
                 step.at,
             )

@@ -15,6 +15,7 @@ from tracekit.formats import (
     read_usage,
 )
 from tracekit.formats._readers.inspect.content import Content, parts_of
+from tracekit.formats._readers.inspect.usage import usage_of_call
 from tracekit.formats.fields import Record
 
 Party = Literal["judge", "user"]
@@ -41,13 +42,13 @@ class _Span:
     call: ToolCall | None = None
 
 
-def read_transcript(sample: Record, run: Run, *, answered: bool) -> None:
-    _Transcript(sample, run).read(answered)
+def read_transcript(sample: Record, run: Run, spec: Record, *, answered: bool) -> None:
+    _Transcript(sample, run, spec).read(answered)
 
 
 class _Transcript:
-    def __init__(self, sample: Record, run: Run) -> None:
-        self._sample, self._run = sample, run
+    def __init__(self, sample: Record, run: Run, spec: Record) -> None:
+        self._sample, self._run, self._spec = sample, run, spec
         self._content = Content(sample, run)
         self._history = History()
         self._spans: dict[str | None, _Span] = {}
@@ -135,9 +136,7 @@ class _Transcript:
         output = event.get("output") or {}
         choice = (output.get("choices") or [{}])[0]
         reply = self._content.message(choice.get("message") or {})
-        # Inspect's own cache answers without a request.
-        is_cached = event.get("cache") == "read"
-        usage = Usage(0, 0, cost_usd=0.0) if is_cached else read_usage(output.get("usage"))
+        usage = usage_of_call(event, self._spec)
         model, at = event["model"], event.get("completed") or event.get("timestamp")
         if party := _party(event, span):
             aside = self._run.aside(party, span.scorer or event.get("role") or event.get("origin"))

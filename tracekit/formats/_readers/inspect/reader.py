@@ -130,7 +130,7 @@ def _read_samples(log: Log, header: Record, samples: Iterator[Record], runs: Run
                 dataset=task,
                 labels=_labels(sample.get("metadata")) | labels,
             ) as run:
-                _read_sample(sample, run, scoring)
+                _read_sample(sample, run, scoring, spec)
     if not read_any and log.is_whole:
         log.skip(
             f"is an Inspect log with no samples (its status is {header.get('status', 'started')})"
@@ -148,11 +148,11 @@ def _evaluation_id(log: Log, spec: Record) -> Any:
     return spec.get("task_id") or spec["created"]
 
 
-def _read_sample(sample: Record, run: Run, scoring: Scoring) -> None:
+def _read_sample(sample: Record, run: Run, scoring: Scoring, spec: Record) -> None:
     run.started_at, run.ended_at = sample.get("started_at"), sample.get("completed_at")
     error, limit = sample.get("error"), sample.get("limit")
     invalidated = sample.get("invalidation")
-    read_transcript(sample, run, answered=not (error or invalidated))
+    read_transcript(sample, run, spec, answered=not (error or invalidated))
     if sample.get("target"):
         run.reference(target=sample["target"])
     scoring.grade(sample, run)

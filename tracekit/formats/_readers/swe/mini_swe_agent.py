@@ -126,8 +126,6 @@ def _effort(config: Record) -> str | None:
 def _state_totals(run: Run, info: Record, config: Record) -> None:
     stats = section(info, "model_stats")
     cost = amount(stats.get("instance_cost"))
-    if not cost and section(config, "model").get("cost_tracking") == "ignore_errors":
-        cost = None
     if stats:
         run.totals(Usage(cost_usd=cost), llm_calls=amount(stats.get("api_calls")))
 

@@ -86,9 +86,6 @@ class Turns:
             reply.text = said.text or reply.text
             reply.tool_calls = said.tool_calls or reply.tool_calls
         cost = amount(extra.get("cost"))
-        # With this setting, a call that could not be priced is written as free.
-        if cost == 0 and section(self._config, "model").get("cost_tracking") == "ignore_errors":
-            cost = None
         if cost is not None:
             reply.usage = replace(reply.usage or Usage(), cost_usd=cost)
         times = (extra.get("timestamp"), message.get("timestamp"), response.get("created"))
