@@ -65,7 +65,7 @@ def test_only_a_select_over_the_public_views_runs(store, tmp_path):
         f"select {ROW}, name as evidence from query('from duckdb_settings()')": "calls query",
         f"select {ROW}, source as evidence from _log": "reads _log",
         f"""select {ROW}, evidence from 'private.csv',
-            (with "private.csv" as (select 1) from "private.csv")""": "failed",
+            (with "private.csv" as (select 1) from "private.csv")""": "may read only",
         f"select {ROW}, sleep_ms(9) as evidence": "calls sleep_ms",
         f"select {ROW}, 'e' as evidence; select 2": "single `select`",
         "copy runs to 'stolen.csv'": "single `select`",

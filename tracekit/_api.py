@@ -393,8 +393,8 @@ def spark(
 ) -> IngestResult:
     """Derives every view from trace files on Spark, and writes them to `out` as `export` does.
 
-    It runs in the active Spark session if there is one, else in its own on `master`, which is
-    this machine by default. Bad lines go to `rejects` and raise nothing.
+    It runs in the active Spark session if there is one, else in its own on `master`. The default
+    is spark-submit's, or else this machine. Bad lines go to `rejects` and raise nothing.
     """
     from tracekit._spark import run_on_spark
 

@@ -16,3 +16,9 @@ def missing_extra(extra: str, purpose: str) -> TracekitError:
         f"{purpose} needs the `{extra}` extra. "
         f"Install it from tracekit's checkout: pip install '.[{extra}]'"
     )
+
+
+def require_utf8(text: str) -> None:
+    """Python takes other bytes in an argument as lone surrogates, which DuckDB refuses."""
+    if (shown := text.encode(errors="backslashreplace").decode()) != text:
+        raise TracekitError(f"'{shown[:200]}' is not valid UTF-8. Type or name it again in UTF-8.")

@@ -18,7 +18,9 @@ supplied as (
         arg_max(architecture, rank) as architecture,
         arg_max(task, rank) as task,
         arg_max(trial, rank) as trial,
-        list(labels order by rank) filter (labels is not null) as label_sets
+        flatten(list(
+            [json_object(label.key, label.value) for label in map_entries(labels::map(varchar, json))]
+            order by rank)) as single_labels
     from ranked
     group by run_id
 ),
@@ -34,9 +36,12 @@ prompted as (
 
 select
     run_id,
-    json_normalize(list_reduce(
-        coalesce(label_sets, []), lambda merged, later: json_merge_patch(merged, later), own.labels::json
-    ))::json as labels,
+    -- A label keeps its first spelling, whatever the letter case of a later value's name.
+    json_normalize(list_reduce(coalesce(single_labels, []), lambda merged, later: json_merge_patch(merged,
+        json_object(
+            [key for key in json_keys(merged) || json_keys(later) if lower(key) = lower(json_keys(later)[1])][1],
+            json_extract(later, '$.*')[1])),
+        own.labels::json))::json as labels,
     coalesce(supplied.architecture, own.architecture) as architecture,
     coalesce(supplied.task, own.task, prompted.task) as task,
     coalesce(supplied.trial, own.trial) as trial

@@ -39,9 +39,11 @@ def _ambiguous_names(runs: Runs) -> Iterator[str]:
         else:
             yield f"{name} is the column here. The label of that name is label.{name}."
     for name in filter(runs.names.clashes, words_of(runs.selection.where or "")):
+        values = [f"labels ->> {literal(key)}" for key in runs.names.spellings(name)]
+        label = f"{'coalesce' * (len(values) > 1)}({', '.join(values)})"
         yield (
             f"In --where, {name} is the column of `runs`. "
-            f"For the label of that name, write (labels ->> {literal(name)})."
+            f"For the label of that name, write {label}."
         )
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.cautions import LOOKS_ACROSS_RUNS
 from tracekit._derive import detectors
-from tracekit._derive.resources import Resources
 from tracekit._ingest.discovery import StrPath
 from tracekit._notes.note import read_text
 from tracekit._sql import Connection, Relation, Row, copy_table, dicts, queries
-from tracekit.errors import TracekitError
+from tracekit._sql.confined import QueryFault
+from tracekit.errors import TracekitError, require_utf8
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Detector:
     @classmethod
     def read(cls, file: StrPath) -> "Detector":
         path = Path(file).expanduser()
+        require_utf8(path.stem)
         return cls(path.stem, read_text(path))
 
 
@@ -33,7 +34,7 @@ def try_detector(
     allowed = detectors.run_views() if to_save else detectors.public_views()
     with (
         _blaming(detector),
-        detectors.detect(detector.sql, connection.table, allowed, Resources(memory_limit)) as rows,
+        detectors.detect(detector.sql, connection.table, allowed, memory_limit) as rows,
     ):
         copy_table(connection, "temp._hits", rows)
     hits = connection.sql(
@@ -59,9 +60,7 @@ def _looks_across_runs(
 
     with (
         _blaming(detector),
-        detectors.detect(
-            detector.sql, views, detectors.run_views(), Resources(memory_limit)
-        ) as rows,
+        detectors.detect(detector.sql, views, detectors.run_views(), memory_limit) as rows,
     ):
         return set(rows.fetchall()) != set(views("_hits").fetchall())
 
@@ -83,5 +82,5 @@ def saved(connection: Connection) -> Answer[None]:
 def _blaming(detector: Detector) -> Iterator[None]:
     try:
         yield
-    except detectors.FaultyDetector as problem:
+    except QueryFault as problem:
         raise TracekitError(f"The detector {detector.name} {problem}.") from None

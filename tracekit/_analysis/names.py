@@ -54,27 +54,38 @@ class Names:
     def known(self) -> list[str]:
         return list(dict.fromkeys([*self.columns, *_BUILT_IN, *self.labels]))
 
+    def spellings(self, name: str) -> list[str]:
+        """Runs can have one label in different letter cases."""
+        return [key for key in self.labels if key.lower() == name.lower()]
+
+    def label_value(self, name: str) -> str:
+        """The SQL for a label, or nothing if no run has it."""
+        keys = sorted(self.spellings(name), key=lambda key: key != name)
+        pointers = ("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
+        values = ", ".join(f"(labels ->> {literal(each)})" for each in pointers)
+        return values and f"coalesce({values})"
+
     def clashes(self, name: str) -> bool:
         """Whether a label and a column of this name hold different things."""
         return (
             name.lower() in self.columns
             and name.lower() not in _FILLED_BY_LABELS
-            and name in self.labels
+            and bool(self.spellings(name))
         )
 
     def label_wins(self, name: str) -> bool:
         return self.clashes(name) and name.lower() not in _VERDICTS
 
     def is_day(self, name: str) -> bool:
-        return name.lower() == DAY and name not in self.labels
+        return name.lower() == DAY and not self.spellings(name)
 
     def grouping(self, name: str) -> str:
         """The SQL for a name in --by or --on. The user chose the label, so it comes first."""
         if name.lower() in self.columns and not self.label_wins(name):
             return identifier(name)
         for label in (name, name.removeprefix("labels."), name.removeprefix("label.")):
-            if label in self.labels:
-                return label_value(label)
+            if value := self.label_value(label):
+                return value
         if (column := name.removeprefix("runs.")).lower() in self.columns:
             return identifier(column)
         if name.lower() in _BUILT_IN:
@@ -91,7 +102,7 @@ class Names:
         extra = {name: value for name, value in _BUILT_IN.items() if name in named}
         for label in self.labels:
             if label and label.lower() in where.lower() and label.lower() not in self.columns:
-                value = label_value(label)
+                value = self.label_value(label)
                 as_number = self._is_number(label, where)
                 extra[label.lower()] = f"try_cast({value} as double)" if as_number else value
         return extra
@@ -107,13 +118,9 @@ class Names:
         order = r"(?:<(?!>)|(?<![<>-])>)=?"
         if not re.search(rf"{name}\s*(?:{order}|between\b)|{order}\s*{name}", where, re.I):
             return False
-        value = label_value(label)
+        value = self.label_value(label)
         every = f"select count({value}) = count(try_cast({value} as double)) from runs"
         return bool(scalar(self.connection, every))
-
-
-def label_value(key: str) -> str:
-    return f"(labels ->> {literal('/' + key.replace('~', '~0').replace('/', '~1'))})"
 
 
 def unknown_name(name: str, known: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tracekit._analysis.cautions import cautions_for
 from tracekit._analysis.ordering import grouped
-from tracekit._sql import Connection, Row, dicts, queries
+from tracekit._sql import Connection, Row, dicts, queries, source_name
 from tracekit.errors import TracekitError
 
 OF_RUNS = "where run_id in (select unnest($runs::varchar[]))"
@@ -27,7 +27,7 @@ def rows_by_run(connection: Connection, query: str, run_ids: Sequence[str]) -> d
 def find_run(connection: Connection, name: str) -> str:
     """A run by its id, a unique prefix of that, or its trace file."""
     path = Path(name).expanduser()
-    parameters = {"name": name, "path": str(path.parent.resolve() / path.name)}
+    parameters = {"name": source_name(name), "path": source_name(path.parent.resolve() / path.name)}
     query = queries.text("selection/find_run")
     found = [run_id for (run_id,) in connection.execute(query, parameters).fetchall()]
     if not found or not name:

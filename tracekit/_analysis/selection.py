@@ -11,7 +11,7 @@ import duckdb
 
 from tracekit._analysis.names import Names, day_of, unknown_name
 from tracekit._sql import Connection, Relation, Row, dicts, identifier, scalar
-from tracekit.errors import TracekitError
+from tracekit.errors import TracekitError, require_utf8
 
 # A group's values, as the text that the list of runs filters on.
 Key = tuple[str | None, ...]
@@ -123,6 +123,7 @@ def select(connection: Connection, selection: Selection, by: Sequence[str] = ())
 
 def _meeting(names: Names, where: str) -> str:
     """A query for the runs that meet the user's condition. A mistake in that shows here."""
+    require_utf8(where)
     extra = names.in_condition(where)
     added = "".join(f", {value} as {identifier(name)}" for name, value in extra.items())
     runs, condition = f"(select *{added} from runs as chosen)", f"(\n{where}\n)"

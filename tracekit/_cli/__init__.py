@@ -1,6 +1,7 @@
 """The `tracekit` command."""
 
 import gc
+import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -14,7 +15,7 @@ from tracekit import __version__
 from tracekit._cli.options import with_groups
 from tracekit._rendering.plain import tell
 from tracekit._sql import connect_ahead
-from tracekit.errors import TracekitError
+from tracekit.errors import TracekitError, require_utf8
 
 # What the user wants to do, with the commands for that and their modules, in the order of the help.
 _GROUPS = {
@@ -84,6 +85,11 @@ def _with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(**options: Any) -> None:
         try:
+            for name, value in options.items():
+                for text in value if isinstance(value, list | tuple) else [value]:
+                    # A file can have any name.
+                    if isinstance(text, str) and name != "out" and not os.path.lexists(text):
+                        require_utf8(text)
             command(**options)
         except TracekitError as problem:
             tell(str(problem), stderr=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import Any
 
 import duckdb
@@ -22,6 +21,7 @@ from tracekit._sql import (
     is_ctrl_c,
     queries,
 )
+from tracekit._sql.confined import QueryFault
 
 # Mistakes in the models or faults of the machine, which no run is to blame for.
 _NO_RUNS_FAULT = (
@@ -68,7 +68,7 @@ def derive(
             for name, rows in finished:
                 yield models[name], rows
             if saved:
-                _run_detectors(saved, connection, builder, inputs, resources)
+                _run_detectors(saved, connection, builder, inputs, resources.memory_limit)
             for name in waiting:
                 yield models[name], builder.stored_rows(name)
         except (duckdb.OutOfMemoryException, MemoryError):
@@ -108,7 +108,7 @@ def _run_detectors(
     connection: Connection,
     builder: Builder,
     inputs: Inputs,
-    resources: Resources,
+    memory_limit: str | None,
 ) -> None:
     """A faulty detector is noted, and holds up nothing."""
     execute = connection.execute
@@ -123,16 +123,14 @@ def _run_detectors(
     builder.prepare(as_findings)
     columns = dict.fromkeys(("kind", *detectors.COLUMNS), "varchar")
     execute(f"create table _hits ({column_list(columns)})")
-    folder = resources.spill_folder and f"{resources.spill_folder}-detector"
-    sandbox = replace(resources, spill_folder=folder)
     for name, text in saved:
         try:
             with (
-                detectors.detect(text, public_view, detectors.run_views(), sandbox) as rows,
+                detectors.detect(text, public_view, detectors.run_views(), memory_limit) as rows,
                 copied_from(connection, rows) as source,
             ):
                 execute(f"insert into _hits select ?, * from {source}", [name])
-        except detectors.FaultyDetector as problem:
+        except QueryFault as problem:
             execute(
                 "insert into _detector_faults select run_id, ?, ? from runs", [name, str(problem)]
             )

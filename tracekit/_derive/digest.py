@@ -33,7 +33,7 @@ def digest() -> str:
                 pending += needed
     for stage, paths in (
         (Stage.STRUCTURE, [*queries.names("macros"), "load/notes_of_runs"]),
-        (Stage.VERDICTS, queries.names("own_detectors")),
+        (Stage.VERDICTS, queries.names("own_detectors") + queries.names("confined")),
     ):
         parts[stage] |= {path: queries.code_of(queries.text(path)) for path in paths}
     for stage, part in zip(Stage, parts, strict=True):

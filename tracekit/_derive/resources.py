@@ -38,6 +38,11 @@ def check_memory_limit(limit: str | None) -> None:
         connect_within(Resources(limit)).close()
 
 
+def memory_bytes(limit: str | None) -> int:
+    with connect_within(Resources(limit)) as connection:
+        return int(scalar(connection, f"select {_LIMIT}"))
+
+
 def connect_within(resources: Resources) -> Connection:
     connection = connect()
     limit = resources.memory_limit or f"{scalar(connection, f'select {_DEFAULT_MEMORY}')}B"

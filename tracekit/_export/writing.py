@@ -17,7 +17,7 @@ from tracekit._export.layout import (
 )
 from tracekit._sql import Connection, columns_of, identifier, literal, queries, scalar
 from tracekit._store.file import StoreFile
-from tracekit.errors import TracekitError
+from tracekit.errors import TracekitError, require_utf8
 
 _JSON = "format json"
 # One column, with nothing quoted: each value becomes a line as it is.
@@ -33,6 +33,7 @@ def export(database: StoreFile, path: str | os.PathLike[str], file_format: str) 
         raise TracekitError(f"{os.fspath(path)!r} is not a folder on this machine. Name one.")
     database.require()
     folder = LocalFolder(Path(path).expanduser().resolve())
+    require_utf8(str(folder))
     if file_format == "parquet":
         files = {name: part_name(name, 0) for name in parquet_folders()}
     else:

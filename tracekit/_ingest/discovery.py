@@ -8,6 +8,7 @@ from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
 from tracekit._export import EXPORT_MANIFEST
+from tracekit._sql import source_name as source_name
 from tracekit.errors import TracekitError
 from tracekit.formats._internal import stamp_of
 
@@ -57,14 +58,6 @@ def discover(paths: Iterable[str | os.PathLike[str]]) -> Inputs:
 
 def is_note_file(name: str) -> bool:
     return name.lower() in (*_GRADES_NAMES, _TASKS_NAME)
-
-
-def source_name(path: str | os.PathLike[str]) -> str:
-    """A path as the store records it. File names need not be valid Unicode, but its text must."""
-    name = os.fspath(path)
-    if name.isascii():
-        return name
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _files_of(given: str) -> Iterator[TraceFile]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tracekit._notes.note import Note, read_text
-from tracekit.errors import TracekitError
+from tracekit.errors import TracekitError, require_utf8
 from tracekit.formats._internal import Block, Reject, read_records
 from tracekit.formats.fields import NO_VALUE, Record, parse_record, parse_verdict, section
 
@@ -29,6 +29,8 @@ _SWEEP_BOOKKEEPING = ("success", "started_at", "stderr_snippet")
 # What names a run in a table that has none of `_KEYS`, and what can narrow that.
 _TASK_KEYS = ("task", "trial")
 _NARROWING = ("architecture", "model", "dataset")
+# Labels that fill the column of `runs` with the same name.
+_FILLING_COLUMNS = ("model", "dataset", "framework", "simulated")
 
 
 class NotGrades(TracekitError):
@@ -54,6 +56,8 @@ def read_grades(path: Path) -> tuple[list[Note], list[Reject]]:
 
 
 def label_body(labels: Mapping[str, Any]) -> Record:
+    for key, value in labels.items():
+        require_utf8(f"{key}={value}")
     try:
         return _body(dict(labels))
     except ValueError as problem:
@@ -169,12 +173,23 @@ def _body(row: Record) -> Record:
         "passed": parse_verdict(row.get("passed")),
         "score": _number(row, "score"),
         "trial": None if trial is None else int(trial),
-        "labels": {key: value for key, value in row.items() if key not in _FIELDS and _text(value)}
-        or None,
+        "labels": _labels(row) or None,
     }
     if str(body["failure_class"]).lower() in NO_VALUE:
         body["failure_class"] = None
     return {key: value for key, value in body.items() if value is not None}
+
+
+def _labels(row: Record) -> Record:
+    """Names that differ only in letter case are one label."""
+    labels: Record = {}
+    spellings = {name: name for name in _FILLING_COLUMNS}
+    for key, value in row.items():
+        if key not in _FIELDS and _text(value):
+            name = spellings.setdefault(key.lower(), key)
+            if labels.setdefault(name, value) != value:
+                raise ValueError(f"gives two values for the label `{name}`. Keep one")
+    return labels
 
 
 def _text(value: Any) -> str | None:

@@ -14,6 +14,7 @@ from tracekit.errors import TracekitError, missing_extra
 Session = Any
 Rdd = Any
 
+_ALL_CORES = "local[*]"
 _LOOPBACK = "127.0.0.1"
 _ON_THIS_MACHINE = {
     "spark.driver.bindAddress": _LOOPBACK,
@@ -47,7 +48,7 @@ def spark_session(master: str | None) -> Iterator[Session]:
         )
     try:
         with as_os_errors():
-            session = active or _start(SparkSession.builder, master or "local[*]")
+            session = active or _start(SparkSession.builder, master or _submitted_master())
     except OSError as problem:
         raise TracekitError(
             f"Cannot start Spark: {problem}. It needs Java 17 or later, on PATH or in JAVA_HOME, "
@@ -58,6 +59,17 @@ def spark_session(master: str | None) -> Iterator[Session]:
     finally:
         if not active:
             session.stop()
+
+
+def _submitted_master() -> str:
+    """The one that spark-submit was given, or else this machine."""
+    from pyspark import SparkConf, SparkContext
+
+    # spark-submit starts Java before Python, and a notebook's set-up can pass its arguments on.
+    if "PYSPARK_GATEWAY_PORT" in os.environ or "--master" in os.getenv("PYSPARK_SUBMIT_ARGS", ""):
+        SparkContext._ensure_initialized()
+        return str(SparkConf().get("spark.master", _ALL_CORES))
+    return _ALL_CORES
 
 
 def _start(builder: Any, master: str) -> Session:

@@ -1,6 +1,7 @@
 """Getting Python values into SQL and out of it."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -111,6 +112,14 @@ def identifier(name: str) -> str:
 def literal(text: str) -> str:
     """For the few places where DuckDB takes no parameter."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def source_name(path: str | os.PathLike[str]) -> str:
+    """A path as the store records it. File names need not be valid Unicode, but its text must."""
+    name = os.fspath(path)
+    if name.isascii():
+        return name
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def scalar(connection: Connection, query: str, parameters: object = None) -> Any:

@@ -17,7 +17,7 @@ from tracekit._derive.resources import check_memory_limit
 from tracekit._sql import Connection, cause_of, connect, is_ctrl_c, literal, sibling
 from tracekit._store import cache, disk
 from tracekit._store import format as store_format
-from tracekit.errors import StoreBusyError, TracekitError
+from tracekit.errors import StoreBusyError, TracekitError, require_utf8
 
 DEFAULT_PATH = "tracekit.duckdb"
 MEMORY = ":memory:"
@@ -69,6 +69,7 @@ class StoreFile:
     ) -> None:
         self.name = os.fspath(path or os.environ.get("TRACEKIT_DB") or DEFAULT_PATH)
         self.path = None if self.name == MEMORY else Path(self.name).expanduser().resolve()
+        require_utf8(str(self.path))
         self.memory_limit = memory_limit or os.environ.get("TRACEKIT_MEMORY_LIMIT") or None
         check_memory_limit(self.memory_limit)
         self._wait_s = wait_s
