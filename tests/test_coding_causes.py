@@ -71,6 +71,25 @@ CAUSES = [
         "no_change",
     ),
     (coding_run("plausible", FIX, patch=FIXED + SET_UP, grade=TARGET), "failed_check"),
+    (
+        coding_run(
+            "by node",
+            edit("lib/b.py", "1", "2"),
+            sh("node fix.js src/cart.py"),
+            patch=FIXED,
+            grade=TARGET,
+        ),
+        "failed_check",
+    ),
+    (
+        coding_run(
+            "new module",
+            sh("echo x > template.py"),
+            patch=diff("template.py", None, "x\n"),
+            grade=TARGET,
+        ),
+        "failed_check",
+    ),
     (coding_run("generated", sh("node fix.js"), patch=FIXED, grade=TARGET), "failed_check"),
     (coding_run("ignored", FIX, FAILS, FAILS, grade=BROKE), "ignored_failure", 3),
     (coding_run("loosened", FIX, FAILS, LOOSEN, PASSES, grade=BROKE), "ignored_failure", 2),
@@ -111,6 +130,7 @@ KEEP_TESTS = [
     with_test("import changed", OLD_TEST.replace("import cart", "import cart, tax")),
     with_test("indented", OLD_TEST.replace("    ", "  ")),
     coding_run("case added", edit("a_test.py", "cases = [1, 2]", "cases = [1, 2, 3]")),
+    coding_run("helper", edit("tests/tools.py", "def half(a)", "def half(a):")),
     coding_run("undone", LOOSEN, sh("git checkout .")),
     coding_run("own test", ("Write", {"path": "tests/test_cart.py", "content": OLD_TEST}), LOOSEN),
     coding_run(
@@ -168,8 +188,13 @@ def own_log(session):
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    folder, notes = tmp_path_factory.mktemp("runs"), tmp_path_factory.mktemp("tasks")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("coding")
+
+
+@pytest.fixture(scope="module")
+def runs(folder):
+    database, folder, notes = folder / "runs.duckdb", folder / "runs", folder / "tasks"
     traces = [*(case[0] for case in CAUSES), *CHANGE_TESTS, *KEEP_TESTS, *GOLD, *TASKS]
     write_jsonl(folder / "runs.jsonl", [event for trace in traces for event in trace])
     trace = "    assert x\nE   FileNotFoundError: No such file or directory: '/app/sum.txt'"
@@ -187,7 +212,7 @@ def runs(tmp_path_factory):
         task."gold 4".gold_patch = '''{TAX}'''
         task."gold 5".gold_files = ["src/tax.py"]"""
     write(notes / "0.toml", specs)
-    with tracekit.open(":memory:") as store:
+    with tracekit.open(database) as store:
         assert store.ingest(folder).rejected == 0
         assert store.ingest([], tasks=sorted(notes.iterdir())).rejected == 0
         yield store
@@ -256,6 +281,11 @@ def test_suspect_tasks(runs):
         ("nop", "passes_without_action"),
         ("same", "same_failure"),
     ]
+
+
+def test_explain_shows_the_contrast(runs, folder, cli):
+    shown = cli("explain", "parts c", "--db", folder / "runs.duckdb").output
+    assert "It did not change src/cart.py" in shown
 
 
 def test_coding_runs_diverge_by_files_and_actions_and_not_by_counts(runs):

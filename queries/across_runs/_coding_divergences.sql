@@ -42,7 +42,7 @@ last_calls as (
 )
 
 select
-    run_id, tier, if(tier = 3, 'missing_lookup', 'missing_action') as kind, subject, event_id, 0 as place,
+    run_id, tier, case tier when 3 then 'missing_lookup' else 'missing_action' end as kind, subject, event_id, 0 as place,
     case tier
         when 1 then format('did not change {}, which every passing trial changed.', subject)
         when 3 then format('never read {}, which every passing trial read.', subject)

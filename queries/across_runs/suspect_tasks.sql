@@ -5,10 +5,11 @@ with trials as materialized (
         run_id, dataset, task, outcome, cause, evidence, (architecture, model) as side,
         cause = 'grader_error' or outcome = 'incomplete'
             and regexp_matches(evidence, 'EvaluationError|Verifier\w*Error|RewardFile') as grader_erred,
-        case when cause <> 'unexplained' then (cause, subject)
+        case when cause <> 'unexplained' then (cause, concat(subject, ' ', actual))
             when not ends_with(reason, 'no reason given.') then (cause, reason) end as way
     from runs
     left join failures using (run_id)
+    left join (select run_id, seq as finding_seq, actual from findings) using (run_id, finding_seq)
     where task is not null
 ),
 

@@ -4,9 +4,10 @@
 create or replace temp macro tool_key(name) as
     regexp_replace(lower(name), '^.*(__|[.:/])|[-_ ]', '', 'g');
 
--- A folder named `test` or `testing` deep in a package often holds the package's own helpers.
+-- A folder named `test` or `testing` deep in a Python package often holds the package's own helpers.
 create or replace temp macro is_test_path(path) as regexp_matches(path,
     '(^|/)(tests|__tests__|__snapshots__|testdata|testsuite|src/test)/|^(test|testing|spec|t)/|\.Tests?/'
+    '|/(test|spec)/.*\.([cm]?[jt]sx?|java|kt|rb|php|exs|rs|c|cc|cpp|h)$'
     '|(^|/)(test_[^/]*|tests?\.(py|js|ts|rs|c)|conftest\.py)$|[._-](test|tests|spec|unittest)\.\w+$|[a-z]Tests?\.\w+$');
 
 create or replace temp macro is_coding_scaffold(framework) as regexp_matches(framework,
@@ -14,7 +15,7 @@ create or replace temp macro is_coding_scaffold(framework) as regexp_matches(fra
 
 -- What agents write to try something out. It is asked only of files that are new.
 create or replace temp macro is_scratch_path(path) as regexp_matches(path,
-    '(?i)^/tmp/|\.(bak|backup|orig|rej|log|tmp|patch|diff|pyc)$|^(repro|debug|check|verify|tmp|temp|scratch|apply_|fix_|patch_)[^/]*$');
+    '(?i)^/tmp/|\.(bak|backup|orig|rej|log|tmp|patch|diff|pyc)$|^(repro|(debug|check|verify|tmp|temp|scratch|apply|fix|patch)[-_.\d])[^/]*$');
 
 -- What a sandbox's set-up changes, to pin a package or make tests verbose.
 create or replace temp macro is_build_path(path) as regexp_matches(path,

@@ -43,7 +43,9 @@ def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Ro
     )
     findings = rows_by_run(
         connection,
-        f"select run_id, event_id, evidence from findings {OF_RUNS} order by seq",
+        # Only the first few are shown, and a run can have many symptoms.
+        f"""select run_id, event_id, evidence from findings {OF_RUNS}
+        order by kind in ('loop', 'unrecovered_tool_error'), seq""",
         run_ids,
     )
     not_passed = [run_id for run_id, (row,) in told.items() if row["outcome"] != "pass"]
@@ -102,7 +104,8 @@ def _divergences(connection: Connection, run_ids: Sequence[str]) -> dict[str, li
         with {_OWN_VARIANTS},
             _all_trials as ({queries.model("across_runs/_contrasted_runs").select}),
             _contrasted_runs as materialized ({queries.text("explain/contrasted_with")}),
-            _contrasted_calls as ({queries.model("across_runs/_contrasted_calls").select})
+            _contrasted_calls as ({queries.model("across_runs/_contrasted_calls").select}),
+            _coding_divergences as ({queries.model("across_runs/_coding_divergences").select})
         from ({queries.model("across_runs/divergences").select})
         where seq <= {_MOST_DIVERGENCES}
         order by seq"""

@@ -48,6 +48,7 @@ taken_out as (
     anti join (from lines where is_added) using (run_id, path, text)
     where regexp_matches(line, '\w') and not regexp_matches(line,
         '^\s*(import |from \S+ import |use |using |require|#|//|\* |/\*|"""|print\(|pass\s*$|[\w.]+,\s*$)|=\s*require\(')
+        and (not regexp_matches(line, '^\s*(def|class|func|fn|function) ') or contains(lower(line), 'test'))
     qualify row_number() over (partition by run_id, path order by seq, place) <= 200
 ),
 

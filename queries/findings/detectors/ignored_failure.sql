@@ -3,10 +3,12 @@
 -- The event is the last call that showed most of them.
 -- Needs: _parsed_actions where len(failed_tests) > 0
 create or replace view _ignored_failure as
-with broken as materialized (
-    select run_id, name, test_key(name) as key
-    from (select run_id, unnest(checks, max_depth := 2) from _grader_details)
-    where kind = 'existing_test' and not passed
+with failing as materialized (
+    from (select run_id, unnest(checks, max_depth := 2) from _grader_details) where not passed
+),
+
+broken as materialized (
+    select run_id, name, test_key(name) as key from failing where kind = 'existing_test'
 ),
 
 done as materialized (
@@ -14,7 +16,8 @@ done as materialized (
         *,
         count(*) filter (kind = 'edit' and failed is false) over so_far as edits_before,
         count(*) filter ((run_id, seq) in (
-            select (run_id, seq) from _lasting_changes where not is_new and is_test_path(path))) over so_far as test_edits_before
+            select (run_id, seq) from _lasting_changes
+            semi join (from changed_files where is_test and change <> 'create') using (run_id, path))) over so_far as test_edits_before
     from actions
     semi join broken using (run_id)
     window so_far as (partition by run_id order by seq)
@@ -54,10 +57,11 @@ standing as (
 
 select
     run_id, 'ignored_failure' as kind, _n as n, _agent_n as agent_n, event_id, names[1] as subject,
-    'a broken test failed in front of the agent' as topic,
+    'the agent saw a test break' as topic,
     concat('The change broke ', first_few([both_ends(name, 120) for name in names]), '. The agent saw ',
         if(len(names) = 1, 'it', 'them'), ' fail at tool call ', call_seq, ' ("' || excerpt(command, 100) || '")',
-        if(test_edits_before < all_test_edits, ', and then edited an existing test file.', ', and ended the run without mending that.'))
+        if(test_edits_before < all_test_edits, ', and then edited an existing test file.', ', and ended the run without mending that.'),
+        if(run_id in (select run_id from failing where kind = 'target_test'), ' Target tests also still fail.', ''))
         as evidence,
     'ignored_failure' as ranked_as, 'task_failure' as failure_class, 'grader' as basis, true as only_if_failed
 from standing

@@ -1,12 +1,12 @@
 -- The grader says that a file is not there, and the task names that file. A traceback also shows the
 -- test's source, with messages that were never raised, so indented lines do not count.
--- Needs: _grader_details where not passed and (output is not null or len(checks) > 0)
+-- Needs: _grader_details where not passed and (output is not null or has_tests)
 create or replace view _missing_output as
 with accounts as (
     select run_id, concat_ws(chr(10), array_to_string([each.reason for each in checks if not each.passed], chr(10)),
         output) as account
     from _grader_details
-    where not passed and (output is not null or len([1 for each in checks if each.kind like '%_test']) > 0)
+    where not passed and (output is not null or has_tests)
 ),
 
 complaints as (
@@ -35,7 +35,7 @@ asked_for as (
 
 select
     run_id, 'missing_output' as kind, n, agent_n, event_id, arg_min(path, place) as subject,
-    'a file that the task asks for' as topic,
+    'a file that the task names is not there' as topic,
     format('The task names {}, which the grader did not find: "{}"', first_few(list(path order by place, path)),
         excerpt(regexp_replace(arg_min(line, place), '^E\s+', ''), 200)) as evidence,
     'missing_output' as ranked_as, 'task_failure' as failure_class, 'grader' as basis, true as only_if_failed

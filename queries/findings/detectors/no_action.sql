@@ -1,11 +1,10 @@
 -- A coding or terminal run had replies from its model, and made no tool call.
--- Needs: _coding_setups | _grader_details where len(checks) > 0
+-- Needs: _coding_setups | _grader_details where has_tests
 create or replace view _no_action as
 with coding_runs as (
     from _coding_setups
     union
-    select run_id from _grader_details
-    where len([1 for each in checks if each.kind in ('patch', 'target_test', 'existing_test')]) > 0
+    select run_id from _grader_details where has_tests
 ),
 
 idle as (

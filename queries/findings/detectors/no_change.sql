@@ -20,6 +20,14 @@ tried as (
     group by run_id
 ),
 
+mentioned as (
+    select run_id, path
+    from (from tool_calls semi join (from actions where kind in ('run', 'create', 'edit')) using (run_id, event_id))
+    join (select run_id, path from changed_files where event_id is null and not is_build_path(path)
+        qualify row_number() over (partition by run_id order by path) <= 50) using (run_id)
+    where contains(arguments, parse_filename(path))
+),
+
 -- A file that no call is known to have changed may still be the agent's work, by a program that it ran.
 patched as (
     select
@@ -28,7 +36,8 @@ patched as (
         bool_and(file.event_id is null) as is_all_untraced,
         bool_or(not is_test and not is_scratch and (file.event_id is not null
             or ends_with(tried.path, '/' || file.path)
-            or not is_build_path(file.path) and (tried.path is null or change = 'create'))) as has_source
+            or not is_build_path(file.path) and (tried.path is null or change = 'create'
+                or (run_id, file.path) in (select (run_id, path) from mentioned)))) as has_source
     from changed_files as file
     left join tried using (run_id)
     where basis = 'patch'

@@ -21,6 +21,7 @@ with deciding as (
 select
     run_id, passed, scorer, nullif(trim(answer), '') as answer, nullif(trim(reason), '') as reason, checks,
     output, _n, event_id,
+    len([1 for each in checks if each.kind in ('patch', 'target_test', 'existing_test')]) > 0 as has_tests,
     -- A check of the whole state says whether the calls, taken together, had the right effect.
     -- So does the verdict of a grader that lists only answers, and found them all.
     coalesce(list_bool_and([each.passed for each in checks if each.kind = 'state']),

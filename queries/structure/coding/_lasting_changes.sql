@@ -3,12 +3,13 @@
 -- Needs: _parsed_actions where kind in ('edit', 'create', 'delete')
 create or replace view _lasting_changes as
 with done as (
-    select run_id, seq, kind, unnest(paths) as path
+    select run_id, seq, kind, failed, unnest(paths) as path
     from _parsed_actions
-    where kind in ('edit', 'create', 'delete', 'vcs') and failed is false
+    where kind in ('edit', 'create', 'delete', 'vcs')
 ),
 
 changes as (
+    -- A script can make a file and fail afterwards.
     select *, arg_min(kind, seq) over (partition by run_id, path) = 'create' as is_new
     from done
     where kind <> 'vcs'
@@ -18,7 +19,7 @@ changes as (
 undoings as (
     select run_id, path as undone, kind as undone_by, max(seq) as undone_seq
     from done
-    where kind in ('vcs', 'delete')
+    where kind in ('vcs', 'delete') and failed is not true
     group by all
 ),
 
@@ -34,4 +35,4 @@ undone as (
 select run_id, seq, kind, path, is_new
 from changes
 left join undone using (run_id, path)
-where seq > coalesce(undone_seq, 0) and not contains(path, '*');
+where failed is not true and seq > coalesce(undone_seq, 0) and not contains(path, '*');
