@@ -228,6 +228,10 @@ rollout("codex search", settings(), ASK, codex.line("response_item", **search())
 rollout("codex stale", settings(), ASK, DONE, count(100, 100), ASK, DONE, count(300, 200),
         count(100, 100), ASK, DONE, count(100, 100), count(600, 300),
         each_input_tokens=[100, 200, 300])  # fmt: skip
+WORDS = {"last_token_usage": used("1000", "many")}
+rollout("codex words", settings(), ASK, DONE,
+        codex.line("event_msg", type="token_count", info=WORDS),
+        each_input_tokens=[1000], each_output_tokens=[None], warns="no number")  # fmt: skip
 
 
 def session(name, *lines, **expected):

@@ -81,6 +81,11 @@ def compact(gpt, claude):
     gpt.responses.compact(model="gpt-5-mini", input=HELLO)
 
 
+@answered_by(DONE | {"model": "gpt-5-mini", "usage": USED | {"total_tokens": 5000}}, cost=MINI)
+def odd_total(gpt, claude):
+    gpt.responses.create(model="gpt-5-mini", input=HELLO)
+
+
 @answered_by(QUEUED, QUEUED | {"status": "in_progress"}, 500, DONE, DONE, cost=MINI)
 def background(gpt, claude):
     gpt.responses.create(model="gpt-5-mini", input=HELLO, background=True)
@@ -137,8 +142,8 @@ def test_calls_tokens_and_cost(store, name):
     assert store.sql(query).rows() == [CASES[name][2]]
 
 
-def test_nothing_is_amiss_and_no_tool_is_made_up(store):
-    assert store.sql("from warnings").rows() == []
+def test_only_the_odd_total_warns_and_no_tool_is_made_up(store):
+    assert store.sql("select run_id from warnings").rows() == [("odd_total",)]
     assert store.sql("from tool_calls").rows() == []
 
 

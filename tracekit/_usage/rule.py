@@ -8,7 +8,7 @@ Counts = dict[str, Any]
 # Where a source is known to count the cache and the reasoning: beside their wholes, or inside.
 Convention = Literal["cache beside", "reasoning beside", "inside"] | None
 
-CACHE_BESIDE = re.compile(r"claude|anthropic|bedrock", re.IGNORECASE)
+CACHE_BESIDE = re.compile(r"claude|anthropic|bedrock|amazon\.nova", re.IGNORECASE)
 _NOTHING_BESIDE = re.compile(r"gpt-\d|\bo\d\b", re.IGNORECASE)
 
 
@@ -34,7 +34,7 @@ class Usage:
     _other_calls: "tuple[tuple[str | None, Usage], ...]" = field(default=(), repr=False)
     """What other models used for the same request, such as an advisor, each after its model."""
     _unread: tuple[str, ...] = field(default=(), repr=False, compare=False)
-    """The names of counts that are written as a text that is no number."""
+    """The names of stated counts that could not be counted, such as a text that is no number."""
     _only_in_total: int = field(default=0, repr=False, compare=False)
     """What a stated total holds beyond its parts. It is output until `for_model` knows better."""
 

@@ -7,10 +7,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracekit._usage.reading import read_usage
 from tracekit._usage.replies import dig as dig
 from tracekit._usage.replies import usage_of
-from tracekit._usage.rule import Usage, event_fields
+from tracekit._usage.rule import Usage, event_fields, for_model
 from tracekit.recorder._payloads import given
 
 Json = dict[str, Any]
@@ -108,7 +107,9 @@ def read_message(body: Json) -> Answer:
 
 
 def _usage(body: Json) -> Usage:
-    return read_usage(usage_of(body), body.get("model")) or Usage()
+    usage, left_out = for_model(usage_of(body) or Usage(), str(body.get("model")))
+    usage._unread += ("total_tokens",) if left_out else ()
+    return usage
 
 
 def _request(call_id: object, call: object) -> Json:

@@ -150,6 +150,8 @@ class LlmCall:
             request = {"messages": (), "messages_are": "new", "model": model}
             other = self._trace.emit("llm_call", self._parent, request)
             self._trace.emit("llm_response", other, Answer(usage=usage).payload)
+        for name in answer.usage._unread:
+            self._trace.emit("warning", self._parent, {"subject": f"the usage's `{name}`"})
         if answer.waits_as:
             self._ended, self._waiting[answer.waits_as] = True, self
             self._gate.postpone(self._hold)

@@ -43,6 +43,8 @@ class _Response:
     total: Counts | None = None
     added: Counts | None = None
     response_id: str | None = None
+    # As the log has it.
+    stated: object = None
 
 
 class Rollout:
@@ -175,6 +177,7 @@ class Rollout:
         response = self._counted
         if not (response and response.response_id and not response.total and response.used == used):
             response = self._charge(used, at)
+        response.stated = last
         response.total, response.added = (
             total,
             added if before or (self._has_start and not self.original) else used,
@@ -188,7 +191,7 @@ class Rollout:
             response = self._counted
             if not (response and not response.response_id and response.used == used):
                 response = self._charge(used, at)
-            response.response_id = name
+            response.response_id, response.stated = name, record.get("usage")
 
     def _charge(self, used: Counts, at: str | None) -> _Response:
         if self._open and not self._open.used:
@@ -232,7 +235,11 @@ class Rollout:
             reply, *results = normalise([{"role": "assistant", "content": step.items}])
             reply.usage, reply.model, reply.at = (
                 usage_of(
-                    {"usage": _usage(step.used), "output": step.items, "service_tier": step.tier}
+                    {
+                        "usage": step.stated if _has_text(step.stated) else _usage(step.used),
+                        "output": step.items,
+                        "service_tier": step.tier,
+                    }
                 ),
                 step.model or first_model,
                 step.at,
@@ -262,6 +269,11 @@ def _counts(usage: object) -> Counts | None:
         tuple(amount(usage.get(key)) or 0 for key in _COUNTS) if isinstance(usage, dict) else ()
     )
     return counts if any(counts) else None
+
+
+def _has_text(usage: object) -> bool:
+    """Then the shared rule reads it, and names a text that is no number."""
+    return isinstance(usage, dict) and any(isinstance(usage.get(key), str) for key in _COUNTS)
 
 
 def _usage(counts: Counts | None) -> Usage | None:
