@@ -1,10 +1,13 @@
+import html
 import os
+import re
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
 from shared_store import SharedStore, options_of
-from traces import SAMPLES, write_jsonl
+from traces import SAMPLES, simple_run, write_jsonl
 from typer.testing import CliRunner
 
 import tracekit
@@ -24,6 +27,20 @@ def corpus():
     if not folder:
         pytest.skip("TRACEKIT_CORPUS does not name the folder of real traces")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def from_corpus(corpus, tmp_path_factory):
+    """A store of some of the corpus's files or folders: made once, and copied for each call."""
+
+    @cache
+    def made(*names):
+        path = tmp_path_factory.mktemp("corpus") / "store.duckdb"
+        result = tracekit.open(path).ingest([corpus / name for name in names])
+        assert result.rejected == 0, result.messages
+        return path
+
+    return lambda *names: tracekit.open(shutil.copy(made(*names), tmp_path_factory.mktemp("copy")))
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +63,19 @@ def _samples_file(tmp_path_factory):
 def samples(_samples_file, tmp_path):
     """The test's own copy of a store of sample_traces/. It is the default store of `cli`."""
     return tracekit.open(shutil.copy(_samples_file, tmp_path / "tracekit.duckdb"))
+
+
+@pytest.fixture(scope="session")
+def _one_run_file(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("one-run")
+    tracekit.open(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", simple_run()))
+    return folder / "s.duckdb"
+
+
+@pytest.fixture
+def store_file(_one_run_file, tmp_path):
+    """The path of the test's own copy of a store of `simple_run()`, for tests of the file."""
+    return Path(shutil.copy(_one_run_file, tmp_path))
 
 
 @pytest.fixture(autouse=True)
@@ -118,3 +148,18 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return cli
+
+
+@pytest.fixture
+def answer(tmp_path, monkeypatch):
+    """The opening words of a store's HTML report."""
+    # The runs' own pages take most of the time, and have no bearing on these words.
+    monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 1)
+
+    def answer(store, **scope):
+        store.report(html=tmp_path / "report.html", **scope)
+        page = (tmp_path / "report.html").read_text(encoding="utf-8")
+        markup = re.search(r'<section class="answer">(.*?)</section>', page, re.DOTALL)[1]
+        return " ".join(html.unescape(re.sub("<[^>]*>", "", markup)).split())
+
+    return answer

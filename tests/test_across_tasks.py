@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 from scipy import stats
+from shared_store import ingested
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import TTestPower
 from statsmodels.stats.proportion import proportion_confint
@@ -29,24 +30,24 @@ SIDES = {
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
+def sweep(tmp_path_factory):
     rng = random.Random(3)
     events = [event for name, passes in SIDES.items() for event in side(name, passes, 4)]
     sizes = [rng.randint(1, 9) for _ in range(20)]
     events += trials({("uneven", f"u{n}"): (rng.randint(0, k), k) for n, k in enumerate(sizes)})
     events += trials({("few", f"f{n}"): (n, 4) for n in range(4)})
     path = write_jsonl(tmp_path_factory.mktemp("across") / "runs.jsonl", events)
-    with tracekit.open(":memory:") as store:
-        store.ingest(path)
-        yield store
+    with tracekit.open(":memory:") as sweep:
+        sweep.ingest(path)
+        yield sweep
 
 
 def rates(name):
     return np.array(SIDES[name]) / 4
 
 
-def by_side(store):
-    return {row["architecture"]: row for row in store.report("architecture").to_dicts()}
+def by_side(sweep):
+    return {row["architecture"]: row for row in sweep.report("architecture").to_dicts()}
 
 
 def figures_of(passed, graded):
@@ -70,18 +71,18 @@ def figures_of(passed, graded):
 
 
 @pytest.mark.parametrize("name", ["strong", "narrow"])
-def test_the_standard_error_is_the_cluster_robust_one(store, name):
+def test_the_standard_error_is_the_cluster_robust_one(sweep, name):
     outcomes = [float(trial < passed) for passed in SIDES[name] for trial in range(4)]
     tasks = np.repeat(np.arange(12), 4)
     fit = sm.OLS(outcomes, np.ones(48)).fit(cov_type="cluster", cov_kwds={"groups": tasks})
-    row = by_side(store)[name]
+    row = by_side(sweep)[name]
     assert (row["tasks"], row["task_se"]) == (12, pytest.approx(fit.bse[0]))
 
 
 @pytest.mark.parametrize("name", ["strong", "weak", "narrow", "uneven"])
-def test_the_interval_is_wilsons_at_the_effective_size_with_students_t(store, name):
+def test_the_interval_is_wilsons_at_the_effective_size_with_students_t(sweep, name):
     query = "select passed, passed + failed from pass_rates where architecture = ?"
-    passed, graded = np.array(store.sql(query, [name]).rows()).T
+    passed, graded = np.array(sweep.sql(query, [name]).rows()).T
     total, rate = graded.sum(), passed.sum() / graded.sum()
     variance = ((passed - rate * graded) ** 2 / (1 - graded / total)).sum() / total**2
     tasks = total**2 / (graded**2).sum()
@@ -89,7 +90,7 @@ def test_the_interval_is_wilsons_at_the_effective_size_with_students_t(store, na
     seen = min(total, rate * (1 - rate) / variance)
     size = stats.hmean([seen, tasks], weights=[weight, 1])
     alpha = 2 * stats.norm.sf(stats.t.ppf(0.975, round(tasks) - 1))
-    row = by_side(store)[name]
+    row = by_side(sweep)[name]
     expected = proportion_confint(rate * size, size, alpha, method="wilson")
     assert (row["task_ci_low"], row["task_ci_high"]) == pytest.approx(expected, abs=1e-6)
     assert row["task_ci_low"] < row["ci_low"] < row["ci_high"] < row["task_ci_high"]
@@ -103,8 +104,8 @@ def test_with_no_failure_a_task_is_worth_one_trial(tasks):
     assert (row["task_ci_low"], row["task_ci_high"]) == (pytest.approx(low, abs=1e-6), 1)
 
 
-def test_too_few_tasks_give_no_interval_and_a_reason(store):
-    row = by_side(store)["few"]
+def test_too_few_tasks_give_no_interval_and_a_reason(sweep):
+    row = by_side(sweep)["few"]
     assert (row["tasks"], row["task_ci_low"], row["task_ci_high"]) == (4, None, None)
     assert row["task_ci_note"] == "it takes 5 graded tasks, not 4"
 
@@ -171,8 +172,8 @@ def test_students_t(freedom):
         ("near", "narrow", "better", "inconclusive"),
     ],
 )
-def test_the_last_row_is_the_paired_t_test(store, a, b, verdict, task_verdict):
-    *tasks, last = store.compare(a, b).to_dicts()
+def test_the_last_row_is_the_paired_t_test(sweep, a, b, verdict, task_verdict):
+    *tasks, last = sweep.compare(a, b).to_dicts()
     test = stats.ttest_rel(rates(a), rates(b))
     assert last["task_p_value"] == pytest.approx(test.pvalue)
     interval = (last["difference_low"], last["difference_high"])
@@ -183,30 +184,30 @@ def test_the_last_row_is_the_paired_t_test(store, a, b, verdict, task_verdict):
 
 
 @pytest.mark.parametrize(("a", "b"), [("strong", "near"), ("near", "narrow"), ("narrow", "weak")])
-def test_tasks_needed_give_the_t_test_its_power(store, a, b):
+def test_tasks_needed_give_the_t_test_its_power(sweep, a, b):
     gaps = rates(a) - rates(b)
     needed = TTestPower().solve_power(abs(gaps.mean()) / gaps.std(ddof=1), alpha=0.05, power=0.8)
-    assert store.compare(a, b)["tasks_needed"][-1] == pytest.approx(needed, abs=1.1)
+    assert sweep.compare(a, b)["tasks_needed"][-1] == pytest.approx(needed, abs=1.1)
 
 
-def test_more_trials_settle_a_gap_only_where_the_tasks_agree(store):
-    assert store.compare("near", "narrow")["trials_a_task_needed"][-1] is None
+def test_more_trials_settle_a_gap_only_where_the_tasks_agree(sweep):
+    assert sweep.compare("near", "narrow")["trials_a_task_needed"][-1] is None
     # These differ by no more than chance does, so all the spread shrinks with more trials.
-    needed = store.compare("strong", "near")["trials_a_task_needed"][-1]
+    needed = sweep.compare("strong", "near")["trials_a_task_needed"][-1]
     one_trial = sum(np.mean(rates(name) * (1 - rates(name))) * 4 / 3 for name in ("strong", "near"))
     gap = np.mean(rates("strong") - rates("near"))
     effect = TTestPower().solve_power(nobs=12, alpha=0.05, power=0.8)
     assert needed == pytest.approx(one_trial * (effect / gap) ** 2, rel=0.06)
 
 
-def test_a_verdict_across_tasks_needs_the_exact_test_and_five_tasks(load):
-    store = load(
-        side("a", [3, 3, 3, 3, 3, 4], 6),
-        side("b", [2, 2, 2, 2, 2, 2], 6),
-        side("all", [5] * 8, 5),
-        side("none", [0] * 8, 5),
-        side("short", [0, 1, 0], 5),
-    )
+@ingested(
+    side("a", [3, 3, 3, 3, 3, 4], 6),
+    side("b", [2, 2, 2, 2, 2, 2], 6),
+    side("all", [5] * 8, 5),
+    side("none", [0] * 8, 5),
+    side("short", [0, 1, 0], 5),
+)
+def test_a_verdict_across_tasks_needs_the_exact_test_and_five_tasks(store):
     last = store.compare("a", "b").to_dicts()[-1]
     assert last["task_p_value"] < 0.01 < 0.05 < last["p_value"]
     assert last["task_verdict"] == "inconclusive"
@@ -220,8 +221,8 @@ def test_a_verdict_across_tasks_needs_the_exact_test_and_five_tasks(load):
     assert last["difference_low"] == pytest.approx(2 * signs.proportion_ci().low - 1)
 
 
-def test_many_sides_allow_for_the_number_of_pairs(store):
-    rows = store.compare(*SIDES).to_dicts()
+def test_many_sides_allow_for_the_number_of_pairs(sweep):
+    rows = sweep.compare(*SIDES).to_dicts()
     tests = [stats.ttest_rel(rates(row["side_a"]), rates(row["side_b"])) for row in rows]
     _, adjusted, *_ = multipletests([test.pvalue for test in tests], method="bonferroni")
     assert [row["task_p_adjusted"] for row in rows] == pytest.approx(adjusted)
@@ -234,7 +235,7 @@ def test_many_sides_allow_for_the_number_of_pairs(store):
         ("weak", "near", "worse"),
     ]
     # Pairs that share no task are listed, and not counted.
-    everyone = store.compare()
+    everyone = sweep.compare()
     assert everyone.height == 15
     assert sorted(everyone["task_p_adjusted"].drop_nulls()) == pytest.approx(sorted(adjusted))
 
@@ -261,14 +262,18 @@ def test_scores_and_cost_are_paired_by_task(load, tmp_path):
         assert found == pytest.approx([test.pvalue, *test.confidence_interval()])
 
 
-def test_flips_list_regressions_first_with_a_run_of_each_side(cli, tmp_path):
+def flipping():
     passes = {"10": (1, 3), "2": (0, 4), "1": (3, 0), "tie": (2, 4), "same": (3, 4)}
     tallies = {
         (name, task): (pair[place], 4)
         for task, pair in passes.items()
         for place, name in enumerate(("new", "old"))
     }
-    cli("ingest", write_jsonl(tmp_path / "runs.jsonl", trials(tallies | {("new", "own"): (0, 1)})))
+    return trials(tallies | {("new", "own"): (0, 1)})
+
+
+@ingested(flipping())
+def test_flips_list_regressions_first_with_a_run_of_each_side(store, cli):
     rows = json.loads(cli("compare", "new", "old", "--flips", "--format", "json").stdout)
     assert [(row["task"], row["change"], row["run_a"], row["run_b"]) for row in rows] == [
         ("2", "regression", "new/2/0", "old/2/0"),
@@ -282,10 +287,14 @@ def test_flips_list_regressions_first_with_a_run_of_each_side(cli, tmp_path):
     assert "two sides" in cli("compare", "--flips", status=2).stderr
 
 
-def test_the_sentence_says_which_question_it_answers(cli, tmp_path):
+def sides_and_a_near_tie():
     events = [event for name, passes in SIDES.items() for event in side(name, passes, 4)]
     events += trials({("most", "big"): (299, 300), ("every", "big"): (300, 300)})
-    cli("ingest", write_jsonl(tmp_path / "runs.jsonl", events))
+    return events
+
+
+@ingested(sides_and_a_near_tie())
+def test_the_sentence_says_which_question_it_answers(store, cli):
 
     def said(*sides):
         return words(cli("compare", *sides).stdout)
@@ -300,8 +309,8 @@ def test_the_sentence_says_which_question_it_answers(cli, tmp_path):
     assert "allow for testing 6 pairs" in said(*SIDES)
 
 
-def test_the_airline_runs(load, corpus, tmp_path):
-    store = load(corpus / "tau-bench")
+def test_the_airline_runs(from_corpus, tmp_path):
+    store = from_corpus("tau-bench")
     (row,) = store.report([]).to_dicts()
     assert (row["tasks"], row["pass_rate"], round(row["task_se"], 4)) == (50, 0.42, 0.0522)
     changes = store.compare("0", "1", on="trial", flips=True)["change"].to_list()

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shutil
 
 import pytest
 from traces import SAMPLES, Trace, simple_run, write_jsonl
@@ -30,12 +31,19 @@ def shipping(run_id, summary, action, architecture="team"):
     return trace
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli")
+    write_jsonl(folder / "in" / "bad.jsonl", shipping("aa11", "It is red.", "ship"))
+    write_jsonl(folder / "in" / "good.jsonl", shipping("aa22", "It is fragile.", "hold"))
+    write_jsonl(folder / "in" / "solo.jsonl", [*simple_run("bb"), *simple_run("cc", None)])
+    tracekit.open(folder / "tracekit.duckdb").ingest(folder / "in")
+    return folder
+
+
 @pytest.fixture
-def cli(cli, tmp_path):
-    write_jsonl(tmp_path / "in" / "bad.jsonl", shipping("aa11", "It is red.", "ship"))
-    write_jsonl(tmp_path / "in" / "good.jsonl", shipping("aa22", "It is fragile.", "hold"))
-    write_jsonl(tmp_path / "in" / "solo.jsonl", [*simple_run("bb"), *simple_run("cc", None)])
-    cli("ingest", "in")
+def cli(cli, original, tmp_path):
+    shutil.copytree(original, tmp_path, dirs_exist_ok=True)
     return cli
 
 

@@ -181,37 +181,62 @@ def test_the_running_total_checks_the_sum(store):
     assert store.sql(query).rows() == [("miscounted",)]
 
 
-def fork(name, sent):
-    copied = [meta(name, forked_from_id="original"), meta("original"), *HISTORY]
-    return [*copied, *TURN, DONE, count(300 + sent, sent)]
+def save_family(home, case, *names):
+    def fork(name, sent):
+        copied = [meta(name + case, forked_from_id=original), meta(original), *history]
+        return [*copied, *TURN, DONE, count(300 + sent, sent)]
+
+    original = f"original{case}"
+    history = [
+        *TURN,
+        call(f"c1{case}"),
+        count(100, 100),
+        output(f"c1{case}"),
+        DONE,
+        count(300, 200),
+    ]
+    family = {
+        "original": [meta(original), *history, *TURN, DONE, count(700, 400)],
+        "fork": fork("fork", 1000),
+        "another": fork("another", 2000),
+    }
+    return [save(home, name + case, family[name]) for name in names]
 
 
-FAMILY = {
-    "original": [meta("original"), *HISTORY, *TURN, DONE, count(700, 400)],
-    "fork": fork("fork", 1000),
-    "another": fork("another", 2000),
-}
+FORKS = [(order, gone) for order in permutations(["original", "fork"]) for gone in (False, True)]
 
 
-@pytest.mark.parametrize("order", list(permutations(["original", "fork"])))
-@pytest.mark.parametrize("first_is_deleted", [False, True])
-def test_copied_history_counts_once(load, tmp_path, order, first_is_deleted):
-    first = save(tmp_path, order[0], FAMILY[order[0]])
-    store = load(tmp_path / "sessions")
-    assert store.sql(TOTALS).rows() == [(3, 700 if order[0] == "original" else 1300, 1)]
+@pytest.fixture(scope="module")
+def forked(tmp_path_factory):
+    """Each case's totals after its first log, and after the others; then the count of warnings."""
+    home = tmp_path_factory.mktemp("forks")
+    with tracekit.open(":memory:") as store:
 
-    if first_is_deleted:
-        first.unlink()
-    for name in (order[1], "another"):
-        save(tmp_path, name, FAMILY[name])
-    store.ingest(tmp_path / "sessions")
-    assert store.sql(TOTALS).rows() == [(5, 3700, 1)]
-    assert store.sql("select count(*) from warnings").item() == 0
+        def totals():
+            assert store.ingest(home).rejected == 0
+            query = f"{TOTALS} where ends_with(labels ->> 'session_id', ?)"
+            return [store.sql(query, [str(case)]).rows() for case in range(len(FORKS))]
+
+        firsts = [save_family(home, str(n), order[0])[0] for n, (order, _) in enumerate(FORKS)]
+        before = totals()
+        for case, (order, first_is_deleted) in enumerate(FORKS):
+            if first_is_deleted:
+                firsts[case].unlink()
+            save_family(home, str(case), order[1], "another")
+        return before, totals(), store.sql("select count(*) from warnings").item()
+
+
+@pytest.mark.parametrize("case", range(len(FORKS)), ids=list(map(str, FORKS)))
+def test_copied_history_counts_once(forked, case):
+    before, after, warnings = forked
+    (first, _), _ = FORKS[case]
+    assert before[case] == [(3, 700 if first == "original" else 1300, 1)]
+    assert after[case] == [(5, 3700, 1)]
+    assert warnings == 0
 
 
 def test_history_stays_with_its_original(load, tmp_path):
-    for name, lines in FAMILY.items():
-        save(tmp_path, name, lines)
+    save_family(tmp_path, "", "original", "fork", "another")
     tokens = load(tmp_path / "sessions").sql(
         "select labels ->> 'session_id', input_tokens from runs"
     )

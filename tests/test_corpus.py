@@ -15,9 +15,9 @@ COUNTS = ("llm_calls", "tool_calls", "delegations", "input_tokens", "output_toke
 
 
 @pytest.mark.parametrize("graded_by", ["summary", "task spec"])
-def test_every_run_of_the_sweep(load, corpus, graded_by):
+def test_every_run_of_the_sweep(load, corpus, from_corpus, graded_by):
     if graded_by == "summary":
-        store = load(corpus / "agent-arena")
+        store = from_corpus("agent-arena")
     else:
         traces = (corpus / "agent-arena").glob("*.jsonl")
         store = load(*traces, tasks=corpus / "agent-arena.tasks.toml")
@@ -46,8 +46,8 @@ def test_every_run_of_the_sweep(load, corpus, graded_by):
     ]
 
 
-def test_the_published_figures_of_the_sweep(load, corpus):
-    store = load(corpus / "agent-arena")
+def test_the_published_figures_of_the_sweep(from_corpus):
+    store = from_corpus("agent-arena")
     means = store.report(by="architecture").select(
         "passed", "runs", "mean_llm_calls", "mean_tokens"
     )
@@ -64,12 +64,12 @@ def test_the_published_figures_of_the_sweep(load, corpus):
 
 @pytest.mark.parametrize("encoding", ["jsonl", "pb"])
 @pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_framework_captures(load, corpus, framework, encoding):
+def test_framework_captures(corpus, from_corpus, framework, encoding):
     folder = corpus / "otlp" / framework
-    store = load(folder / f"traces.otlp.{encoding}")
+    store = from_corpus(*(f"otlp/{each}/traces.otlp.{encoding}" for each in FRAMEWORKS))
     shares_history = framework.endswith("handoffs")
     expected = json.loads((folder / "expected.json").read_text())["runs"]
-    assert len(store.runs()) == len(expected)
+    assert len(store.runs(where=f"contains(source, '/{framework}/')")) == len(expected)
     for wanted in expected:
         this_run = f"run_id = '{wanted['trace_id']}'"
         if framework in WITHOUT_CACHED_TOKENS:
@@ -97,8 +97,8 @@ def test_the_otlp_specifications_example(load, corpus):
     assert rows(store, query) == [("5b8efff798038103d269b633813fc60c", 1, 0, 1)]
 
 
-def test_tau_bench(load, corpus):
-    store = load(corpus / "tau-bench")
+def test_tau_bench(from_corpus):
+    store = from_corpus("tau-bench")
     pass_k = [store.report(by=[], pass_k=k)["pass_hat_k"][0] for k in (1, 2, 3, 4)]
     assert pass_k == pytest.approx([0.420, 0.273, 0.220, 0.200], abs=5e-4)
     assert store.runs().select("llm_calls", "tool_calls", "tool_errors").sum().rows() == [

@@ -29,20 +29,18 @@ def handing_off(run_id, result):
     return trace
 
 
-def test_new_notes_give_what_deriving_from_the_start_gives(tmp_path):
-    store = tracekit.open(tmp_path / "s.duckdb")
-    store.ingest(SAMPLES)
-    run_ids = store.runs()["run_id"]
+def test_new_notes_give_what_deriving_from_the_start_gives(samples, tmp_path):
+    run_ids = samples.runs()["run_id"]
     lines = [f"{run_id},{n % 2 == 0},other_{n % 3}" for n, run_id in enumerate(run_ids)]
     (tmp_path / "g.csv").write_text("\n".join(["run_id,passed,task", *lines]))
     (tmp_path / "t.toml").write_text("[task.other_1]\nmax_llm_calls = 2\n")
-    store.ingest(tasks=tmp_path / "t.toml")
-    store.ingest(grades=tmp_path / "g.csv")
-    store.ingest(SAMPLES, labels={"batch": "second"})
-    staged = snapshot(store)
+    samples.ingest(tasks=tmp_path / "t.toml")
+    samples.ingest(grades=tmp_path / "g.csv")
+    samples.ingest(SAMPLES, labels={"batch": "second"})
+    staged = snapshot(samples)
     assert staged["task_checks"]
-    store.rebuild()
-    assert snapshot(store) == staged
+    samples.rebuild()
+    assert snapshot(samples) == staged
 
 
 def test_a_grade_a_label_or_a_detector_leaves_the_structure_alone(tmp_path):
@@ -61,17 +59,17 @@ def test_a_grade_a_label_or_a_detector_leaves_the_structure_alone(tmp_path):
 
 
 @pytest.mark.parametrize(("stage", "kept"), [(0, False), (1, True), (2, True), (3, True)])
-def test_changed_sql_derives_again_from_its_own_stage(tmp_path, stage, kept):
-    store = tracekit.open(tmp_path / "s.duckdb")
-    store.ingest(write_jsonl(tmp_path / "t.jsonl", simple_run()))
+def test_changed_sql_derives_again_from_its_own_stage(store_file, stage, kept):
+    store = tracekit.open(store_file)
     digests = rows(store, "select value from _meta where key = 'derived_from'")[0][0].split(":")
     digests[stage] = "older"
     older = f"update _meta set value = '{':'.join(digests)}' where key = 'derived_from'"
-    alter(tmp_path / "s.duckdb", f"{TAMPER}; {older}")
+    alter(store_file, f"{TAMPER}; {older}")
     assert rows(store, KEPT) == [(kept,)]
     assert rows(store, "select outcome from runs") == [("pass",)]
 
 
+@pytest.mark.slow
 def test_skipping_models_changes_no_row(load, monkeypatch):
     sources = (*sorted(SAMPLES.glob("*-001-*.jsonl")), simple_run())
     skipping = [snapshot(load(source)) for source in sources[::3]]

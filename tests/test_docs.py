@@ -41,10 +41,10 @@ def test_the_view_reference_is_in_step_with_the_sql():
     assert read("docs/views.md") == view_reference.page(), HINT
 
 
-def test_each_of_the_ten_queries_finds_something(load):
-    store, queries = load(SAMPLES), blocks("docs/queries.md", "sql")
+def test_each_of_the_ten_queries_finds_something(samples):
+    queries = blocks("docs/queries.md", "sql")
     assert len(queries) == 10
-    assert [query for query in queries if store.sql(query).is_empty()] == []
+    assert [query for query in queries if samples.sql(query).is_empty()] == []
 
 
 def test_every_command_and_method_is_documented():

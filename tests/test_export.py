@@ -8,6 +8,7 @@ import duckdb
 import jsonschema
 import polars as pl
 import pytest
+from shared_store import ingested
 from traces import ROOT, SAMPLES, Trace, jsonl, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
@@ -122,37 +123,39 @@ def test_an_export_is_read_in_place(full, expected, file_format):
     assert sorted(rows(store, "from runs"), key=repr) == expected[0]["runs"]
 
 
-def test_later_exports_carry_a_verdict_that_changes_back(load, tmp_path):
-    origin, follower = load(simple_run(passed=None)), load(simple_run("other"))
+@ingested(simple_run(passed=None))
+def test_later_exports_carry_a_verdict_that_changes_back(store, load, tmp_path):
+    follower = load(simple_run("other"))
     seen = []
     for passed in (True, False, True):
-        regrade(origin, tmp_path / "regraded.csv", passed)
-        origin.export(tmp_path / "out")
+        regrade(store, tmp_path / "regraded.csv", passed)
+        store.export(tmp_path / "out")
         follower.ingest(tmp_path / "out")
         seen.append(outcome(follower))
 
     assert seen == ["pass", "fail", "pass"]
 
 
-def test_an_older_verdict_in_an_export_does_not_outrank_its_last(load, tmp_path):
-    origin, other = load(simple_run(passed=None)), load(simple_run(passed=None))
-    for store, passed in ((origin, True), (origin, False), (other, False)):
-        regrade(store, tmp_path / "regraded.csv", passed)
-    origin.export(tmp_path / "out")
+@ingested(simple_run(passed=None))
+def test_an_older_verdict_in_an_export_does_not_outrank_its_last(store, load, tmp_path):
+    other = load(simple_run(passed=None))
+    for each, passed in ((store, True), (store, False), (other, False)):
+        regrade(each, tmp_path / "regraded.csv", passed)
+    store.export(tmp_path / "out")
 
     other.ingest(tmp_path / "out")
 
     assert outcome(other) == "fail"
 
 
-def test_an_exported_event_that_contradicts_the_store_is_rejected(load, tmp_path):
-    load(write_jsonl(tmp_path / "one.jsonl", simple_run())).export(tmp_path / "out")
-    store = load(simple_run(prompt="Another task."))
+@ingested(simple_run(prompt="Another task."))
+def test_an_exported_event_that_contradicts_the_store_is_rejected(store_file, store, tmp_path):
+    tracekit.open(store_file).export(tmp_path / "out")
 
     result = store.ingest(tmp_path / "out", labels={"from": "backup"})
 
     assert (result.new, result.already_there, result.rejected) == (0, 7, 1)
-    assert "one.jsonl:1: the line reuses the id of event e0" in result.messages[0]
+    assert "t.jsonl:1: the line reuses the id of event e0" in result.messages[0]
     assert rows(store, "select labels from runs") == [('{"from":"backup"}',)]
 
 
@@ -178,8 +181,9 @@ def test_the_events_file_is_a_trace_by_itself(full, load):
     assert store.runs().height == 5
 
 
-def test_exported_lines_follow_the_event_schema(load, tmp_path):
-    load(*sorted(SAMPLES.glob("*-001-*.jsonl"))).export(tmp_path / "out", format="jsonl")
+@ingested({path.name: path.read_bytes() for path in SAMPLES.glob("*-001-*.jsonl")})
+def test_exported_lines_follow_the_event_schema(store, tmp_path):
+    store.export(tmp_path / "out", format="jsonl")
     schema = json.loads((ROOT / "schemas" / "event.schema.json").read_text())
     validator = jsonschema.Draft202012Validator(schema)
     lines = (tmp_path / "out" / "events.jsonl").read_text().splitlines()
@@ -256,6 +260,7 @@ def test_a_payload_of_many_megabytes_survives(load, tmp_path):
     assert rows(store, "select length(payload ->> 'task_prompt') from events") == [(20_000_000,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", FORMATS)
 def test_real_traces_come_back_equal(corpus, tmp_path, file_format):
     with tracekit.open(":memory:") as origin, tracekit.open(":memory:") as store:

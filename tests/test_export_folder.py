@@ -1,6 +1,7 @@
 """The folder of an export: what is replaced, what is left alone, and what counts as damage."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -24,13 +25,17 @@ def small(tmp_path_factory):
     return store
 
 
-@pytest.fixture
-def exported(small, tmp_path):
-    def exported(file_format):
-        small.export(tmp_path / file_format, format=file_format)
-        return tmp_path / file_format
+@pytest.fixture(scope="module")
+def exports(small, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    for file_format in ("parquet", "jsonl"):
+        small.export(folder / file_format, format=file_format)
+    return folder
 
-    return exported
+
+@pytest.fixture
+def exported(exports, tmp_path):
+    return lambda file_format: shutil.copytree(exports / file_format, tmp_path / file_format)
 
 
 def test_an_earlier_export_is_replaced_and_other_files_stay(exported, small):

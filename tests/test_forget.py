@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 from datetime import UTC, date, datetime
 
 import duckdb
@@ -22,9 +23,8 @@ def home(tmp_path):
     return tmp_path / "home"
 
 
-@pytest.fixture
-def traces(tmp_path):
-    """r1 holds the secret, and shares a file with r10, which starts a day later; then r2."""
+def three_runs():
+    """r1 holds the secret. r10 starts a day later, and r2 a day after that."""
     runs = [
         simple_run("r1", prompt=SECRET, architecture="old"),
         simple_run("r10", architecture="old", labels={"team": "blue"}),
@@ -33,17 +33,33 @@ def traces(tmp_path):
     for days, run in enumerate(runs):
         for event in run:
             event["timestamp"] += days * DAY
-    write_jsonl(tmp_path / "traces" / "both.jsonl", runs[0] + runs[1])
-    write_jsonl(tmp_path / "traces" / "r2.jsonl", runs[2])
-    return tmp_path / "traces"
+    return runs
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    """A folder with traces/ and the store made of them. r1 shares its file with r10."""
+    folder, (r1, r10, r2) = tmp_path_factory.mktemp("forget"), three_runs()
+    write_jsonl(folder / "traces" / "both.jsonl", r1 + r10)
+    write_jsonl(folder / "traces" / "r2.jsonl", r2)
+    tracekit.open(folder / "s.duckdb").ingest(folder / "traces")
+    return folder
 
 
 @pytest.fixture
-def store(home, traces, monkeypatch):
-    monkeypatch.setenv("TRACEKIT_DB", str(home / "s.duckdb"))
-    store = tracekit.open()
-    store.ingest(traces)
-    return store
+def traces(original):
+    """Files that a test adds are taken away again."""
+    before = set((original / "traces").iterdir())
+    yield original / "traces"
+    for path in set((original / "traces").iterdir()) - before:
+        path.unlink()
+
+
+@pytest.fixture
+def store(home, original, monkeypatch):
+    home.mkdir()
+    monkeypatch.setenv("TRACEKIT_DB", shutil.copy(original / "s.duckdb", home))
+    return tracekit.open()
 
 
 def run_ids(store):
@@ -84,12 +100,18 @@ def test_the_text_leaves_the_disk_and_the_rest_is_as_if_it_had_never_come(
         ([], {"where": "team is null", "before": "2026-01-03"}, ["r1"]),
     ],
 )
-def test_a_run_goes_if_it_meets_all_that_is_given(load, traces, runs, options, forgotten):
-    store = load(traces)
+def test_a_run_goes_if_it_meets_all_that_is_given(store, runs, options, forgotten):
     assert store.forget(*runs, **options) == forgotten
     left = sorted({"r1", "r10", "r2"} - set(forgotten))
     assert run_ids(store) == left
     assert rows(store, "select count(*) from events") == [(8 * len(left),)]
+
+
+def test_a_store_in_memory_forgets_too(load, traces):
+    store = load(traces)
+    assert store.forget("r10", "r2.jsonl") == ["r10", "r2"]
+    assert rows(store, "select run_id, count(*) from events group by all") == [("r1", 8)]
+    assert run_ids(store) == ["r1"]
 
 
 def test_a_run_without_times_is_before_nothing(load):
@@ -130,10 +152,10 @@ def test_it_asks_first(store, cli):
 def test_notes_go_with_their_runs_unless_another_run_needs_them(store, home, traces, tmp_path):
     grades = [
         {"run_id": "r1", "passed": False, "reason": SECRET},
-        {"trace_file": "traces/r2.jsonl", "passed": True, "customer": SECRET},
-        {"trace_file": "traces/both.jsonl", "score": 0.5},
+        {"trace_file": str(traces / "r2.jsonl"), "passed": True, "customer": SECRET},
+        {"trace_file": str(traces / "both.jsonl"), "score": 0.5},
         {"run_id": "r1", "passed": SECRET},
-        {"trace_file": "traces/r2.jsonl", "passed": SECRET},
+        {"trace_file": str(traces / "r2.jsonl"), "passed": SECRET},
         {"run_id": "r10", "passed": "maybe"},
     ]
     assert store.ingest(grades=write_jsonl(tmp_path / "grades.jsonl", grades)).rejected == 3
@@ -266,6 +288,7 @@ def test_what_crashes_left_beside_the_store_goes_too(store, home):
     assert files_holding(home, SECRET) == []
 
 
+@pytest.mark.slow
 def test_runs_that_still_wait_in_the_spool_can_be_forgotten(store, home):
     spans = [*spans_of(1, SECRET), spans_of(1, SECRET)[1] | {"spanId": ""}, *spans_of(2)]
     with shell_on(home / "s.duckdb"), Server(home / "s.duckdb") as server:

@@ -34,6 +34,7 @@ def command(folder, *arguments):
     )
 
 
+@pytest.mark.slow
 def test_the_manuals_reader_installs_and_reads_beside_broken_ones(tmp_path):
     (tmp_path / "plugin").mkdir()
     (tmp_path / "plugin" / "quizlog.py").write_text(block("python"))

@@ -1,7 +1,5 @@
 """The overview's opening words claim no more than the trials support."""
 
-import html
-import re
 from pathlib import Path
 
 import pytest
@@ -21,17 +19,6 @@ def trials(architecture, passed, failed, task="t1"):
             f"{architecture}-{task}-{n}", n < passed, architecture=architecture, task=task
         )
     ]
-
-
-@pytest.fixture
-def answer(tmp_path):
-    def answer(store, **scope):
-        store.report(html=tmp_path / "report.html", **scope)
-        page = (tmp_path / "report.html").read_text(encoding="utf-8")
-        markup = re.search(r'<section class="answer">(.*?)</section>', page, re.DOTALL)[1]
-        return " ".join(html.unescape(re.sub("<[^>]*>", "", markup)).split())
-
-    return answer
 
 
 @ingested(trials("a", 8, 0), trials("b", 3, 5), trials("c", 3, 5))

@@ -8,17 +8,11 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from traces import rows, simple_run, write_jsonl
+from shared_store import ingested
+from traces import rows, simple_run
 
 import tracekit
-from tracekit._store import file as store_file
-
-
-@pytest.fixture
-def path(tmp_path):
-    trace = write_jsonl(tmp_path / "t.jsonl", [*simple_run("a"), *simple_run("b")])
-    tracekit.open(tmp_path / "s.duckdb").ingest(trace)
-    return tmp_path / "s.duckdb"
+from tracekit._store import file as opening
 
 
 def command(path, *arguments, **options):
@@ -26,14 +20,18 @@ def command(path, *arguments, **options):
     return subprocess.run(line, capture_output=True, text=True, **options)
 
 
-def test_timestamps_need_no_time_zone_data_from_the_system(path):
+def test_timestamps_need_no_time_zone_data_from_the_system(store_file):
     query = "select min(started_at) from runs"
-    done = command(path, "sql", query, "--format", "csv", env=os.environ | {"PYTHONTZPATH": ""})
+    done = command(
+        store_file, "sql", query, "--format", "csv", env=os.environ | {"PYTHONTZPATH": ""}
+    )
     assert "2026-01-01" in done.stdout, done.stderr
 
 
+@ingested(simple_run("a"), simple_run("b"))
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs Linux's list of open files")
-def test_forget_where_an_open_file_cannot_be_replaced(path, monkeypatch):
+@pytest.mark.usefixtures("cli")  # With it, the store is a file.
+def test_forget_where_an_open_file_cannot_be_replaced(store, monkeypatch):
     replace, refused = os.replace, []
 
     def replace_as_windows_does(source, target):
@@ -44,13 +42,12 @@ def test_forget_where_an_open_file_cannot_be_replaced(path, monkeypatch):
         replace(source, target)
 
     monkeypatch.setattr(os, "replace", replace_as_windows_does)
-    store = tracekit.open(path)
     assert store.forget("a") == ["a"]
     assert refused
     assert rows(store, "select run_id from runs") == [("b",)]
 
 
-def test_a_lock_is_known_on_a_windows_in_another_language(path, monkeypatch):
+def test_a_lock_is_known_on_a_windows_in_another_language(store_file, monkeypatch):
     class Locked:
         def __init__(self, connection):
             self.connection = connection
@@ -68,20 +65,22 @@ def test_a_lock_is_known_on_a_windows_in_another_language(path, monkeypatch):
                     "zugreifen.\n\nFile is already open in \nC:\\Tools\\duckdb.exe (PID 4321)"
                 )
 
-    monkeypatch.setattr(store_file, "connect", lambda: Locked(duckdb.connect()))
+    monkeypatch.setattr(opening, "connect", lambda: Locked(duckdb.connect()))
     with (
         pytest.raises(tracekit.StoreBusyError, match="process 4321"),
-        store_file.StoreFile(path, 0.1).read(),
+        opening.StoreFile(store_file, 0.1).read(),
     ):
         pass
 
 
 @pytest.mark.parametrize("file_format", ["parquet", "jsonl"])
-def test_an_export_that_cannot_be_written_says_so_in_words(path, tmp_path, file_format):
+def test_an_export_that_cannot_be_written_says_so_in_words(store_file, tmp_path, file_format):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (900, 900))
 
-    done = command(path, "export", tmp_path / "out", "--format", file_format, preexec_fn=small_disk)
+    done = command(
+        store_file, "export", tmp_path / "out", "--format", file_format, preexec_fn=small_disk
+    )
     assert done.returncode == 2
     assert "Cannot write the export" in done.stderr
     assert "File too large" in done.stderr

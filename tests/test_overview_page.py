@@ -1,26 +1,13 @@
 """The overview of a benchmark: its headline, its tasks and its chart."""
 
-import html
-import re
 from itertools import combinations
 
 import pytest
 from browsing import drawn_chart, hover_text, in_both, report_of, texts
 from playwright.sync_api import expect
 from shared_store import ingested
-from tallies import side, trials, words
+from tallies import side, trials
 from traces import SAMPLES, Trace
-
-
-@pytest.fixture
-def answer(tmp_path):
-    def answer(store, **scope):
-        store.report(html=tmp_path / "report.html", **scope)
-        page = (tmp_path / "report.html").read_text(encoding="utf-8")
-        markup = re.search(r'<section class="answer">(.*?)</section>', page, re.DOTALL)[1]
-        return words(html.unescape(re.sub("<[^>]*>", "", markup)))
-
-    return answer
 
 
 @ingested(

@@ -1,5 +1,6 @@
 import duckdb
 import pytest
+from shared_store import ingested
 from traces import Trace, rows, simple_run, write_jsonl
 
 import tracekit
@@ -24,12 +25,12 @@ def refunding(run_id, passed):
     return trace
 
 
-@pytest.fixture
-def store(cli, tmp_path):
-    runs = [*refunding("a", False), *refunding("b", True), *simple_run("c")]
-    cli("ingest", write_jsonl(tmp_path / "t.jsonl", runs))
+pytestmark = ingested(refunding("a", False), refunding("b", True), simple_run("c"))
+
+
+@pytest.fixture(autouse=True)
+def _detector(cli, tmp_path):
     (tmp_path / "blind.sql").write_text(BLIND_REFUND, encoding="utf-16")
-    return tracekit.open()
 
 
 def test_trying_shows_hits_and_failure_rates_and_keeps_nothing(cli, store):

@@ -56,7 +56,7 @@ def tangled_run(rng, run_id):
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 def test_any_order_split_or_repeat_equals_one_clean_ingest(load, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
     files = rng.sample(sorted(SAMPLES.glob("*.jsonl")), 12)
@@ -118,7 +118,7 @@ def test_trees_agree_with_a_plain_walk(load):
     assert len(store.runs()) == len(runs)
 
 
-def test_tokens_reconcile_between_agents_ledger_and_runs(load):
+def test_tokens_reconcile_between_agents_ledger_and_runs(samples):
     query = """
         select run_id, runs.tokens, own, top, ledgered
         from runs
@@ -127,6 +127,6 @@ def test_tokens_reconcile_between_agents_ledger_and_runs(load):
         join (select run_id, sum(tokens) as ledgered from budget_ledger group by run_id)
             using (run_id)
     """
-    totals = rows(load(SAMPLES), query)
+    totals = rows(samples, query)
     assert len(totals) == len(list(SAMPLES.glob("*.jsonl")))
     assert all(len(set(figures)) == 1 for _, *figures in totals)

@@ -3,6 +3,7 @@ import re
 import warnings
 
 import pytest
+from shared_store import ingested
 from traces import Trace, jsonl, rows, snapshot, write_jsonl
 
 import tracekit
@@ -51,15 +52,16 @@ def is_clean(store):
     return "Zq7Xw4".lower() not in repr(snapshot(store)).lower()
 
 
-def test_each_kind_goes_and_nothing_else_changes(load):
-    store, plain = load(leaking(), redact=True), load(leaking())
-    *results, wrapped = store.sql("select result ->> '$' as r from tool_calls order by seq")["r"]
+@ingested(leaking())
+def test_each_kind_goes_and_nothing_else_changes(store, load):
+    redacted = load(leaking(), redact=True)
+    *results, wrapped = redacted.sql("select result ->> '$' as r from tool_calls order by seq")["r"]
     assert [re.sub(PLACEHOLDER, "{}", text) for text in results] == [*SECRETS, *HARMLESS]
     inner = json.loads(json.loads(wrapped)["body"])
     assert re.fullmatch(PLACEHOLDER, inner["api_key"])
     assert inner["note"].strip() == re.search(PLACEHOLDER, results[0])[0] != inner["api_key"]
-    assert is_clean(store)
-    assert store.runs().drop("source").equals(plain.runs().drop("source"))
+    assert is_clean(redacted)
+    assert redacted.runs().drop("source").equals(store.runs().drop("source"))
 
 
 def test_own_patterns_leave_ids_and_figures_alone(load):
@@ -88,9 +90,9 @@ def test_redacting_what_is_stored_already_says_that_it_is_too_late(cli, tmp_path
     assert "stored earlier, with their secrets" in cli("ingest", "t.jsonl", "--redact").stderr
 
 
+@ingested(leaking())
 @pytest.mark.parametrize("file_format", ["parquet", "jsonl"])
-def test_an_export_warns_or_redacts_and_the_store_stays(cli, tmp_path, file_format):
-    cli("ingest", write_jsonl(tmp_path / "t.jsonl", leaking()))
+def test_an_export_warns_or_redacts_and_the_store_stays(store, cli, file_format):
     assert "--redact" in cli("export", "plain", "--format", file_format).stderr
     said = cli("export", "safe", "--format", file_format, "--redact").stderr
     assert f"Secrets replaced: {len(SECRETS) + 3}." in said
@@ -99,8 +101,8 @@ def test_an_export_warns_or_redacts_and_the_store_stays(cli, tmp_path, file_form
     assert tracekit.open("safe").runs().equals(tracekit.open().runs())
 
 
-def test_a_page_warns_or_redacts(load, tmp_path):
-    store = load(leaking())
+@ingested(leaking())
+def test_a_page_warns_or_redacts(store, load, tmp_path):
     with pytest.warns(UserWarning, match="seem to hold secrets"):
         store.report(html=tmp_path / "plain.html")
     with warnings.catch_warnings(action="error"):

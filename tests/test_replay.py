@@ -211,6 +211,7 @@ def test_a_time_out_makes_a_trial_incomplete(replay):
     assert "timed out after 0.3 s" in frame["problem"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_no_process_behind(trips, model, number):
     process = start("replay", trips.runs["fail"], "--check", "--db", trips.db, "--", *APP, "hang")

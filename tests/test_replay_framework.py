@@ -11,6 +11,9 @@ import pytest
 from processes import Server
 from providers import KEY, Provider, Say
 
+# Each trial is a process that imports a large library.
+pytestmark = pytest.mark.slow
+
 APP = [sys.executable, str(Path(__file__).with_name("helpdesk_app.py"))]
 
 

@@ -8,7 +8,6 @@ from providers import KEY, Provider, Say
 from recorded import read
 from traces import ROOT, SAMPLES, rows
 
-import tracekit
 from tracekit import TracekitError
 from tracekit.runner import FaultRates, OpenAIModel, sweep
 
@@ -19,13 +18,6 @@ arguments = { ticket_id = 312, status = "escalated", tier = "enterprise" }
 """
 
 
-@pytest.fixture(scope="module")
-def samples():
-    with tracekit.open(":memory:") as store:
-        store.ingest(SAMPLES)
-        yield store
-
-
 def test_every_finished_sample_replays_as_recorded(samples):
     query = "select run_id from runs where llm_calls > 0 and outcome <> 'incomplete' and trial < 3"
     checks = [samples.replay(run, check=True).row(0, named=True) for (run,) in rows(samples, query)]
@@ -34,16 +26,21 @@ def test_every_finished_sample_replays_as_recorded(samples):
     assert [check["problem"] for check in checks if not check["passed"]] == []
 
 
-@pytest.mark.parametrize("architecture", ["supervisor_worker", "peer_to_peer"])
-@pytest.mark.parametrize(("task", "fact"), [("task_01", "tier"), ("task_02", "credit_hold")])
-def test_a_lost_fact_is_put_back_under_the_runs_own_fault_rates(
-    load, tmp_path, architecture, task, fact
-):
+def forgetful(architecture, task):
     rates = FaultRates(omitted_field=1, false_claim=0, provider_error=0, tool_error=0)
-    (trial,) = sweep(tmp_path, architecture, task, trials=1, faults=rates).trials
-    store = load(trial.path)
+    return lambda folder: sweep(folder, architecture, task, trials=1, faults=rates)
 
-    frame = store.replay(trial.run_id, trials=10)
+
+@pytest.mark.parametrize(
+    ("trace", "fact"),
+    [
+        (forgetful(architecture, task), fact)
+        for architecture in ("supervisor_worker", "peer_to_peer")
+        for task, fact in (("task_01", "tier"), ("task_02", "credit_hold"))
+    ],
+)
+def test_a_lost_fact_is_put_back_under_the_runs_own_fault_rates(store, trace, fact):
+    frame = store.replay(store.runs()["run_id"].item(), trials=10)
 
     assert frame.select("passed", "failed").rows() == [(0, 10), (10, 0)]
     ((tag, note),) = rows(store, "select tag, text from notes")

@@ -8,6 +8,9 @@ import pytest
 from providers import KEY, Provider, Say
 from traces import rows
 
+# Each trial is a process that imports a large library.
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import json, os, sys
 import openai, tracekit

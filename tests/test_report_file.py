@@ -6,25 +6,23 @@ import re
 
 from conversations import calls_run
 from processes import disk_of, finish, start
-from traces import simple_run, write_jsonl
 
 import tracekit
 
 
-def test_a_failed_write_leaves_the_earlier_report(tmp_path):
-    store, report = tmp_path / "s.duckdb", tmp_path / "out" / "report.html"
-    tracekit.open(store).ingest(write_jsonl(tmp_path / "t.jsonl", simple_run()))
+def test_a_failed_write_leaves_the_earlier_report(store_file, tmp_path):
+    report = tmp_path / "out" / "report.html"
     report.parent.mkdir()
     report.write_text("earlier")
     report.chmod(0o640)
-    command = ("report", "--html", report, "--db", store)
+    command = ("report", "--html", report, "--db", store_file)
     status, printed = finish(start(*command, prelude=disk_of(100_000)))
     assert status == 2
     assert "File too large. The earlier report is unchanged." in printed
     assert [(path.name, path.read_text()) for path in report.parent.iterdir()] == [
         ("report.html", "earlier")
     ]
-    tracekit.open(store).report(html=report)
+    tracekit.open(store_file).report(html=report)
     assert report.read_text(encoding="utf-8").endswith("</html>")
     assert report.stat().st_mode & 0o777 == 0o640
 

@@ -89,14 +89,15 @@ def test_the_default_sweep_is_four_architectures_on_two_tasks(tmp_path):
         (["-a", "single_agent,swarm"], "no architecture 'swarm'"),
     ],
 )
-def test_mistakes_exit_2_with_the_fix(tmp_path, arguments, message):
-    code, stdout, stderr = run(tmp_path, *arguments)
+def test_mistakes_exit_2_with_the_fix(cli, tmp_path, arguments, message):
+    result = cli("run", "--out", tmp_path, *arguments, status=2)
 
-    assert (code, stdout) == (2, "")
-    assert message in stderr
-    assert "Traceback" not in stderr
+    assert result.stdout == ""
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_is_an_operator_kill_that_keeps_finished_trials(tmp_path, server, number):
     def answer(_request):

@@ -177,7 +177,7 @@ def test_an_export_and_a_store_in_memory_are_searched_too(store, load, tmp_path)
     assert [found(memory, text) for text in ("goodbye", "zebra")] == [[("r1",)], []]
 
 
-def test_tau_bench_agrees_with_a_plain_reading_of_its_file(corpus, load):
+def test_tau_bench_agrees_with_a_plain_reading_of_its_file(corpus, from_corpus):
     file = corpus / "tau-bench/gpt-4o-airline.json"
     expected = [
         (str(run["task_id"]), run["trial"])
@@ -185,5 +185,5 @@ def test_tau_bench_agrees_with_a_plain_reading_of_its_file(corpus, load):
         for message in run["traj"]
         if message["role"] == "user" and "gift card" in message["content"].lower()
     ]
-    hits = load(file).search("Gift Card", "user").select("task", "trial").rows()
+    hits = from_corpus("tau-bench").search("Gift Card", "user").select("task", "trial").rows()
     assert sorted(hits) == sorted(expected) != []

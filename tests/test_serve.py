@@ -13,7 +13,6 @@ import pytest
 from processes import PROTOBUF, Server, export_of, shell_on, spans_of, trace_id, wait_until
 from traces import ROOT, rows, simple_run, snapshot, write_jsonl
 
-import tracekit
 from tracekit._database import Database
 from tracekit._ingest.spool import Spool, SpoolFull
 from tracekit.formats._io.blocks import Block
@@ -24,12 +23,7 @@ def path(tmp_path):
     return tmp_path / "s.duckdb"
 
 
-@pytest.fixture
-def existing(path, tmp_path):
-    tracekit.open(path).ingest(write_jsonl(tmp_path / "r1.jsonl", simple_run()))
-    return path
-
-
+@pytest.mark.slow
 def test_a_pydantic_ai_app_needs_only_the_endpoint(path, cli):
     with Server(path, "--label", "architecture=lead_and_clerk") as server:
         ambient = {key: value for key, value in os.environ.items() if not key.startswith("OTEL_")}
@@ -49,6 +43,7 @@ def test_a_pydantic_ai_app_needs_only_the_endpoint(path, cli):
         assert "find_order" in cli("tree", server.rows("from runs")[0][0], "--db", path).stdout
 
 
+@pytest.mark.slow
 def test_real_captures_received_equal_the_same_files_ingested(corpus, path, load):
     files = sorted(corpus.glob("otlp/*/traces.otlp.jsonl"))
     assert files
@@ -74,10 +69,11 @@ def test_a_clean_stop_stores_all_that_was_acknowledged(path, signal_number):
     assert rows(server.store, "from _files") == []
 
 
-def test_it_accepts_beside_a_shell_up_to_its_backlog_and_then_catches_up(existing):
+@pytest.mark.slow
+def test_it_accepts_beside_a_shell_up_to_its_backlog_and_then_catches_up(store_file):
     exports = [export_of(spans_of(number, "x" * 400_000)) for number in (1, 2, 3)]
-    with Server(existing, "--max-backlog", 1) as server:
-        with shell_on(existing):
+    with Server(store_file, "--max-backlog", 1) as server:
+        with shell_on(store_file):
             answers = [server.post(export) for export in exports]
             assert [answer.status for answer in answers] == [200, 200, 503]
             assert 0 < int(answers[2].headers["Retry-After"]) < 10
@@ -101,14 +97,15 @@ def test_a_request_that_is_still_being_written_counts_towards_the_backlog(path, 
         spool.add(request, {}, max_backlog=1000)
 
 
-def test_what_a_stop_could_not_store_keeps_its_labels_for_the_next_receiver(existing):
-    with shell_on(existing), Server(existing, "--label", "task=before") as server:
+@pytest.mark.slow
+def test_what_a_stop_could_not_store_keeps_its_labels_for_the_next_receiver(store_file):
+    with shell_on(store_file), Server(store_file, "--label", "task=before") as server:
         assert server.post(export_of(spans_of(1))).status == 200
         status, printed = server.stop()
     assert status == 0
     assert "Not stored yet: 1 request" in printed
 
-    with Server(existing, "--label", "task=after") as server:
+    with Server(store_file, "--label", "task=after") as server:
         assert server.post(export_of(spans_of(2))).status == 200
         assert server.rows("select run_id, task from runs order by run_id") == [
             (trace_id(1), "before"),
@@ -117,13 +114,14 @@ def test_what_a_stop_could_not_store_keeps_its_labels_for_the_next_receiver(exis
         ]
 
 
-def test_a_request_that_the_store_cannot_take_blocks_no_other(existing):
+@pytest.mark.slow
+def test_a_request_that_the_store_cannot_take_blocks_no_other(store_file):
     # A user's own index is one way to make a well-formed request fail.
-    with duckdb.connect(existing) as connection:
+    with duckdb.connect(store_file) as connection:
         connection.execute("create unique index one_of_each on _log (event_id)")
     poison = [span | {"traceId": trace_id(99)} for span in spans_of(1)]
-    with Server(existing) as server:
-        with shell_on(existing):
+    with Server(store_file) as server:
+        with shell_on(store_file):
             for spans in (spans_of(1), poison, spans_of(2), spans_of(3)):
                 assert server.post(export_of(spans)).status == 200
             (server.spool / "0-damaged.jsonl").write_bytes(b"\xff half a line")
@@ -137,6 +135,7 @@ def test_a_request_that_the_store_cannot_take_blocks_no_other(existing):
         assert "rejected" in server.stop()[1]
 
 
+@pytest.mark.slow
 def test_two_receivers_share_a_store(path):
     def send(server, spans):
         return [server.post(export_of([span])).status for span in spans]
@@ -152,6 +151,7 @@ def test_two_receivers_share_a_store(path):
     assert rows(one.store, "from rejects") == []
 
 
+@pytest.mark.slow
 def test_commands_work_beside_a_receiver_that_never_rests(path, tmp_path):
     sent = []
 
@@ -204,9 +204,9 @@ def test_it_does_not_start_on_what_cannot_work(cli, arguments, cause):
     assert cause in cli("serve", "--port", 0, *arguments, status=2).stderr
 
 
-def test_read_only_shows_an_export_and_writes_nothing(existing, tmp_path, cli):
+def test_read_only_shows_an_export_and_writes_nothing(store_file, tmp_path, cli):
     folder = tmp_path / "shared"
-    cli("export", folder, "--db", existing)
+    cli("export", folder, "--db", store_file)
     before = sorted(tmp_path.rglob("*"))
 
     with Server(folder, "--read-only") as server:

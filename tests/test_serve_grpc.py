@@ -131,6 +131,7 @@ def test_the_limit_is_that_of_http_packed_or_not(server, compression):
     assert code == "RESOURCE_EXHAUSTED"
 
 
+@pytest.mark.slow
 def test_what_is_acknowledged_outlives_a_kill_and_a_full_backlog_asks_for_a_retry(tmp_path):
     path = tmp_path / "s.duckdb"
     with GrpcServer(path, "--grpc-port", 0, "--max-backlog", 1) as first, shell_on(path):
@@ -149,6 +150,7 @@ def test_what_is_acknowledged_outlives_a_kill_and_a_full_backlog_asks_for_a_retr
     assert stored == [(trace_id(1), 3), (trace_id(3), 3)]
 
 
+@pytest.mark.slow
 def test_the_default_port_is_used_if_it_is_free_and_only_a_chosen_one_is_a_must(tmp_path):
     path = tmp_path / "s.duckdb"
     with socket.create_server(("127.0.0.1", 0)) as holder:
@@ -164,6 +166,7 @@ def test_the_default_port_is_used_if_it_is_free_and_only_a_chosen_one_is_a_must(
         assert server.target == f"127.0.0.1:{port}"
 
 
+@pytest.mark.slow
 def test_redaction_keeps_secrets_from_the_spool_the_store_and_the_answer(tmp_path):
     path, key, word = tmp_path / "s.duckdb", "sk-" + "Ab3dE6gH9jK2mN5pQ8sT" * 2, "plum-4711"
     options = ("--grpc-port", 0, "--redact-pattern", r"plum-\d+", "--label", f"note={word}")

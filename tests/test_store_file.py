@@ -10,7 +10,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from traces import SAMPLES, rows, simple_run, snapshot, write_jsonl
+from traces import rows, simple_run, snapshot, write_jsonl
 
 import tracekit
 from tracekit._sql import queries
@@ -25,12 +25,6 @@ views = store.sql("select view_name from duckdb_views() where not internal and c
 print(json.dumps({view: len(store.sql(f"select columns(*)::varchar from {view}").fetchall())
                   for (view,) in views.fetchall()}))
 """
-
-
-@pytest.fixture
-def path(tmp_path):
-    tracekit.open(tmp_path / "s.duckdb").ingest(write_jsonl(tmp_path / "t.jsonl", simple_run()))
-    return tmp_path / "s.duckdb"
 
 
 def alter(path, statements):
@@ -69,7 +63,7 @@ def test_an_export_of_format_version_1_opens_whole(load, tmp_path, file_format):
     assert snapshot(load(tmp_path / "export")) == expected
 
 
-def test_migrations_run_in_order_and_all_or_not_at_all(path, monkeypatch):
+def test_migrations_run_in_order_and_all_or_not_at_all(store_file, monkeypatch):
     current, shipped = store_format.FORMAT_VERSION, queries.schema
     steps = {
         f"migrations/{current}-to-{current + 1}.sql": "create table added as select 1 as a",
@@ -78,9 +72,9 @@ def test_migrations_run_in_order_and_all_or_not_at_all(path, monkeypatch):
     monkeypatch.setattr(store_format, "FORMAT_VERSION", current + 2)
     monkeypatch.setattr(queries, "schema", lambda name: steps.get(name) or shipped(name))
     with pytest.raises(duckdb.BinderException):
-        tracekit.open(path).runs()
+        tracekit.open(store_file).runs()
     steps[last] = "update added set a = 2"
-    assert rows(tracekit.open(path), "select a, outcome from added, runs") == [(2, "pass")]
+    assert rows(tracekit.open(store_file), "select a, outcome from added, runs") == [(2, "pass")]
 
 
 def test_a_users_own_table_keeps_a_name_that_a_view_has_taken_since(tmp_path):
@@ -93,38 +87,38 @@ def test_a_users_own_table_keeps_a_name_that_a_view_has_taken_since(tmp_path):
     assert rows(store, "from notes, messages") == [("mine", 7)]
 
 
-def test_a_newer_format_and_a_foreign_database_are_refused_untouched(path, tmp_path):
-    alter(path, "update _meta set value = '99' where key = 'format_version'")
+def test_a_newer_format_and_a_foreign_database_are_refused_untouched(store_file, tmp_path):
+    alter(store_file, "update _meta set value = '99' where key = 'format_version'")
     alter(tmp_path / "other.duckdb", "create table runs (a int)")
     for file, message in (
-        (path, "format version 99"),
+        (store_file, "format version 99"),
         (tmp_path / "other.duckdb", "not a tracekit store"),
     ):
         before = file.read_bytes()
         with pytest.raises(tracekit.TracekitError, match=message):
             tracekit.open(file).runs()
         with pytest.raises(tracekit.TracekitError, match=message):
-            tracekit.open(file).ingest(tmp_path / "t.jsonl")
+            tracekit.open(file).ingest(write_jsonl(tmp_path / "t.jsonl", simple_run()))
         assert file.read_bytes() == before
 
 
-def test_changed_sql_is_taken_up_on_opening_and_users_objects_stay(path):
-    before = snapshot(tracekit.open(path))
+def test_changed_sql_is_taken_up_on_opening_and_users_objects_stay(store_file):
+    before = snapshot(tracekit.open(store_file))
     alter(
-        path,
+        store_file,
         """update _meta set value = 'older' where key = 'derived_from';
         alter table _cached_runs drop column outcome;
         create view mine as select count(*) as n from events""",
     )
-    assert snapshot(tracekit.open(path)) == before
-    assert rows(tracekit.open(path), "from mine") == [(8,)]
+    assert snapshot(tracekit.open(store_file)) == before
+    assert rows(tracekit.open(store_file), "from mine") == [(8,)]
 
 
-def test_every_view_works_in_the_stock_client(tmp_path):
+def test_every_view_works_in_the_stock_client(samples, tmp_path):
     """TRACEKIT_OLD_DUCKDB names a Python that has the oldest supported DuckDB."""
-    store = tracekit.open(tmp_path / "s.duckdb")
-    store.ingest(SAMPLES)
-    expected = {view: len(found) for view, found in snapshot(store).items()}
+    expected = {view: len(found) for view, found in snapshot(samples).items()}
     for python in {sys.executable, os.environ.get("TRACEKIT_OLD_DUCKDB", sys.executable)}:
-        output = subprocess.check_output([python, "-c", READ_EVERY_VIEW, tmp_path / "s.duckdb"])
+        output = subprocess.check_output(
+            [python, "-c", READ_EVERY_VIEW, tmp_path / "tracekit.duckdb"]
+        )
         assert json.loads(output) == expected

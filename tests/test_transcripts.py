@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from shared_store import ingested
 from test_message_shapes import ASK, DONE, SHAPES, assistant, function, user
 from traces import jsonl, rows, write_jsonl
 
@@ -65,25 +66,25 @@ RECORDS = [
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
-    with tracekit.open(":memory:") as store:
+def records(tmp_path_factory):
+    with tracekit.open(":memory:") as records:
         path = write_jsonl(tmp_path_factory.mktemp("chat") / "all.jsonl", RECORDS)
-        assert store.ingest(path).rejected == 0
-        yield store
+        assert records.ingest(path).rejected == 0
+        yield records
 
 
-def of(store, task, columns, view=None, order="all"):
+def of(records, task, columns, view=None, order="all"):
     source = f"{view} semi join (from runs where task like '{task}') using (run_id)"
     if view is None:
         source = f"runs where task like '{task}'"
-    return rows(store, f"select {columns} from {source} order by {order}")
+    return rows(records, f"select {columns} from {source} order by {order}")
 
 
 @pytest.mark.parametrize("shape", [*SHAPES, "a state", "an output"])
-def test_each_shape_gives_the_same_run(store, shape):
+def test_each_shape_gives_the_same_run(records, shape):
     figures = "llm_calls, tool_calls, tool_errors, prompt, final_output"
-    assert of(store, f"in {shape}", figures) == [(2, 2, 1, ASK, DONE)]
-    assert of(store, f"in {shape}", "role, tool_name, failed", "messages", "seq") == [
+    assert of(records, f"in {shape}", figures) == [(2, 2, 1, ASK, DONE)]
+    assert of(records, f"in {shape}", "role, tool_name, failed", "messages", "seq") == [
         ("user", None, None),
         ("assistant", None, None),
         ("tool", "find", False),
@@ -92,48 +93,48 @@ def test_each_shape_gives_the_same_run(store, shape):
     ]
 
 
-def test_a_system_prompt_beside_the_messages_comes_first(store):
-    firsts = of(store, "system %", "role, text", "(from messages where seq = 1)")
+def test_a_system_prompt_beside_the_messages_comes_first(records):
+    firsts = of(records, "system %", "role, text", "(from messages where seq = 1)")
     assert firsts == [("system", "Be brief.")] * 4
 
 
-def test_usage_that_is_stated_for_several_calls_stands_in(store):
-    assert of(store, "totals%", "llm_calls, tokens, cost_usd") == [(2, 12, 0.5), (2, 12, None)]
-    assert of(store, "usage by reply", "llm_calls, tokens") == [(2, 24)]
+def test_usage_that_is_stated_for_several_calls_stands_in(records):
+    assert of(records, "totals%", "llm_calls, tokens, cost_usd") == [(2, 12, 0.5), (2, 12, None)]
+    assert of(records, "usage by reply", "llm_calls, tokens") == [(2, 24)]
 
 
-def test_a_response_beside_the_messages_is_their_last_reply(store):
-    assert of(store, "with its response", "llm_calls, tokens, final_output") == [(1, 12, "Hello")]
-    assert of(store, "quiz", "llm_calls, final_output") == [(1, "Hello")]
+def test_a_response_beside_the_messages_is_their_last_reply(records):
+    assert of(records, "with its response", "llm_calls, tokens, final_output") == [(1, 12, "Hello")]
+    assert of(records, "quiz", "llm_calls, final_output") == [(1, "Hello")]
 
 
-def test_a_result_may_name_either_id_of_its_call(store):
-    assert of(store, "two ids", "tool_name, failed", "tool_calls") == [("a", False), ("b", True)]
+def test_a_result_may_name_either_id_of_its_call(records):
+    assert of(records, "two ids", "tool_name, failed", "tool_calls") == [("a", False), ("b", True)]
 
 
-def test_only_what_is_not_understood_is_warned_of(store):
-    warned = rows(store, "select subject from warnings where kind = 'unread_part' order by all")
+def test_only_what_is_not_understood_is_warned_of(records):
+    warned = rows(records, "select subject from warnings where kind = 'unread_part' order by all")
     assert warned == [("hologram",), ("tool calls written as text",)]
 
 
-def test_tau_bench_brings_its_reference_checks_and_endings(store):
+def test_tau_bench_brings_its_reference_checks_and_endings(records):
     ((reference,),) = of(
-        store, "tau graded", "payload", "(from events where event_type = 'reference')"
+        records, "tau graded", "payload", "(from events where event_type = 'reference')"
     )
     assert json.loads(reference) == {
         "actions": [{"tool": "renew", "arguments": {"book": 7}, "by": "agent"}],
         "outputs": ["14"],
     }
-    assert of(store, "tau graded", "checks ->> '$[0].name'", "grades") == [("14",)]
-    assert of(store, "tau raised", "outcome") == [("incomplete",)]
+    assert of(records, "tau graded", "checks ->> '$[0].name'", "grades") == [("14",)]
+    assert of(records, "tau raised", "outcome") == [("incomplete",)]
     endings = "(from events where event_type = 'ending')"
-    assert of(store, "tau stopped", "payload ->> 'limit'", endings) == [("steps",)]
-    assert of(store, "tau react", "tool_name, failed", "tool_calls") == [("renew", True)]
+    assert of(records, "tau stopped", "payload ->> 'limit'", endings) == [("steps",)]
+    assert of(records, "tau react", "tool_name, failed", "tool_calls") == [("renew", True)]
 
 
-def test_a_file_of_bare_messages_is_one_run_however_it_is_saved(load, tmp_path):
+def bare_messages():
     opening = [{"role": "system", "content": "Be brief."}, user("Hi")]
-    texts = {
+    return {
         "list.json": json.dumps([*opening, assistant("List")], indent=2),
         "lines.jsonl": jsonl([*opening, assistant("Lines"), {"reward": 1}]),
         "lists.jsonl": jsonl([[*opening, assistant("First")], [*opening, assistant("Second")]]),
@@ -143,10 +144,10 @@ def test_a_file_of_bare_messages_is_one_run_however_it_is_saved(load, tmp_path):
         "nested.json": json.dumps([[*opening, assistant("Inner")]] * 2),
         "staff.json": json.dumps([{"role": "user", "name": "ada"}]),
     }
-    (tmp_path / "logs").mkdir()
-    for name, text in texts.items():
-        (tmp_path / "logs" / name).write_text(text)
-    store = load(tmp_path / "logs")
+
+
+@ingested(bare_messages())
+def test_a_file_of_bare_messages_is_one_run_however_it_is_saved(store):
     assert rows(store, "select final_output, llm_calls from runs order by all") == [
         (answer, 1)
         for answer in ("First", "Hello", "Hello", "Inner", "Inner", "Lines", "List", "Second")
@@ -161,7 +162,7 @@ def test_a_file_of_bare_messages_stays_one_run_as_it_grows(load, tmp_path):
     assert rows(store, "select llm_calls from runs") == [(2,)]
 
 
-def test_requests_that_continue_each_other_are_one_run(load):
+def exchanges():
     def exchange(*messages, **outcome):
         system = {"role": "system", "content": "Be brief."}
         return {"request": {"model": "m", "messages": [system, *messages]}} | outcome
@@ -170,17 +171,19 @@ def test_requests_that_continue_each_other_are_one_run(load):
     asked = [user("Find it"), assistant(None, tool_calls=calls)]
     asked.append({"role": "tool", "tool_call_id": "a", "content": "Shelf 4"})
     reply = {"object": "response", "id": "r1", "output": [assistant("One", type="message")]}
-    store = load(
-        [
-            exchange(asked[0], response=completion(None, tool_calls=calls)),
-            exchange(*MESSAGES, user("Again"), response=completion("Other")),
-            exchange(*asked, error={"code": "rate_limit", "message": "Slow down"}),
-            {"request": {"model": "m", "input": "Count"}, "response": reply},
-            exchange(*asked, response=completion("Found")),
-            {"request": {"model": "m", "input": "On", "previous_response_id": "r1"}}
-            | {"response": reply | {"id": "r2"}},
-        ]
-    )
+    return [
+        exchange(asked[0], response=completion(None, tool_calls=calls)),
+        exchange(*MESSAGES, user("Again"), response=completion("Other")),
+        exchange(*asked, error={"code": "rate_limit", "message": "Slow down"}),
+        {"request": {"model": "m", "input": "Count"}, "response": reply},
+        exchange(*asked, response=completion("Found")),
+        {"request": {"model": "m", "input": "On", "previous_response_id": "r1"}}
+        | {"response": reply | {"id": "r2"}},
+    ]
+
+
+@ingested(exchanges())
+def test_requests_that_continue_each_other_are_one_run(store):
     assert rows(
         store, "select final_output, llm_calls, tool_calls, tokens from runs order by 1"
     ) == [
@@ -194,21 +197,23 @@ def test_requests_that_continue_each_other_are_one_run(load):
     ]  # fmt: skip
 
 
-def test_a_batch_s_results_are_billed_as_a_batch(load):
+def batch_results():
     body = completion("Hello") | {"model": "gpt-4o", "service_tier": "default"}
     overloaded = {"type": "errored", "error": {"error": {"type": "overloaded_error"}}}
-    store = load(
-        [
-            {"id": "batch_req_1", "custom_id": "a", "response": {"body": body}},
-            {"custom_id": "b", "result": overloaded},
-        ]
-    )
+    return [
+        {"id": "batch_req_1", "custom_id": "a", "response": {"body": body}},
+        {"custom_id": "b", "result": overloaded},
+    ]
+
+
+@ingested(batch_results())
+def test_a_batch_s_results_are_billed_as_a_batch(store):
     assert rows(store, "select labels ->> 'custom_id', outcome, cost_usd from runs order by 1") == [
         ("a", "ungraded", pytest.approx((10 * 1.25 + 2 * 5) / 1e6)),
         ("b", "incomplete", None),
     ]
 
 
-def test_a_request_saved_with_its_response_is_one_call(load):
-    store = load([{"messages": [*MESSAGES, user("On")], "response": completion("So"), "cost": 0.5}])
+@ingested([{"messages": [*MESSAGES, user("On")], "response": completion("So"), "cost": 0.5}])
+def test_a_request_saved_with_its_response_is_one_call(store):
     assert rows(store, "select llm_calls, tokens, cost_usd from runs") == [(1, 12, 0.5)]

@@ -92,9 +92,11 @@ def rows(store, query):
 def snapshot(store, leave_out=("source", "line")):
     """Every public view's rows, in an order that does not depend on how they were stored."""
     views = "select view_name from duckdb_views() where comment is not null and not internal"
+    # One query, since each opens the store, and an earlier release's export is then derived again.
+    lists = [f"(select list(_row) from {view} as _row) as {view}" for (view,) in rows(store, views)]
     taken = {}
-    for (view,) in rows(store, views):
-        frame = store.sql(f"from {view}").drop(leave_out, strict=False)
-        taken[view] = sorted(frame.rows(), key=repr)
+    for view, found in store.sql(f"select {', '.join(lists)}").row(0, named=True).items():
+        kept = (tuple(row[name] for name in row if name not in leave_out) for row in found or ())
+        taken[view] = sorted(kept, key=repr)
     assert "runs" in taken
     return taken
