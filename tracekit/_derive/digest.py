@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +9,11 @@ from tracekit._derive.models import Stage, across_run_models, per_run_models, ta
 from tracekit._sql import queries
 
 _ROOT = Path(__file__).parent.parent.parent
+# What runs beside the models' own steps.
+_MODULES = {
+    Stage.STRUCTURE: ["tracekit._derive.derivation"],
+    Stage.VERDICTS: ["tracekit._sql.confined_process"],
+}
 # A comment, a text in triple quotes, or all that lies between those.
 _PYTHON_PIECE = re.compile(
     r'''\#.* | """[^"\\]*+(?:(?:\\.|\\\n|"(?!""))[^"\\]*+)*+"""
@@ -25,7 +29,7 @@ def digest() -> str:
     parts: list[dict[str, str]] = [{} for _ in Stage]
     for stage, part in zip(Stage, parts, strict=True):
         pending = [name for name, model in per_run_models().items() if model.stage == stage]
-        pending += ["tracekit._derive.derivation"] * (stage == Stage.STRUCTURE)
+        pending += _MODULES.get(stage, ())
         while pending:
             name = pending.pop()
             if not any(name in earlier for earlier in parts):
@@ -79,22 +83,23 @@ def _model(name: str) -> tuple[str, list[str]]:
 
 def _module(name: str) -> tuple[str, list[str]]:
     """Its code, and the modules that define what it imports."""
-    return _code(name) or "", [_home(*each) for each in _imports(name)]
+    return _code(name) or "", [_home(origin, each) for origin, each in _imported(name)]
 
 
 def _home(module: str, name: str) -> str:
-    """A name that a package only passes on does not depend on the rest of the package."""
-    if not _is_package(module):
-        return module
-    origin = next((origin for origin, each in _imports(module) if each == name), None)
+    """A name that a module only passes on does not depend on the rest of that module."""
+    origin = next((origin for origin, each in _imported(module) if each == name), None)
     if origin and origin != module:
         return _home(origin, name)
-    return f"{module}.{name}" if name.islower() and _code(f"{module}.{name}") else module
+    is_submodule = name.islower() and _is_package(module) and _code(f"{module}.{name}")
+    return f"{module}.{name}" if is_submodule else module
 
 
-def _imports(module: str) -> Iterator[tuple[str, str]]:
-    for origin, names in _IMPORT.findall(_code(module) or ""):
-        yield from ((origin, name) for name in re.findall(r"\w+", names))
+@cache
+def _imported(module: str) -> list[tuple[str, str]]:
+    """Each name, after the module that it is taken from."""
+    found = _IMPORT.findall(_code(module) or "")
+    return [(origin, name) for origin, names in found for name in re.findall(r"\w+", names)]
 
 
 @cache
