@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 
-from tracekit._ingest.merging.reading import Event, Reading, calls_in, content
+from tracekit._ingest.merging.reading import AGENT_TYPES, Event, Reading, calls_in, content
 
 # What two events must share to be twins. None matches nothing.
 Key = Callable[[Event], Hashable | None]
@@ -85,10 +85,9 @@ class Twins:
         self._find_misread(old, new)
         match(["agent_start"], lambda event: any(e.source_id for e in calls_in(new)) or None)
         match(["tool_call"], self._id_in_turn, self._content_in_turn, _exact, self._name_in_turn)
-        strays = [
-            [e for e in lane if e.type == "tool_result" and not e.is_answer] for lane in (old, new)
-        ]
-        self._match(strays[0], strays[1], content)
+        others = [[event for event in lane if _is_other(event)] for lane in (old, new)]
+        for key in (self._in_place, _stated_at):
+            self._match(others[0], others[1], key)
         for call in old:
             if call.answer and (twin := self.of.get(call)) and twin.answer:
                 self._pair(call.answer, twin.answer)
@@ -108,12 +107,8 @@ class Twins:
         is_rewritten = self.is_retry or bool(ours and theirs and is_vague)
         wrong = self._read_better(old, new) + self._read_better(new, old)
         if is_rewritten:
-            wrong += [
-                event
-                for event in old
-                if event.type == "tool_call" or event.type.endswith("llm_call")
-                if self.is_retry or not (event.source_id or event.times)
-            ]
+            steps = filter(_is_step, old)
+            wrong += [e for e in steps if self.is_retry or not (e.source_id or e.times)]
         self.misread.update(wrong)
         # A wrong call and the one in its place are the same call, corrected.
         for call, other in zip(calls_in(old), calls_in(new), strict=False):
@@ -140,9 +135,10 @@ class Twins:
             # A count with no reply, after the last reply, was the older reader's invention.
             reply = step.answer.payload if step.answer else {}
             is_blank = not any(map(reply.get, ("text", "tool_calls", "reasoning", "message")))
-            return first <= step.times[0] and (step.times[0] <= last or is_blank)
+            is_invented = is_blank and step.type == "llm_call"
+            return first <= step.times[0] and (step.times[0] <= last or is_invented)
 
-        steps = (each for each in lane if each.type.endswith(("llm_call", "tool_call")))
+        steps = (each for each in lane if _is_step(each) and each.type != "messages")
         return [step for step in steps if step.version < version and is_covered(step)]
 
     def _find_calls_in_other_lanes(self) -> None:
@@ -175,6 +171,10 @@ class Twins:
     def _turn(self, call: Event) -> Event | None:
         return call.turn and self.of.get(call.turn, call.turn)
 
+    def _in_place(self, event: Event) -> Hashable:
+        parent = event.parent and self.of.get(event.parent, event.parent)
+        return event.type, parent, self._turn(event), event.text
+
     def _id_in_turn(self, call: Event) -> Hashable | None:
         """Some providers use a tool call's id again in each turn."""
         call_id = call.payload.get("tool_call_id")
@@ -187,6 +187,19 @@ class Twins:
         if call.payload.get("tool_call_id") is not None or (call.times and not call.turn):
             return None
         return self._turn(call), str(call.payload.get("tool_name"))
+
+
+def _is_step(event: Event) -> bool:
+    return not (event.type in (*AGENT_TYPES, "peer_handoff") or event.is_end or event.is_answer)
+
+
+def _is_other(event: Event) -> bool:
+    """Such as an incident, or a result whose call is not in its reading."""
+    return _is_step(event) and not event.type.endswith(("llm_call", "tool_call", "messages"))
+
+
+def _stated_at(event: Event) -> Hashable | None:
+    return None if event.at is None else (event.type, event.at, event.text)
 
 
 def _name(worker: Event) -> object:

@@ -12,6 +12,7 @@ from tracekit.formats.fields import Record, encode
 # What a reader says of the run as a whole, in the order in which the builder writes them.
 SUMMARY_TYPES = ("run_finish", "ending", "reference", "totals", "grade", "warning")
 AGENT_TYPES = ("agent_start", "worker_start")
+_OF_A_TURN = ("tool_call", "incident")
 _ANSWER_TYPES = ("llm_response", "tool_result", "error")
 
 
@@ -183,14 +184,14 @@ class Reading:
         events, emptied, used = self.events(), set(), set()
         for event in reversed(events):
             goes = event in steps or (event.is_answer and event.parent in steps)
-            goes |= event.turn in steps and (event.type == "tool_call" or event.is_answer)
+            goes |= event.turn in steps and (event.type in _OF_A_TURN or event.is_answer)
             if event.type in AGENT_TYPES and event not in used:
                 caller = event.parent
                 goes |= event in emptied or caller in steps or bool(caller and caller.turn in steps)
             if goes:
                 event.drop()
                 emptied.add(event.parent)
-            elif not event.is_end and event.type != "messages":
+            elif not event.is_end and event.type not in ("messages", "incident"):
                 used.add(event.parent)
             if event in used:
                 used.add(event.parent)

@@ -61,6 +61,7 @@ def _holds(request: Event, said: Event) -> bool:
     # The words of a reply that had not been counted yet.
     reply = {"role": "assistant", "content": request.answer and request.answer.payload.get("text")}
     is_reread = said.version < request.version
+    is_reread |= request.type == said.type and request.at == said.at
     return is_reread or all(each in held or each == reply for each in said.payload["messages"])
 
 
