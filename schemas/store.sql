@@ -7,7 +7,7 @@ create table _meta (
     value varchar not null
 );
 
--- The event log. Append-only, except that a later reading of a run replaces the earlier one.
+-- The event log. Append-only, except that a later reading of a run is merged into it.
 -- (run_id, event_id) is the key; ingest enforces it, because an index
 -- would cost more time and space than the rest of the table.
 create table _log (

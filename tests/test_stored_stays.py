@@ -36,6 +36,9 @@ class Line(NamedTuple):
 class Scenario:
     """One conversation with its sub-agents and forks, and the files that hold them."""
 
+    # How many of a turn's lines may be written only later.
+    HELD_BACK = (0, 0, 1, 2)
+
     def __init__(self, folder, seed):
         self.folder, self.random = folder, random.Random(seed)
         self.numbers, self.seconds = count(seed * 1000 + 1), count(1_772_359_200)
@@ -64,7 +67,7 @@ class Scenario:
     def grow(self):
         thread = self.random.choice([self.session, *self.threads])
         self.unwritten[thread] += self.turn(thread, None)
-        self.flush(thread, self.random.choice([0, 0, 1, 2]))
+        self.flush(thread, self.random.choice(self.HELD_BACK))
 
     def flush(self, thread, held_back=0):
         lines = self.unwritten[thread]
@@ -184,7 +187,7 @@ class ClaudeCode(Scenario):
 
 
 class Codex(Scenario):
-    CHANGES = ClaudeCode.CHANGES
+    CHANGES = tuple(change for change in ClaudeCode.CHANGES if change != "fork")
 
     def __init__(self, *given):
         self.totals = defaultdict(int)
@@ -223,6 +226,13 @@ class Codex(Scenario):
         return [self.line("session_meta", id=fork, forked_from_id=self.session), *self.history]
 
 
+class ForkedCodex(Codex):
+    """A reply has its lasting name only with its count, so the two are written together here."""
+
+    CHANGES = ClaudeCode.CHANGES
+    HELD_BACK = (0, 0, 1)
+
+
 class Diary(Scenario):
     """A plug-in's format, whose calls have times and no ids."""
 
@@ -246,7 +256,8 @@ def read_diary(log, runs):
             agent.tool_call("ask", id=f"t{line['tokens']}", at=line["at"]).result("ok")
 
 
-CALLS = """select input_tokens, run_id, event_id from llm_calls join event_tree using (run_id, event_id)
+CALLS = """select input_tokens, run_id, event_id
+    from llm_calls join event_tree using (run_id, event_id)
     where input_tokens is not null order by position"""
 TOOLS = """select payload ->> 'tool_call_id', run_id, event_id from events
     where event_type = 'tool_call'"""
@@ -255,7 +266,10 @@ TOOLS = """select payload ->> 'tool_call_id', run_id, event_id from events
 @pytest.fixture(scope="module")
 def played(tmp_path_factory):
     """The scenarios, the store, and after each ingest what was given and what was stored."""
-    root, kinds = tmp_path_factory.mktemp("logs"), (ClaudeCode, Codex, ClaudeCode, Codex, Diary)
+    root, kinds = (
+        tmp_path_factory.mktemp("logs"),
+        (ClaudeCode, Codex, ClaudeCode, ForkedCodex, Diary),
+    )
     scenarios = [kinds[seed % 5](root / str(seed), seed) for seed in range(SCENARIOS)]
     diary = Format("diary", "", lambda log: "diary" in log.first, read_diary)
     states, built_in = [], registry.formats()

@@ -139,5 +139,10 @@ def _stated_usage(totals: Record) -> Usage:
 
 
 FORMAT = Format(
-    _NAME, "Claude Code's logs (~/.claude/projects)", _recognises, _read, home=files.conversation_of
+    _NAME,
+    "Claude Code's logs (~/.claude/projects)",
+    _recognises,
+    _read,
+    version=2,
+    home=files.conversation_of,
 )

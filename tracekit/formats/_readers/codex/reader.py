@@ -130,5 +130,6 @@ FORMAT = Format(
     "Codex's logs (~/.codex/sessions)",
     lambda log: bool(header_of(log.first) or thread_of(log)),
     _read,
+    version=2,
     home=conversation_of,
 )
