@@ -6,6 +6,7 @@ create or replace view _cause_ranks as
 from (values
     (5, 'grader_error'),
     (10, 'supervision_stop'),
+    (14, 'loop_until_limit'),            -- it used the limit up
     (15, 'run_cut_off'),
     (20, 'provider_error'),
     (30, 'agent_cut_off'),

@@ -35,7 +35,7 @@ placed as (
                     when (n < last_missing_n or is_judged and is_outside_fault)
                         and n in (select _n from _call_effects where changes is not true) then ranked_as
                 end
-                when 'loop' then if(overspent, 'loop_past_limit', ranked_as)
+                when 'loop' then if(overspent and ranked_as is distinct from 'loop_until_limit', 'loop_past_limit', ranked_as)
                 -- A false claim is how an action came to be missing.
                 when 'phantom_action' then case
                     when len(list_filter(missing_tools, lambda name: is_claim_of(subject, name))) > 0

@@ -52,10 +52,10 @@ select
             when not (_same_json(valid.metadata, existing.metadata)
                 and _same_json(valid.extra, existing.extra)) then false
             when _same_json(valid.payload, existing.payload) then true
-            -- The same call, recorded again by a version that says which messages it holds.
-            else valid.event_type = 'llm_call' and _same_json(
-                json_merge_patch(valid.payload, '{"messages_are": null}'),
-                json_merge_patch(existing.payload, '{"messages_are": null}'))
+            -- The same call or span, stored by a version that says more about it.
+            else valid.event_type in ('llm_call', 'span') and _same_json(
+                json_merge_patch(valid.payload, '{"messages_are": null, "remote_parent": null}'),
+                json_merge_patch(existing.payload, '{"messages_are": null, "remote_parent": null}'))
         end as same
 from valid
 join existing using (run_id, event_id)

@@ -2,22 +2,25 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tracekit.formats import BadRecord, Log, RunBuilder
-from tracekit.formats.fields import Record, stated
+from tracekit.formats.fields import Record, as_text, stated
 
 __all__ = [
     "MALFORMED",
+    "Mapped",
+    "Score",
     "as_attribute",
     "each_alone",
     "log_event",
     "map_records",
     "nanoseconds",
     "our_attributes",
-    "score_event",
     "span_event",
 ]
 
@@ -31,19 +34,62 @@ _OURS = "tracekit."
 MALFORMED = (AttributeError, TypeError, ValueError, LookupError, OverflowError, RecursionError)
 
 
-# It raises BadRecord to refuse the whole record, and yields one to refuse a part.
-Mapper = Callable[[Record], Iterable[Record | BadRecord]]
+@dataclass
+class Score:
+    """A back end's score of a trace, or of one of its spans."""
+
+    trace_id: str
+    name: str
+    value: Any
+    _: KW_ONLY
+    span_id: str | None = None
+    reason: str | None = None
+    time_ns: int = 0
+
+    def __post_init__(self) -> None:
+        self.name = as_text(self.name)
+        if isinstance(self.value, str) and self.value.lower() in ("yes", "no", "true", "false"):
+            self.value = self.value.lower() in ("yes", "true")
+        self._number = float(self.value) if isinstance(self.value, int | float) else None
+
+    def _event(self, chosen: str | None, ratings: set[str]) -> Record:
+        """As OpenTelemetry reports an evaluation. `chosen` is the scorer that is to decide."""
+        label = self.value if isinstance(self.value, str) else None
+        is_verdict = isinstance(self.value, bool) and self.name.lower() in _VERDICT_NAMES
+        may_decide = self.name == chosen if chosen else is_verdict
+        if self._number is not None and may_decide and self.name not in ratings:
+            label = "pass" if self._number == 1 else "fail"
+        fields = {
+            "gen_ai.evaluation.name": self.name,
+            "gen_ai.evaluation.score.value": self._number,
+            "gen_ai.evaluation.score.label": label,
+            "gen_ai.evaluation.explanation": self.reason,
+        }
+        payload = {"name": "gen_ai.evaluation.result", "attributes": stated(fields)}
+        return log_event(self.trace_id, self.span_id, self.time_ns, payload)
+
+
+# A mapper raises BadRecord to refuse the whole record, and yields one to refuse a part.
+Mapped = Record | Score | BadRecord
+Mapper = Callable[[Record], Iterable[Mapped]]
 
 
 def map_records(log: Log, runs: RunBuilder, records: Iterable[Record], mapper: Mapper) -> None:
+    scores: defaultdict[int, list[Score]] = defaultdict(list)
     for record in records:
         with log.guard():
-            runs.events(list(mapper(record)))
+            mapped = list(mapper(record))
+            runs.events(each for each in mapped if not isinstance(each, Score))
+            if own := [each for each in mapped if isinstance(each, Score)]:
+                scores[log.line] += own
+    # Whether a 1 is a pass depends on the scorer's other values, so the scores come last.
+    ratings = {each.name for own in scores.values() for each in own if (each._number or 0) > 1}
+    for line, own in scores.items():
+        log.met(None, line)
+        runs.events(each._event(runs.scorer, ratings) for each in own)
 
 
-def each_alone(
-    records: Iterable[Record], noun: str, mapper: Callable[[Record], Iterable[Record | BadRecord]]
-) -> Iterator[Record | BadRecord]:
+def each_alone(records: Iterable[Record], noun: str, mapper: Mapper) -> Iterator[Mapped]:
     """A record that cannot be mapped costs only itself."""
     for record in records:
         try:
@@ -75,34 +121,6 @@ def our_attributes(metadata: Record) -> Record:
     return {key: value for key, value in metadata.items() if key.startswith(_OURS)}
 
 
-def score_event(
-    trace_id: str,
-    name: str,
-    value: Any,
-    *,
-    chosen: str | None,
-    span_id: str | None = None,
-    reason: str | None = None,
-    time_ns: int = 0,
-) -> Record:
-    """A score, as OpenTelemetry reports an evaluation. `chosen` is the scorer that is to decide."""
-    if isinstance(value, str) and value.lower() in ("yes", "no", "true", "false"):
-        value = value.lower() in ("yes", "true")
-    is_number = isinstance(value, int | float)
-    label = value if isinstance(value, str) else None
-    is_verdict = isinstance(value, bool) and name.lower() in _VERDICT_NAMES
-    if is_number and span_id is None and (name == chosen if chosen else is_verdict):
-        label = "pass" if value >= 1 else "fail"
-    fields = {
-        "gen_ai.evaluation.name": name,
-        "gen_ai.evaluation.score.value": float(value) if is_number else None,
-        "gen_ai.evaluation.score.label": label,
-        "gen_ai.evaluation.explanation": reason,
-    }
-    payload = {"name": "gen_ai.evaluation.result", "attributes": stated(fields)}
-    return log_event(trace_id, span_id, time_ns, payload)
-
-
 def span_event(
     trace_id: str, span_id: str, parent_id: str | None, start_ns: int, payload: Record
 ) -> Record:
@@ -111,7 +129,12 @@ def span_event(
         "parent_event_id": parent_id,
         "event_type": "span",
         "timestamp": _timestamp(start_ns),
-        "payload": {key: value for key, value in payload.items() if value},
+        "payload": {
+            key: value
+            for key, value in payload.items()
+            # False says that the parent is this process's own, and so will arrive.
+            if value or (key == "remote_parent" and value is False and parent_id)
+        },
         # The nanoseconds that a timestamp cannot hold still order the spans.
         "metadata": {"run_id": trace_id, "seq": start_ns % 1000},
     }

@@ -8,13 +8,13 @@
 -- party       judge or user, at and below a span of theirs; null for the agents' own work
 -- Needs: _span_facts
 create or replace view _span_ancestors as
-with recursive spans as materialized (
+with recursive linked as (
     select
         _span_facts.* exclude (sent, first_seen, reply, evaluations, remarks, ended_us),
         run_id, event_id, parent_n, link,
         timestamp as started_at,
         make_timestamptz(ended_us) as ended_at,
-        parent_n is null and (link = 'ok' or coalesce(remote_parent, false)) as is_root,
+        n in (select parent_n from _links where event_type = 'span' and parent_n is not null) as has_children,
         coalesce(input_tokens, output_tokens, stated_cost_usd) is not null as states_usage,
         case when kind = 'llm' then len(sent) end as messages_sent,
         reply is not null as has_reply
@@ -24,9 +24,27 @@ with recursive spans as materialized (
     where kind <> 'log'
 ),
 
+-- A root's parent may be in another service. If the span does not say so, it must hold all the others, and
+-- be an agent or have come to a last reply. Otherwise the real root may be still to come.
+spans as materialized (
+    select
+        *,
+        parent_n is null and (link = 'ok' or coalesce(remote_parent,
+            has_children and count(*) filter (parent_n is null) over run = 1
+                and (kind in ('agent', 'loop') or arg_max(kind = 'llm' and asks_for_tools is null, n)
+                    filter (kind in ('llm', 'tool')) over run),
+            false)) as is_root
+    from linked
+    window run as (partition by run_id)
+),
+
 nodes as materialized (
     select
-        n, kind, runs_in, call_id, states_usage,
+        n,
+        -- LangChain's tracers go by the name, so a function such as `route_agent` has this kind too.
+        if(kind = 'agent' and contains(scope, 'langchain') and not (has_children or states_usage or is_root),
+            'other', kind) as kind,
+        runs_in, call_id, states_usage,
         name_key(coalesce(name, span_name)) as name,
         case when parent_n in (select n from spans) then parent_n else 0 end as parent_n,
         n in (select parent_n from spans where kind = 'tool') as runs_tools,

@@ -13,7 +13,7 @@ with results as (
 ),
 
 last_replies as (
-    select unnest(arg_max(span_ns, n)) as n
+    select run_id, max(n) as call_n, arg_max(span_ns, n) as span_ns
     from _span_calls
     where party is null and not is_embedding
     group by run_id
@@ -26,11 +26,14 @@ with_level as (
         if(has_no_span, event_n, event_n + 1024 + from_end) as n,
         case
             when has_no_span or of_run or span.party = 'judge' or span.is_root then 1
-            when span.kind in ('agent', 'other') and span.holder_n is null then 1
-            when event_n in (from last_replies) then 2
+            -- A plain step that ended before the last reply, such as a retrieval, is only a part of the run.
+            when span.holder_n is null
+                and (span.kind = 'agent' or span.kind = 'other' and span.end_n >= coalesce(call_n, 0)) then 1
+            when list_contains(span_ns, event_n) then 2
         end as level
     from results
     left join _span_ancestors as span on span.n = event_n
+    left join last_replies on last_replies.run_id = results.run_id
 ),
 
 current as (

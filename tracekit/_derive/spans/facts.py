@@ -45,6 +45,7 @@ COLUMNS = {
     **dict.fromkeys(("input", "output", "error", "reply"), "varchar"),
     **dict.fromkeys(("is_guess", "is_paused", "is_gen_ai", "states_last_call"), "boolean"),
     **dict.fromkeys(("remote_parent", "is_named_as_request", "may_be_estimate"), "boolean"),
+    "asks_for_tools": "boolean",
     "framework_rank": "integer",
     "ended_us": "bigint",
     **dict.fromkeys(_TOKENS, "bigint"),
@@ -154,6 +155,7 @@ def _kind(span: Span, spent: Spent) -> Kind | None:
 
 
 def _of_any_span(span: Span) -> Record:
+    remote = span.payload.get("remote_parent")
     facts: Record = {
         "name": span.own_name,
         "span_name": span.name or None,
@@ -164,7 +166,7 @@ def _of_any_span(span: Span) -> Record:
         "provider": span.provider,
         "error": span.error,
         "is_paused": span.signal == "pause",
-        "remote_parent": span.payload.get("remote_parent") is True,
+        "remote_parent": remote if isinstance(remote, bool) else None,
     }
     if 0 < (ended_ns := number(span.payload.get("end_time_ns")) or 0) < _LAST_NANOSECOND:
         facts["ended_us"] = int(ended_ns) // 1000
@@ -225,6 +227,7 @@ def _of_call(span: Span, reply: list[Message], spent: Spent) -> Record:
         "states_last_call": "litellm.call_id" in span.raw or "hidden_params" in span.raw,
         "is_named_as_request": None if spent.usage else span.is_named_as_request(),
         "output": said.text or None,
+        "asks_for_tools": bool(said.tool_calls) or None,
         "reply": packed(reply) if reply else None,
     }
 
@@ -242,6 +245,7 @@ def _of_tool(span: Span) -> Record:
 
 def _settings(attributes: Record) -> str | None:
     own = {key[9:]: value for key, value in attributes.items() if key.startswith("tracekit.")}
+    own = frameworks.experiment(attributes) | own
     return as_text(own) if own else None
 
 

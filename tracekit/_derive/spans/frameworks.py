@@ -19,6 +19,11 @@ _SIGNAL = re.compile(rf"(?:[\w<>]+\.)*({'|'.join(_PAUSES + _JUMPS)})(?:$|[:(])")
 # Methods of a model's class that only build a request or take a response apart.
 _HELPER = re.compile(r"(?:^|\.)_?(?:prepare|build|format|validate|parse|convert|count)_\w+$")
 _MERGED_TOOLS = re.compile(r"\(merged( tools)?\)")
+_LANGCHAIN_STEP = re.compile(r"Runnable[A-Z]\w*(<.*)?|\w*OutputParser|\w*PromptTemplate")
+_EXPERIMENT_KEYS = {
+    "architecture": "langfuse.experiment.name",
+    "task": "langfuse.experiment.item.id",
+}
 _PLUMBING_KEYS = ("db.system", "db.system.name", "messaging.system")
 _LANGCHAIN_KEYS = [
     (f"{prefix}lc_agent_name", f"{prefix}langgraph_node")
@@ -102,6 +107,16 @@ def langchain_metadata(raw: Record) -> LangChainPlace:
         if agent in raw or node in raw:
             return LangChainPlace(word(raw.get(agent)), word(raw.get(node)))
     return _NOWHERE
+
+
+def is_langchain_step(span_name: str, place: LangChainPlace) -> bool:
+    """Tracers of LangChain give the kind of an agent to any step with "agent" in its name."""
+    return place.node == "agent" or _LANGCHAIN_STEP.fullmatch(span_name) is not None
+
+
+def experiment(raw: Record) -> Record:
+    """In a Langfuse experiment, the item is the task and the experiment is the architecture."""
+    return {column: raw[key] for column, key in _EXPERIMENT_KEYS.items() if key in raw}
 
 
 def corrected_tool(span_name: str, name: str | None, scope: str) -> tuple[Kind, str | None]:

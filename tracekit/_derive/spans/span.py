@@ -75,8 +75,7 @@ class Span:
             name = self.attributes.word("tool_name") or name
             return frameworks.corrected_tool(self.name, name, self.scope)
         if kind in ("agent", "loop"):
-            # LangGraph's prebuilt graphs call their model step "agent", which gets it that kind.
-            if self.langchain.node == "agent":
+            if frameworks.is_langchain_step(self.name, self.langchain):
                 return "other", None
             name = self.attributes.word("agent_name") or name
             return kind, name or frameworks.agent_name_in(self.name)

@@ -1,18 +1,29 @@
 """Langfuse's downloads, API answers and batch exports, as the spans that its own SDK sends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
-from tracekit.formats.fields import Record, as_record, field, listed, parsed, section, stated
+from tracekit.formats import Bulk, Format, Log, RunBuilder
+from tracekit.formats.fields import (
+    Record,
+    as_record,
+    field,
+    listed,
+    objects,
+    parse_verdict,
+    parsed,
+    section,
+    stated,
+)
 from tracekit.formats.spans import (
+    Mapped,
+    Score,
     as_attribute,
     each_alone,
     map_records,
     nanoseconds,
     our_attributes,
-    score_event,
     span_event,
 )
 
@@ -29,7 +40,9 @@ def _kind(record: Any) -> str | None:
     if isinstance(record.get("trace"), dict) and "observations" in record:
         return "download"
     if "id" not in record:
-        return None
+        # Since version 4, a download has no trace.
+        first = next(iter(objects(record.get("observations"))), None)
+        return "download" if _kind(first) == "observation" else None
     if field(record, "startTime") and field(record, "traceId"):
         has_parent_field = not record.keys().isdisjoint(
             ("parentObservationId", "parent_observation_id")
@@ -51,19 +64,22 @@ def _recognises(log: Log) -> bool:
 
 
 class _Mapper:
-    def __init__(self, scorer: str | None) -> None:
-        self._scorer = scorer
+    def __init__(self) -> None:
         self.bare_traces = 0
         self.untraced_scores = 0
 
-    def __call__(self, document: Record) -> Iterator[Record | BadRecord]:
+    def __call__(self, document: Record) -> Iterator[Mapped]:
         return each_alone(listed(document, "data"), "a record", self._record)
 
-    def _record(self, record: Record) -> Iterator[Record | BadRecord]:
+    def _record(self, record: Record) -> Iterator[Mapped]:
         match _kind(record):
             case "download":
-                trace = record["trace"]
-                yield from self._trace(trace, record["observations"] or trace.get("observations"))
+                if trace := section(record, "trace"):
+                    observations = record["observations"] or trace.get("observations")
+                    yield from self._trace(trace, observations)
+                for trace in () if trace else _traces_of(objects(record["observations"])):
+                    yield from self._trace(trace, trace["observations"])
+                yield from each_alone(objects(record.get("scores")), "a score", self._score)
             case "trace":
                 yield from self._trace(record, record.get("observations"))
             case "observation":
@@ -73,7 +89,7 @@ class _Mapper:
             case _:
                 raise ValueError("it is no Langfuse trace, observation or score")
 
-    def _trace(self, trace: Record, observations: Any) -> Iterator[Record | BadRecord]:
+    def _trace(self, trace: Record, observations: Any) -> Iterator[Mapped]:
         # A list of traces has only the ids of their observations and scores.
         observations = [each for each in observations or [] if isinstance(each, dict)]
         if not observations:
@@ -91,7 +107,7 @@ class _Mapper:
         scores = [each for each in trace.get("scores") or [] if isinstance(each, dict)]
         yield from each_alone(scores, "a score", self._score)
 
-    def _score(self, score: Record) -> Iterator[Record]:
+    def _score(self, score: Record) -> Iterator[Score]:
         subject = score.get("subject") or {}
         of_trace, of_span = subject.get("kind") == "trace", subject.get("kind") == "observation"
         trace_id = field(score, "traceId") or subject.get("id" if of_trace else "traceId")
@@ -100,18 +116,28 @@ class _Mapper:
             return
         value, data_type = score.get("value"), field(score, "dataType")
         if data_type == "BOOLEAN":
-            value = bool(value)
+            value = parse_verdict(value)
         elif data_type != "NUMERIC":
             value = field(score, "stringValue", value)
-        yield score_event(
+        yield Score(
             trace_id,
             score["name"],
             value,
-            chosen=self._scorer,
             span_id=subject["id"] if of_span else field(score, "observationId") or None,
             reason=score.get("comment"),
             time_ns=nanoseconds(score.get("timestamp")),
         )
+
+
+def _traces_of(observations: list[Record]) -> Iterable[Record]:
+    """Where there is no trace, each observation repeats what is known of it."""
+    traces: dict[str, Record] = {}
+    for each in observations:
+        trace_id = str(field(each, "traceId"))
+        known = {key: field(each, key) for key in ("tags", "release", "userId", "sessionId")}
+        known |= {"id": trace_id, "name": field(each, "traceName"), "observations": []}
+        traces.setdefault(trace_id, known)["observations"].append(each)
+    return traces.values()
 
 
 def _trace_attributes(trace: Record) -> Record:
@@ -160,7 +186,7 @@ def _observation(root_id: str | None, on_root: Record, observation: Record) -> I
         "end_time_ns": nanoseconds(field(observation, "endTime")) or start,
         "status": "ERROR" if failed else "UNSET",
         "status_message": message,
-        "remote_parent": bool(parent_id and field(observation, "isRootObservation")),
+        "remote_parent": bool(parent_id and field(observation, "isRootObservation")) or None,
         "attributes": attributes,
         "resource": resource,
         "scope": {key: value for key, value in scope.items() if value},
@@ -210,7 +236,7 @@ def _older_usage(observation: Record) -> Record:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    mapper = _Mapper(runs.scorer)
+    mapper = _Mapper()
     map_records(log, runs, log.records(_BULK), mapper)
     if count := mapper.bare_traces:
         log.skip(

@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder, Usage, normalise, read_usage
+from tracekit.formats import Bulk, Format, Log, RunBuilder, Usage, normalise, read_usage
 from tracekit.formats.fields import Record, as_record, listed, parsed, stated
 from tracekit.formats.spans import (
+    Mapped,
+    Score,
     as_attribute,
     each_alone,
     map_records,
     nanoseconds,
     our_attributes,
-    score_event,
     span_event,
 )
 
@@ -44,14 +45,13 @@ def _parquet(stream: Any) -> Any:
 
 
 class _Mapper:
-    def __init__(self, scorer: str | None) -> None:
-        self._scorer = scorer
+    def __init__(self) -> None:
         self.pending = 0
 
-    def __call__(self, document: Record) -> Iterator[Record | BadRecord]:
+    def __call__(self, document: Record) -> Iterator[Mapped]:
         return each_alone(listed(document, "runs"), "a run", self._run)
 
-    def _run(self, run: Record) -> Iterator[Record | BadRecord]:
+    def _run(self, run: Record) -> Iterator[Mapped]:
         run_id, parent_id = str(run.get("run_id") or run["id"]), run.get("parent_run_id") or None
         # A dotted order is each ancestor's start time, a Z and its id, from the root down.
         root_id = (run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
@@ -67,7 +67,7 @@ class _Mapper:
         for name, summary in as_record(run.get("feedback_stats")).items():
             if (value := _feedback(summary)) is not None:
                 span_id = run_id if parent_id else None
-                yield score_event(trace_id, name, value, chosen=self._scorer, span_id=span_id)
+                yield Score(trace_id, name, value, span_id=span_id)
         inherited = {"trace_id": trace_id, "parent_run_id": run_id}
         children = [inherited | stated(child) for child in run.get("child_runs") or []]
         yield from each_alone(children, "a run", self._run)
@@ -125,6 +125,7 @@ def _payload(run: Record, *, is_root: bool) -> Record:
         "end_time_ns": nanoseconds(run.get("end_time")),
         "status": "ERROR" if run.get("error") else "OK",
         "status_message": run.get("error"),
+        "remote_parent": False,
         "attributes": stated(attributes),
     }
 
@@ -147,7 +148,7 @@ def _usage(run: Record, metadata: Record, outputs: Record) -> Usage | None:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    mapper = _Mapper(runs.scorer)
+    mapper = _Mapper()
     if log.start.startswith(_PARQUET):
         with log.open() as stream:
             pages = (

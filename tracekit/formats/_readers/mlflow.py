@@ -4,16 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
+from tracekit.formats import Bulk, Format, Log, RunBuilder
 from tracekit.formats._readers.otlp.events import SPAN_KINDS, STATUSES
 from tracekit.formats._readers.otlp.values import attributes, enum_name, hex_id
 from tracekit.formats.fields import Record, as_record, listed, parsed
 from tracekit.formats.spans import (
+    Mapped,
+    Score,
     each_alone,
     map_records,
     nanoseconds,
     our_attributes,
-    score_event,
     span_event,
 )
 
@@ -43,14 +44,13 @@ def _recognises(log: Log) -> bool:
 
 
 class _Mapper:
-    def __init__(self, scorer: str | None) -> None:
-        self._scorer = scorer
+    def __init__(self) -> None:
         self.bare_traces = 0
 
-    def __call__(self, document: Record) -> Iterator[Record | BadRecord]:
+    def __call__(self, document: Record) -> Iterator[Mapped]:
         return each_alone(listed(document, "traces"), "a trace", self._trace)
 
-    def _trace(self, trace: Record) -> Iterator[Record | BadRecord]:
+    def _trace(self, trace: Record) -> Iterator[Mapped]:
         info, spans = _parts(trace)
         tags = as_record(info.get("trace_metadata")) | as_record(info.get("tags"))
         events = list(each_alone(spans, "a span", partial(_span, our_attributes(tags))))
@@ -63,16 +63,15 @@ class _Mapper:
             score = partial(self._score, read[0]["metadata"]["run_id"], inner)
             yield from each_alone(info.get("assessments") or [], "an assessment", score)
 
-    def _score(self, trace_id: str, inner: set[str], assessment: Record) -> Iterator[Record]:
+    def _score(self, trace_id: str, inner: set[str], assessment: Record) -> Iterator[Score]:
         value = (assessment.get("feedback") or {}).get("value")
         # One that a person has overridden stays, marked as not valid.
         if value is not None and assessment.get("valid", True):
             span_id = assessment.get("span_id")
-            yield score_event(
+            yield Score(
                 trace_id,
                 assessment["assessment_name"],
                 value,
-                chosen=self._scorer,
                 span_id=span_id if span_id in inner else None,
                 reason=assessment.get("rationale"),
                 time_ns=nanoseconds(assessment.get("create_time")),
@@ -131,7 +130,7 @@ def _id(text: Any, size: int) -> str | None:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    mapper = _Mapper(runs.scorer)
+    mapper = _Mapper()
     map_records(log, runs, log.records(_BULK), mapper)
     if count := mapper.bare_traces:
         log.skip(f"lists MLflow traces without their spans, so export those too: {count:,}")

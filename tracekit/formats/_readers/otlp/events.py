@@ -21,6 +21,7 @@ from tracekit.formats.spans import MALFORMED, log_event, span_event
 
 SPAN_KINDS = ("UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER")
 STATUSES = ("UNSET", "OK", "ERROR")
+_SAYS_IF_REMOTE = 0x100
 _PARENT_IS_REMOTE = 0x200
 
 Mapper = Callable[[Record, Record], Record | None]
@@ -93,7 +94,7 @@ def _span(span: Record, context: Record) -> Record:
         "end_time_ns": int(field(span, "endTimeUnixNano", 0)),
         "status": enum_name(status.get("code") or 0, STATUSES),
         "status_message": status.get("message"),
-        "remote_parent": bool(int(span.get("flags") or 0) & _PARENT_IS_REMOTE),
+        "remote_parent": _parent_is_remote(int(span.get("flags") or 0)),
         "trace_state": field(span, "traceState"),
         "attributes": attributes(span.get("attributes")),
         "events": [
@@ -116,6 +117,13 @@ def _span(span: Record, context: Record) -> Record:
     parent_id = hex_id(field(span, "parentSpanId"), 8)
     start = int(field(span, "startTimeUnixNano", 0))
     return span_event(trace_id, span_id, parent_id, start, payload | context)
+
+
+def _parent_is_remote(flags: int) -> bool | None:
+    """None where the sender does not say."""
+    return (
+        bool(flags & _PARENT_IS_REMOTE) if flags & (_SAYS_IF_REMOTE | _PARENT_IS_REMOTE) else None
+    )
 
 
 class _LogRecords:
