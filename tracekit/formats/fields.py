@@ -2,6 +2,7 @@
 
 import json
 import re
+from math import isfinite
 from typing import Any
 
 import orjson
@@ -19,6 +20,7 @@ __all__ = [
     "listed",
     "objects",
     "parse_record",
+    "parse_score",
     "parse_verdict",
     "parsed",
     "section",
@@ -116,6 +118,14 @@ def encode(value: object) -> bytes:
     except orjson.JSONEncodeError:
         # Lone surrogates, huge integers and deep nesting, which an ingest deals with later.
         return json.dumps(value, separators=(",", ":"), default=str).encode()
+
+
+def parse_score(value: Any) -> float | None:
+    """A reward or score, which may be written as text. None where there is none."""
+    if str(value).strip().lower() in NO_VALUE:
+        return None
+    number = float(value)
+    return number if isfinite(number) else None
 
 
 def parse_verdict(value: Any) -> bool | None:

@@ -93,6 +93,10 @@ class Log:
         """Every field of the document that is not huge. Unlike `first`, it reads the whole file."""
         return glance.outline(self._chunks)
 
+    def preview(self) -> "Log":
+        """The same file, for looking ahead. Faults that are met in it are not reported."""
+        return Log(self._path, Reading(), self._source.opener, shown_as=self._shown_as)
+
     @property
     def is_array(self) -> bool:
         return JsonStream(self._chunks()).peek() == "["

@@ -20,7 +20,7 @@ TOO_LARGE = f"larger than the limit of {MAX_DOCUMENT_BYTES // 2**20} MiB"
 
 class Source:
     def __init__(self, opener: Opener) -> None:
-        self._opener = opener
+        self.opener = opener
         self._whole_text: str | None = None
         self._damage: str | None = None
         self._allowance = Allowance(opener)
@@ -32,7 +32,7 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
-        with self._opener() as packed:
+        with self.opener() as packed:
             start = packed.read(4)
             packed.seek(0)
             if start.startswith(PACKED_STARTS):

@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from math import inf
 from typing import Any
 
 from tracekit.formats import BadRecord, Format, Log, Run, RunBuilder, side_name
 from tracekit.formats._readers.inspect.events import read_transcript
 from tracekit.formats._readers.inspect.scores import Scoring
-from tracekit.formats.fields import Record
+from tracekit.formats.fields import Record, amount
 
 _NEWEST_VERSION = 2
 _HEADERS = ("header.json", "_journal/start.json")
@@ -56,20 +58,33 @@ def _rescored_copy(log: Log) -> Log | None:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    if not log.first:
-        with log.archive() as members:
-            # A sample that ran again is appended under the same name.
-            by_name = {member.name: member for member in members}
-            header = next((by_name[name] for name in _HEADERS if name in by_name), None)
-            if header is None:
-                raise BadRecord("has no header.json, so it is no Inspect log or has lost its start")
-            _read_samples(log, header.document(), _archived_samples(log, by_name), runs)
-    elif _is_header(log.first):
-        _read_samples(log, log.first, log.items("samples"), runs)
-    elif _starts_with_samples(log.first):
-        _read_samples(log, log.outline(), log.items("samples"), runs)
-    elif _lists_logs(log.first):
+    if log.first and _lists_logs(log.first):
         log.skip("lists the logs of an Inspect eval set, and holds no samples itself")
+        return
+    with _contents(log) as (header, samples):
+        if not _is_header(header):
+            raise BadRecord("needs `eval` with a task, a model and `created`, as Inspect writes it")
+        _read_samples(log, header, samples, runs)
+
+
+@contextmanager
+def _contents(log: Log) -> Iterator[tuple[Record, Iterator[Record]]]:
+    """The header, and the samples."""
+    if log.first:
+        yield log.first if _is_header(log.first) else log.outline(), log.items("samples")
+        return
+    with log.archive() as members:
+        # A sample that ran again is appended under the same name.
+        by_name = {member.name: member for member in members}
+        header = next((by_name[name] for name in _HEADERS if name in by_name), None)
+        if header is None:
+            raise BadRecord("has no header.json, so it is no Inspect log or has lost its start")
+        yield header.document(), _archived_samples(log, by_name)
+
+
+def _preview_samples(log: Log) -> Iterator[Record]:
+    with suppress(BadRecord), _contents(log.preview()) as (_, samples):
+        yield from samples
 
 
 def _archived_samples(log: Log, members: dict[str, Log]) -> Iterator[Record]:
@@ -107,13 +122,13 @@ def _archived_samples(log: Log, members: dict[str, Log]) -> Iterator[Record]:
 
 
 def _read_samples(log: Log, header: Record, samples: Iterator[Record], runs: RunBuilder) -> None:
-    if (header.get("version") or 1) > _NEWEST_VERSION:
-        raise BadRecord(f"is an Inspect log of version {header['version']}. Upgrade tracekit")
+    version = header.get("version") or 1
+    is_newer = (amount(version) or inf) > _NEWEST_VERSION
     spec = header["eval"]
     task, model = spec["task"], spec["model"]
     solver = _solver(header)
     side = side_name(model, solver, _settings(spec))
-    scoring = Scoring(header, runs.scorer)
+    scoring = Scoring(header, runs.scorer, _preview_samples(log))
     evaluation = [_evaluation_id(log, spec), task, model]
     labels = {"solver": solver, "eval_id": spec.get("eval_id") or spec.get("task_id")}
     read_any = False
@@ -130,6 +145,8 @@ def _read_samples(log: Log, header: Record, samples: Iterator[Record], runs: Run
                 dataset=task,
                 labels=_labels(sample.get("metadata")) | labels,
             ) as run:
+                if is_newer:
+                    run.unread(f"what is new in version {version} of Inspect's logs")
                 _read_sample(sample, run, scoring, spec)
     if not read_any and log.is_whole:
         log.skip(

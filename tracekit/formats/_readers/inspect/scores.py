@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from tracekit.formats import Run
@@ -27,7 +28,9 @@ class _Score(NamedTuple):
 
 
 class Scoring:
-    def __init__(self, header: Record, chosen: str | None) -> None:
+    def __init__(self, header: Record, chosen: str | None, samples: Iterator[Record]) -> None:
+        """`samples` are all the log's. They are read only if a value could be a rating."""
+        self._samples = samples
         results = header.get("results") or {}
         summaries = results.get("scores") or []
         self._chosen = chosen
@@ -41,7 +44,7 @@ class Scoring:
             results.get("headline") or first or header["eval"].get("headline_metric") or {}
         )
         # On a scale such as 1 to 5, a 1 is no pass. A mean beyond 0 to 1 gives such a scale away.
-        self._ratings = {
+        self._rated_by_mean = {
             (summary.get("scorer"), summary["name"])
             for summary in summaries
             for name, metric in (summary.get("metrics") or {}).items()
@@ -60,8 +63,7 @@ class Scoring:
             # NaN, or null, is how a scorer says that it gave no score.
             if number is None and not isinstance(score.value, float | None):
                 run.unread(f"the value of the scorer {score.name}, which is no number")
-            is_rating = (score.scorer, score.key or score.scorer) in self._ratings
-            passed = None if number is None or number > 1 or is_rating else number == 1
+            passed = None if number is None or self._is_rating(score) else number == 1
             # A sample that an error ended did not have its chance, unless it passed all the same.
             stands = not sample.get("invalidation") and bool(passed or not sample.get("error"))
             run.grade(
@@ -73,6 +75,23 @@ class Scoring:
                 decides=score is deciding and stands,
                 at=scored_at,
             )
+
+    def _is_rating(self, score: _Score) -> bool:
+        if (score.scorer, score.key or score.scorer) in self._rated_by_mean:
+            return True
+        is_word = str(score.value) in _LETTERS or str(score.value).lower() in _WORDS
+        return not is_word and score.name in self._rated_by_value
+
+    @cached_property
+    def _rated_by_value(self) -> set[str]:
+        """A log may have no mean, and a low mean proves nothing."""
+        names: set[str] = set()
+        for sample in self._samples:
+            # A damaged sample is reported when its turn comes.
+            with suppress(AttributeError):
+                scores = self._scores(sample)
+                names.update(each.name for each in scores if (_number(each.value) or 0) > 1)
+        return names
 
     def _scores(self, sample: Record) -> Iterator[_Score]:
         # The first logs had one score a sample.

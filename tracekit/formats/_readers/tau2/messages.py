@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 
 from tracekit.formats import Aside, Message, Run, ToolRequest, Usage, normalise, read_usage
-from tracekit.formats.fields import Record
+from tracekit.formats.fields import Record, objects
+
+
+def is_solo(simulation: Record) -> bool:
+    """An agent that works alone gets a ticket in place of a user, and has the user's tools too."""
+    roles = {message.get("role") for message in objects(simulation.get("messages"))}
+    return "user" not in roles and not simulation.get("ticks")
 
 
 def read_messages(simulation: Record, task: Record, run: Run, user_model: str | None) -> None:
@@ -14,9 +20,7 @@ def read_messages(simulation: Record, task: Record, run: Run, user_model: str | 
     messages = [
         each for message in messages or [] for each in message.get("tool_messages") or [message]
     ]
-    # An agent that works alone gets a ticket in place of a user.
-    is_solo = all(message["role"] != "user" for message in messages)
-    agent = run.agent(prompt=task.get("ticket") if is_solo else None, at=run.started_at)
+    agent = run.agent(prompt=task.get("ticket") if is_solo(simulation) else None, at=run.started_at)
     user = _User(run.aside("user", model=user_model))
     scripted = len((task.get("initial_state") or {}).get("message_history") or [])
     for place, message in enumerate(messages):

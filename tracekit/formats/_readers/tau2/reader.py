@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from tracekit.formats import Check, ExpectedAction, Format, Log, Run, RunBuilder, Usage, side_name
-from tracekit.formats._readers.tau2.messages import read_messages
-from tracekit.formats.fields import Record, objects, section
+from tracekit.formats._readers.tau2.messages import is_solo, read_messages
+from tracekit.formats.fields import Record, objects, parse_score, section
 
 _LIMITS = ("max_steps", "too_many_errors", "timeout", "context_window_exceeded")
 # A user_error is the simulated user's.
@@ -90,11 +90,17 @@ class _Sweep:
             if simulation.get("agent_cost") is not None:
                 run.totals(Usage(cost_usd=simulation["agent_cost"]))
             reward = simulation.get("reward_info") or {}
-            _refer(run, reward, task.get("evaluation_criteria"))
-            _end(run, simulation, reward)
+            # A run that broke off early has no user either.
+            alone = "solo" in str(self._agent) or (is_solo(simulation) and _has_acted(simulation))
+            _refer(run, reward, task.get("evaluation_criteria"), alone=alone)
+            _end(run, simulation, reward, alone=alone)
 
 
-def _end(run: Run, simulation: Record, reward: Record) -> None:
+def _has_acted(simulation: Record) -> bool:
+    return any(message.get("tool_calls") for message in objects(simulation.get("messages")))
+
+
+def _end(run: Run, simulation: Record, reward: Record, *, alone: bool) -> None:
     why = simulation.get("termination_reason")
     if why in _LIMITS:
         run.cut_off(why)
@@ -103,26 +109,26 @@ def _end(run: Run, simulation: Record, reward: Record) -> None:
         run.fault(f"{why}: {cause}" if cause else why)
     elif why not in _ENDS:
         run.unread(f"the termination_reason {why}")
-    if (score := reward.get("reward")) is not None:
+    if (score := parse_score(reward.get("reward"))) is not None:
         passed = score >= 1 - 1e-6
         run.grade(
             passed,
             score=score,
             scorer="reward",
             reason=(reward.get("info") or {}).get("note"),
-            checks=_checks(reward),
+            checks=_checks(reward, alone),
             decides=passed or why not in _FAULTS,
         )
 
 
-def _refer(run: Run, reward: Record, criteria: Record | None) -> None:
+def _refer(run: Run, reward: Record, criteria: Record | None, *, alone: bool) -> None:
     """The run's own checks come first: a converted file may list other tasks under its ids."""
     checked = reward.get("action_checks")
     if checked is not None or "action" in (reward.get("info") or {}):
-        actions = [_action(check["action"], check.get("tool_type")) for check in checked or []]
+        actions = [_action(check["action"], check.get("tool_type"), alone) for check in checked or []]
         outputs = [check["info"] for check in reward.get("communicate_checks") or []]
     elif criteria:
-        actions = [_action(action, None) for action in criteria.get("actions") or []]
+        actions = [_action(action, None, alone) for action in criteria.get("actions") or []]
         outputs = criteria.get("communicate_info") or []
     else:
         return
@@ -131,17 +137,17 @@ def _refer(run: Run, reward: Record, criteria: Record | None) -> None:
     run.reference(actions=actions, outputs=outputs, basis=kinds or None)
 
 
-def _action(action: Record, tool_type: str | None) -> ExpectedAction:
+def _action(action: Record, tool_type: str | None, alone: bool) -> ExpectedAction:
     return ExpectedAction(
         action["name"],
         action.get("arguments"),
         compare=action.get("compare_args"),
-        by="user" if action.get("requestor") == "user" else "agent",
+        by="user" if action.get("requestor") == "user" and not alone else "agent",
         changes=_CHANGES.get(tool_type),
     )
 
 
-def _checks(reward: Record) -> Iterator[Check]:
+def _checks(reward: Record, alone: bool) -> Iterator[Check]:
     basis = reward.get("reward_basis") or _KINDS
     if state := reward.get("db_check"):
         yield Check("state", "database", state["db_match"], counts="DB" in basis)
@@ -156,7 +162,7 @@ def _checks(reward: Record) -> Iterator[Check]:
             counts="ENV_ASSERTION" in basis,
         )
     for check in reward.get("action_checks") or []:
-        action = _action(check["action"], None)
+        action = _action(check["action"], None, alone)
         yield Check(
             "action",
             action.tool,
