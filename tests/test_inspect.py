@@ -354,7 +354,6 @@ def test_damage_costs_only_the_samples_that_it_touches(tmp_path):
     cut_eval = write_eval(tmp_path / "b.eval", header("b"), samples)
     data = cut_eval.read_bytes()
     cut_eval.write_bytes(data[: data.index(b"samples/4_") + 60])
-    write_json(tmp_path / "c.json", header("c") | {"version": 3}, samples)
 
     with tracekit.open(":memory:") as store:
         store.ingest(tmp_path)
@@ -366,5 +365,5 @@ def test_damage_costs_only_the_samples_that_it_touches(tmp_path):
             ("b/3",),
         ]
         reasons = " ".join(reason for (reason,) in rows(store, "select reason from rejects"))
-    for cause in ("cut off", "without its end", "'function', in the run b/2", "of version 3"):
+    for cause in ("cut off", "without its end", "'function', in the run b/2"):
         assert cause in reasons

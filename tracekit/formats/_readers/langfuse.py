@@ -74,14 +74,11 @@ class _Mapper:
     def _record(self, record: Record) -> Iterator[Mapped]:
         match _kind(record):
             case "download":
-                if trace := section(record, "trace"):
-                    observations = record["observations"] or trace.get("observations")
-                    yield from self._trace(trace, observations)
-                for trace in () if trace else _traces_of(objects(record["observations"])):
-                    yield from self._trace(trace, trace["observations"])
+                for trace in _traces_of(record):
+                    yield from self._trace(trace)
                 yield from each_alone(objects(record.get("scores")), "a score", self._score)
             case "trace":
-                yield from self._trace(record, record.get("observations"))
+                yield from self._trace(record)
             case "observation":
                 yield from _observation(None, {}, record)
             case "score":
@@ -89,9 +86,9 @@ class _Mapper:
             case _:
                 raise ValueError("it is no Langfuse trace, observation or score")
 
-    def _trace(self, trace: Record, observations: Any) -> Iterator[Mapped]:
+    def _trace(self, trace: Record) -> Iterator[Mapped]:
         # A list of traces has only the ids of their observations and scores.
-        observations = [each for each in observations or [] if isinstance(each, dict)]
+        observations = objects(trace.get("observations"))
         if not observations:
             self.bare_traces += 1
             return
@@ -129,8 +126,11 @@ class _Mapper:
         )
 
 
-def _traces_of(observations: list[Record]) -> Iterable[Record]:
-    """Where there is no trace, each observation repeats what is known of it."""
+def _traces_of(download: Record) -> Iterable[Record]:
+    observations = objects(download["observations"])
+    if trace := section(download, "trace"):
+        return [trace | {"observations": observations or trace.get("observations")}]
+    # Where there is no trace, each observation repeats what is known of it.
     traces: dict[str, Record] = {}
     for each in observations:
         trace_id = str(field(each, "traceId"))

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 from tracekit.formats import Incident, Log, Message, Usage, normalise, read_usage
 from tracekit.formats._readers.claude_code.stream_counts import StreamCounts
+from tracekit.formats._readers.claude_code.endings import ending_after
 from tracekit.formats.documents import joined
-from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.fields import Record, amount, first, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -31,6 +32,8 @@ class Lines:
     last_usage: dict[str | None, Usage | None] = field(default_factory=dict)
     # What the log says that the whole conversation cost, if no reply came after that.
     totals: Record = field(default_factory=dict)
+    # The line that says why the run stopped short, if it did not go on after that.
+    ending: Record = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
 
     def session(self, log: Log) -> str:
@@ -110,6 +113,7 @@ def _note(line: Record, lines: Lines) -> None:
         lines.totals = line
     elif line.get("type") == "assistant":
         lines.totals = {}
+    lines.ending = ending_after(line, lines.ending)
 
     result = section(line, "toolUseResult", "tool_use_result")
     if call_id := word(line, "parent_tool_use_id"):
@@ -142,9 +146,10 @@ def _thread(lines: list[Record]) -> Thread:
         elif line["message"].get("model") == "<synthetic>":
             # Claude Code's own words in the model's place.
             text = next(normalise([{"role": "assistant"} | line["message"]])).text
-            incident = Incident("provider_error", text) if line.get("isApiErrorMessage") else None
+            is_error = first(line, "isApiErrorMessage", "is_api_error_message", "error")
+            incident = Incident("provider_error", text) if is_error else None
             thread.steps.append(Message("system", text, HARNESS, at=at, incident=incident))
-            thread.error = text if line.get("isApiErrorMessage") else thread.error
+            thread.error = text if is_error else thread.error
         elif found := replies.get(id(line)):
             # A prompt of another day was not what sent this request.
             is_prompt = asked_at and at and at[:10] == asked_at[:10] and asked_at <= at

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from tracekit.formats import Agent, Format, Log, Message, Run, RunBuilder, ToolRequest, Usage
 from tracekit.formats._readers.claude_code import files
+from tracekit.formats._readers.claude_code.endings import end
 from tracekit.formats._readers.claude_code.forks import drop_copies
 from tracekit.formats._readers.claude_code.lines import Lines, read_lines
 from tracekit.formats.documents import side_document
@@ -44,7 +45,8 @@ def _read(log: Log, runs: RunBuilder) -> None:
         had_replies = any(thread.replies for thread in (main, *lines.threads.values()))
         is_whole = drop_copies(run, log, lines, session, main)
         workers = {key: thread for key, thread in lines.threads.items() if thread.replies}
-        if not (main.replies or workers):
+        # A run whose first request failed has no reply, and still counts.
+        if not (main.replies or workers or (lines.ending and not had_replies)):
             if not had_replies:
                 log.skip("holds no reply of a model")
             run.discard()
@@ -53,6 +55,7 @@ def _read(log: Log, runs: RunBuilder) -> None:
         for part in lines.unread:
             run.unread(part, actions=True)
         _play(run, start(run, _NAME, main, workers.values()), main, workers, lines)
+        end(run, lines.ending, main.error)
         if is_whole and main.replies and _covers(lines.totals, main.replies[0]):
             # It also counts calls that no log has, such as the one that makes up a title.
             is_stream = lines.totals["type"] == "result"

@@ -9,7 +9,7 @@ from math import isfinite
 from tracekit.formats import BadRecord, Check, Log, Run
 from tracekit.formats._readers.swe.verdicts import checks_of, reason_of
 from tracekit.formats.documents import side_document
-from tracekit.formats.fields import Record, objects, section, word
+from tracekit.formats.fields import Record, objects, parse_score, section, word
 
 _LIMITS = {
     "AgentTimeoutError": "time limit",
@@ -29,11 +29,13 @@ def grade(run: Run, trial: Log | None, result: Record, scorer: str | None) -> No
     stated = section(section(result, "verifier_result"), "rewards")
     if trial and not result:
         stated = _written_rewards(run, trial)
-    rewards = {
-        name: float(value)
-        for name, value in stated.items()
-        if isinstance(value, int | float) and isfinite(value)
-    }
+    rewards = {}
+    for name, value in stated.items():
+        try:
+            if (reward := parse_score(value)) is not None:
+                rewards[name] = reward
+        except (TypeError, ValueError, OverflowError):
+            run.unread(f"the reward {name}, which is no number")
     chosen = next((name for name in (scorer, "reward") if name in rewards), None)
     deciding = [rewards[chosen]] if chosen else list(rewards.values())
     passed = bool(deciding) and min(deciding) >= _FULL_REWARD

@@ -120,10 +120,8 @@ def _span(span: Record, context: Record) -> Record:
 
 
 def _parent_is_remote(flags: int) -> bool | None:
-    """None where the sender does not say."""
-    return (
-        bool(flags & _PARENT_IS_REMOTE) if flags & (_SAYS_IF_REMOTE | _PARENT_IS_REMOTE) else None
-    )
+    is_stated = flags & (_SAYS_IF_REMOTE | _PARENT_IS_REMOTE)
+    return bool(flags & _PARENT_IS_REMOTE) if is_stated else None
 
 
 class _LogRecords:

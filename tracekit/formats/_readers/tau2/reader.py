@@ -125,7 +125,9 @@ def _refer(run: Run, reward: Record, criteria: Record | None, *, alone: bool) ->
     """The run's own checks come first: a converted file may list other tasks under its ids."""
     checked = reward.get("action_checks")
     if checked is not None or "action" in (reward.get("info") or {}):
-        actions = [_action(check["action"], check.get("tool_type"), alone) for check in checked or []]
+        actions = [
+            _action(check["action"], check.get("tool_type"), alone) for check in checked or []
+        ]
         outputs = [check["info"] for check in reward.get("communicate_checks") or []]
     elif criteria:
         actions = [_action(action, None, alone) for action in criteria.get("actions") or []]
