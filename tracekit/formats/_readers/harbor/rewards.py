@@ -4,7 +4,6 @@ import re
 from collections import deque
 from contextlib import suppress
 from functools import partial
-from math import isfinite
 
 from tracekit.formats import BadRecord, Check, Log, Run
 from tracekit.formats._readers.swe.verdicts import checks_of, reason_of
