@@ -137,7 +137,22 @@ ODD_VALUES = (
     *(None, True, 0, -1, 1.5, 10**30, 10**400, float("inf"), float("nan")),
     *("", "7", "word", "{", "\ud800", [], [None], [[1]], ["word"], [{}], {}, {"a": {}}),
 )
-ODD_TEXTS = ('"', "\\", "{", "}", "[", "]", ",", ":", "\n", "\0", "\udcff", "-", "[" * 2000, "9" * 5000)
+ODD_TEXTS = (
+    '"',
+    "\\",
+    "{",
+    "}",
+    "[",
+    "]",
+    ",",
+    ":",
+    "\n",
+    "\0",
+    "\udcff",
+    "-",
+    "[" * 2000,
+    "9" * 5000,
+)
 PYTHON_WORDS = re.compile(
     r"[a-z]Error\b|NoneType|'(str|int|float|bool|list|dict)'|has no attribute|unhashable|"
     r"subscriptable|iterable|invalid literal|isoformat|\w\(\)|recursion|sys\.|unpack (non|\()"

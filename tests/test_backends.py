@@ -338,7 +338,11 @@ def test_what_cannot_be_stored_yet_is_named_and_a_bad_record_costs_only_itself(t
     with tracekit.open(":memory:") as store:
         said = " ".join(store.ingest(tmp_path).messages)
 
-        for cause in ("have not ended", "lacks 'startTime'", "without their observations"):
+        for cause in (
+            "have not ended",
+            "lacks the field 'startTime'",
+            "without their observations",
+        ):
             assert cause in said
         counted = "select outcome, llm_calls from runs order by run_id"
         assert rows(store, counted) == [("incomplete", 1), ("ungraded", 1)]

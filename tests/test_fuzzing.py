@@ -48,7 +48,9 @@ def test_numbers_written_as_text_give_the_same_runs(tmp_path):
 
 def test_the_scanner_reads_what_json_does_wherever_the_text_is_cut_into_chunks():
     chance = random.Random(1)
-    sound = json.dumps([{"a": [1.5e3, 'q"}\\', None]}, -120, "é]", True, {"b": {"c": []}}], indent=1)
+    sound = json.dumps(
+        [{"a": [1.5e3, 'q"}\\', None]}, -120, "é]", True, {"b": {"c": []}}], indent=1
+    )
     for _ in range(1500):
         text, size = with_odd_text(sound, chance), chance.choice((1, 3, 16, 10**6))
         size = size if len(text) < 1000 else 500

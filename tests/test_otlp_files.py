@@ -89,7 +89,9 @@ def test_log_records_of_one_instant_keep_their_order_and_their_number(tmp_path):
     assert [event["payload"]["body"] for event in events] == ["y", "y", "x"]
     assert len({event["event_id"] for event in events}) == 3
     assert events[0]["payload"]["name"] == "gen_ai.user.message"
-    assert rejects == ["holds a log record that is not valid OTLP: the id '?' is not 32 hex digits"]
+    assert rejects == [
+        "holds a log record that is not valid OTLP: it has the id '?', which is not 32 hex digits"
+    ]
 
 
 def older(text):

@@ -36,7 +36,6 @@ stretches as (
     select
         *,
         max(n) filter (is_new) over (partition by run_id, caller order by n) as stretch,
-        count(*) over (partition by run_id) as run_calls,
         max(n) over (partition by run_id) as last_answered_n
     from marked
 ),
@@ -44,8 +43,8 @@ stretches as (
 measured as (
     select
         *,
-        -- A few repeats at the end of a long run are not what used up its limit.
-        max(n) over own = last_answered_n and count(*) over own >= least(10, run_calls / 3)
+        -- A few repeats at the end of a run are not what used up its limit.
+        max(n) over own = last_answered_n and count(*) over own >= 10
             and count(*) over (partition by run_id, stretch, content) >= 3 as fills_the_end
     from stretches
     window own as (partition by run_id, stretch)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from tracekit.formats import BadRecord, Log, RunBuilder
+from tracekit.formats._io.faults import why_malformed
 from tracekit.formats.fields import Record, as_text, stated
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "nanoseconds",
     "our_attributes",
     "span_event",
+    "why_malformed",
 ]
 
 # A yes under another name, such as "toxicity", may be good or bad.
@@ -31,7 +33,15 @@ _VERDICT_NAMES = {
 }
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _OURS = "tracekit."
-MALFORMED = (AttributeError, TypeError, ValueError, LookupError, OverflowError, RecursionError)
+MALFORMED = (
+    BadRecord,
+    AttributeError,
+    TypeError,
+    ValueError,
+    LookupError,
+    OverflowError,
+    RecursionError,
+)
 
 
 @dataclass
@@ -95,8 +105,9 @@ def each_alone(records: Iterable[Record], noun: str, mapper: Mapper) -> Iterator
         try:
             yield from list(mapper(record))
         except MALFORMED as problem:
-            cause = f"it lacks {problem}" if isinstance(problem, KeyError) else problem
-            yield BadRecord(f"holds {noun} that cannot be read: {cause}", record)
+            yield BadRecord(
+                f"holds {noun} that cannot be read: it {why_malformed(problem)}", record
+            )
 
 
 def nanoseconds(time: Any) -> int:

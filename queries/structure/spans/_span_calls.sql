@@ -10,7 +10,7 @@ with around_agents as materialized (
 
 members as (
     select
-        *,
+        * exclude (outer_n) replace (coalesce(outer_n, request_n) as request_n),
         coalesce(
             -- What a span of no stated kind says of the agents in it is their total.
             (is_guess and n in (from around_agents))
@@ -22,6 +22,7 @@ members as (
             false) as is_empty_wrapper
     from _span_ancestors
     join _span_requests using (n)
+    left join _span_twins using (request_n)
     window alike as (partition by run_id, scope)
     union all by name
     -- A remote agent's span is the only record of its usage. With spans missing, that is unknown.

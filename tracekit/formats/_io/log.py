@@ -24,7 +24,7 @@ from tracekit.formats._io.blocks import (
     Skipped,
 )
 from tracekit.formats._io.bulk import Bulk
-from tracekit.formats._io.faults import reason_for
+from tracekit.formats._io.faults import reason_for, why_malformed
 from tracekit.formats._io.json_stream import JsonStream
 from tracekit.formats._io.json_text import parse_document
 from tracekit.formats._io.reading import Reading
@@ -126,7 +126,9 @@ class Log:
         try:
             value = parse_document(self.text())
         except (ValueError, RecursionError) as problem:
-            raise self._bad(f"is not valid JSON, or is cut off ({problem})") from None
+            is_syntax = isinstance(problem, json.JSONDecodeError)
+            cause = problem if is_syntax else f"it {why_malformed(problem)}"
+            raise self._bad(f"is not valid JSON, or is cut off ({cause})") from None
         return self.met(value, 1) if isinstance(value, dict) else value
 
     def records(self, bulk: Bulk | None = None) -> Iterator[Record]:

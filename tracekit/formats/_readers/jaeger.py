@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tracekit.formats import BadRecord, Bulk, Format, Log
+from tracekit.formats import Bulk, Format, Log
 from tracekit.formats.fields import Record, listed, stated
-from tracekit.formats.spans import each_alone, map_records, span_event
+from tracekit.formats.spans import Mapped, each_alone, map_records, span_event
 
 _BULK = Bulk(holders={"data"}, lists={"spans"}, page="data")
 
@@ -17,11 +17,11 @@ def _recognises(log: Log) -> bool:
     return "traceID" in trace or any(isinstance(span, dict) and "spanID" in span for span in spans)
 
 
-def _events(document: Record) -> Iterator[Record | BadRecord]:
+def _events(document: Record) -> Iterator[Mapped]:
     return each_alone(listed(document, "data"), "a trace", _trace)
 
 
-def _trace(trace: Record) -> Iterator[Record | BadRecord]:
+def _trace(trace: Record) -> Iterator[Mapped]:
     return each_alone(trace["spans"], "a span", partial(_span, trace.get("processes") or {}))
 
 

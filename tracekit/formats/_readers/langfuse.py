@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from tracekit.formats import Bulk, Format, Log, RunBuilder
+from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
 from tracekit.formats.fields import (
     Record,
     as_record,
@@ -84,7 +84,7 @@ class _Mapper:
             case "score":
                 yield from self._score(record)
             case _:
-                raise ValueError("it is no Langfuse trace, observation or score")
+                raise BadRecord("is no Langfuse trace, observation or score")
 
     def _trace(self, trace: Record) -> Iterator[Mapped]:
         # A list of traces has only the ids of their observations and scores.

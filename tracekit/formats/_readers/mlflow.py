@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from tracekit.formats import Bulk, Format, Log, RunBuilder
+from tracekit.formats import BadRecord, Bulk, Format, Log, RunBuilder
 from tracekit.formats._readers.otlp.events import SPAN_KINDS, STATUSES
 from tracekit.formats._readers.otlp.values import attributes, enum_name, hex_id
 from tracekit.formats.fields import Record, as_record, listed, parsed
@@ -83,7 +83,7 @@ def _span(on_root: Record, span: Record) -> Iterator[Record]:
     ids = span.get("context") or span
     trace_id, span_id = _id(ids["trace_id"], 16), _id(ids["span_id"], 8)
     if not trace_id or not span_id:
-        raise ValueError("it has no trace_id or no span_id")
+        raise BadRecord("has no trace_id or no span_id")
     parent_id = _id(span.get("parent_span_id") or span.get("parent_id"), 8)
     status = as_record(span.get("status"))
     payload = {

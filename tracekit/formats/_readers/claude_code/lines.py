@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from tracekit.formats import Incident, Log, Message, Usage, normalise, read_usage
-from tracekit.formats._readers.claude_code.stream_counts import StreamCounts
 from tracekit.formats._readers.claude_code.endings import ending_after
+from tracekit.formats._readers.claude_code.stream_counts import StreamCounts
 from tracekit.formats.documents import joined
 from tracekit.formats.fields import Record, amount, first, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread

@@ -17,7 +17,7 @@ from tracekit.formats._readers.otlp.values import (
     present,
 )
 from tracekit.formats.fields import Record, field
-from tracekit.formats.spans import MALFORMED, log_event, span_event
+from tracekit.formats.spans import MALFORMED, log_event, span_event, why_malformed
 
 SPAN_KINDS = ("UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER")
 STATUSES = ("UNSET", "OK", "ERROR")
@@ -58,10 +58,13 @@ class Signal:
                 try:
                     yield to_event(record, context)
                 except MALFORMED as problem:
-                    reason = f"holds a {self.noun} that is not valid OTLP: {problem}"
+                    reason = (
+                        f"holds a {self.noun} that is not valid OTLP: it {why_malformed(problem)}"
+                    )
                     yield BadRecord(reason, record)
         except MALFORMED as problem:
-            raise BadRecord(f"is not shaped like an OTLP {self.name} export: {problem}") from None
+            reason = f"is not shaped like an OTLP {self.name} export: it {why_malformed(problem)}"
+            raise BadRecord(reason) from None
 
     def _records(self, export: Record) -> Iterator[tuple[Record, Record]]:
         for group in _first_list(export, self.resource_keys):
@@ -86,7 +89,7 @@ def _first_list(message: Record, keys: tuple[str, ...]) -> list[Record]:
 def _span(span: Record, context: Record) -> Record:
     trace_id, span_id = hex_id(field(span, "traceId"), 16), hex_id(field(span, "spanId"), 8)
     if not trace_id or not span_id:
-        raise ValueError("it has no traceId or no spanId")
+        raise BadRecord("has no traceId or no spanId")
     status = span.get("status") or {}
     payload = {
         "name": span.get("name"),

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from tracekit.formats import BadRecord
 from tracekit.formats.fields import Record
 
 _HEX = re.compile(r"[0-9a-fA-F]+")
@@ -63,7 +64,7 @@ def hex_id(text: str | None, size: int) -> str | None:
         except binascii.Error:
             decoded = b""
         if len(decoded) != size:
-            raise ValueError(f"the id {text[:40]!r} is not {2 * size} hex digits")
+            raise BadRecord(f"has the id {text[:40]!r}, which is not {2 * size} hex digits")
         text = decoded.hex()
     return text.lower() if text.strip("0") else None
 
