@@ -16,6 +16,7 @@ from tracekit._sql import Connection, Row, dicts, literal, queries
 # Stands for a missing value in a filter, where an empty one means "any".
 NONE = "(none)"
 
+_NEARBY_RUNS = 1000
 _OWN_FACETS = ("outcome", "failure_class", "cause", "audit")
 _FIGURES = ("trial", "llm_calls", "tool_calls", "tokens", "cost_usd", "duration_s")
 _SORTS = {name: name for name in ("run_id", "architecture", "cause", *_FIGURES)}
@@ -38,6 +39,8 @@ class Listing:
     page: int = 1
     # Why the search of the transcripts could not be made.
     problem: str | None = None
+    # The ids on this page and those around it, for going from run to run.
+    nearby: Sequence[str] = ()
 
     page_size = 100
     hits_a_run = 3
@@ -67,15 +70,18 @@ def _page(runs: Runs, facets: Sequence[str], asked: Mapping[str, str]) -> Listin
         tests.append("run_id in (select run_id from _hits)")
     query = f"""select run_id from {_PLACED} where {" and ".join(tests) or "true"}
         order by {_order(asked.get("sort", ""))}"""
-    matching = connection.execute(runs.text(query), values).fetchall()
+    matching = [run_id for (run_id,) in connection.execute(runs.text(query), values).fetchall()]
 
     size, wanted = Listing.page_size, asked.get("page", "")
     number = max(min(int(wanted[:9]), -(-len(matching) // size)), 1) if wanted.isdecimal() else 1
-    run_ids = [run_id for (run_id,) in matching[(number - 1) * size : number * size]]
+    start = (number - 1) * size
+    run_ids = matching[start : start + size]
+    nearby = matching[max(start - _NEARBY_RUNS, 0) : start + size + _NEARBY_RUNS]
     found = _rows(runs, run_ids, "columns(lambda c: c !~ 'searched|facet_.*') from _listed")
     if search.text.strip() and run_ids:
         _add_hits(connection, found, asked.get("all_hits", ""))
-    return Listing([found[run_id] for run_id in run_ids], choices, selected, len(matching), number)
+    rows = [found[run_id] for run_id in run_ids]
+    return Listing(rows, choices, selected, len(matching), number, nearby=nearby)
 
 
 def sample(connection: Connection, scope: Scope, examples: Sequence[str], most: int) -> list[str]:

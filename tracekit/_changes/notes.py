@@ -1,5 +1,6 @@
 """Writing a reader's notes, and withdrawing them."""
 
+import re
 import secrets
 from datetime import UTC, datetime
 
@@ -24,16 +25,18 @@ def note(
     verdict: str | None = None,
     withdraw: str | None = None,
     turn: str | None = None,
+    note_id: str | None = None,
 ) -> None:
     """Writes a note or withdraws one. With a run alone, it does neither.
 
-    `turn` is a `messages.seq`. It tells apart the messages that one event carries.
+    `turn` is a `messages.seq`. It tells apart the messages that one event carries. A page gives
+    its notes their `note_id`, so that one that it sends again counts once.
     """
     writes = any(part is not None for part in (text, tag, event, verdict))
     if writes and withdraw is not None:
         raise TracekitError("A withdrawal takes only the note's id. Write a new note afterwards.")
     if writes:
-        _write(database, run, text, tag, event, verdict, turn)
+        _write(database, run, text, tag, event, verdict, turn, note_id)
     elif withdraw is not None:
         _withdraw(database, run, withdraw)
 
@@ -46,6 +49,7 @@ def _write(
     event: str | None,
     verdict: str | None,
     turn: str | None,
+    note_id: str | None,
 ) -> None:
     text, tag = as_text(text or "").strip(), " ".join(as_text(tag or "").split())
     if not text and not tag and verdict is None:
@@ -55,16 +59,25 @@ def _write(
             raise TracekitError(f"A note's {name} has at most {most:,} characters. Shorten it.")
     if verdict not in ("pass", "fail", None):
         raise TracekitError(f"A corrected verdict is pass or fail, not {verdict!r}.")
+    if note_id is not None and not re.fullmatch("[0-9a-f]{8}", note_id):
+        raise TracekitError("A note's id is 8 hexadecimal digits.")
     with database.read() as connection:
         run_id = find_run(connection, run)
+        query = "select exists (from notes where run_id = ? and tag = ?)"
+        is_repeat = scalar(connection, query, [run_id, tag])
         query = "select exists (from event_tree where run_id = ? and event_id = ?)"
         if event is not None and not scalar(connection, query, [run_id, event]):
             raise TracekitError(
                 f"Run {run_id} has no event {event!r}. `tracekit tree RUN --events` lists them."
             )
+    if is_repeat and not (text or verdict) and (note_id or not event):
+        return
+    # A program may file several remarks under one tag. A page offers a tag as a mark on the run.
+    if is_repeat and note_id:
+        tag = ""
     body = {
         # A row's number in the store changes with an export, so a note carries its own name.
-        "id": secrets.token_hex(4),
+        "id": note_id or secrets.token_hex(4),
         "text": text or None,
         "tag": tag or None,
         "event_id": event,

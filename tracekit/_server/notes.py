@@ -1,5 +1,6 @@
 """Takes a reader's notes from the server's own pages, and from nowhere else."""
 
+import asyncio
 import hmac
 import json
 from functools import partial
@@ -16,12 +17,14 @@ from tracekit.errors import StoreBusyError, TracekitError
 
 NOTES_PATH = "/notes"
 
-_FIELDS = ("run", "text", "tag", "event", "verdict", "withdraw", "turn")
+_FIELDS = ("run", "text", "tag", "event", "verdict", "withdraw", "turn", "note_id")
 _MOST_BYTES = 200_000
 
 
 def note_route(database: Database, key: str | None) -> Route:
     """`key` is written into each page, where no other site can read it. None takes no notes."""
+    # A note is checked against the run's other notes before it is written.
+    one_at_a_time = asyncio.Lock()
 
     async def respond(request: Request) -> Response:
         if key is None:
@@ -35,7 +38,8 @@ def note_route(database: Database, key: str | None) -> Route:
             if len(body := body + chunk) > _MOST_BYTES:
                 return _refusal(413, "The note is too long.")
         try:
-            await run_in_threadpool(partial(note, database, **_fields(body)))
+            async with one_at_a_time:
+                await run_in_threadpool(partial(note, database, **_fields(body)))
         except TracekitError as problem:
             return _refusal(503 if isinstance(problem, StoreBusyError) else 400, str(problem))
         return Response(status_code=204)

@@ -23,6 +23,7 @@ _SCRIPTS = (
     "tree",
     "marks",
     "transcript",
+    "refresh",
     "notes",
     "triage",
     "app",

@@ -25,7 +25,7 @@ class Frame:
     others: list[Row]
     # The runs before and after it, and the tags in use. A file has neither.
     neighbours: tuple[str | None, str | None] = (None, None)
-    tags: Sequence[str] = ()
+    tags: Sequence[str | None] = ()
 
 
 @dataclass

@@ -10,7 +10,6 @@ function startView() {
     seen.scrollTop = (seen.querySelector(".fact")?.offsetTop ?? 0) - seen.clientHeight / 2;
   }
   shortcuts = {};
-  allListedRuns = undefined;
   startRuns();
   startTree();
   startTranscript();

@@ -39,7 +39,8 @@ function recall(storage, key) {
 
 function remember(storage, key, value) {
   try {
-    window[storage].setItem(`tracekit.${key}`, JSON.stringify(value));
+    if (value === null) window[storage].removeItem(`tracekit.${key}`);
+    else window[storage].setItem(`tracekit.${key}`, JSON.stringify(value));
   } catch {}
 }
 

@@ -1,6 +1,7 @@
 // The table of runs. A file filters the rows that it holds; a served page asks for them.
 
 const PAUSE_IN_TYPING_MS = 200;
+const NO_ANSWER = "The server did not answer. Is tracekit serve still running?";
 const isSearching = (parameters) => Boolean(parameters.get("said")?.trim());
 const runOfRow = (row) => idOf(row.querySelector(".id a"));
 
@@ -24,8 +25,7 @@ function drawHeldRows(rows, parameters) {
   const page = Math.max(Math.min(parseInt(parameters.get("page")) || 1, Math.ceil(matching.length / size)), 1);
   const shown = matching.slice((page - 1) * size, page * size);
   find(".runs tbody").replaceChildren(...shown.flatMap((row) => (found.size ? [row, hitsRow(found.get(row))] : row)));
-  Object.assign(dataset, { matching: matching.length, page });
-  allListedRuns = () => matching.map(runOfRow);
+  Object.assign(dataset, { matching: matching.length, page, nearby: JSON.stringify(matching.map(runOfRow)) });
 }
 
 function drawServedHits() {
@@ -34,11 +34,7 @@ function drawServedHits() {
 
 // Throws an error whose message is for the reader.
 async function fetchRows(signal) {
-  const text = await fetch(location.href, { signal })
-    .then((response) => response.text())
-    .catch(() => Promise.reject(new Error("The server did not answer. Is tracekit serve still running?")));
-  // The head holds the style sheet, which is here already.
-  const page = new DOMParser().parseFromString(text.split("</head>")[1] ?? "", "text/html");
+  const page = await fetchedPage(signal).catch(() => Promise.reject(new Error(NO_ANSWER)));
   const results = page.getElementById("results");
   const said = findAll("main h1, main h1 + p", page).map((line) => line.textContent.trim());
   if (!results) throw new Error(said.join(". ") || "The server could not make this list.");
