@@ -26,7 +26,8 @@ def _read(log: Log, runs: RunBuilder) -> None:
     parent = word(spawn_of(main.header), "parent_thread_id")
     is_worker = parent is not None and parent not in sessions.paths
     with runs.run(identity=parent if is_worker else main.id) as run:
-        run.forked_at = word(main.header, "timestamp") if main.original and not is_worker else None
+        if main.original and not is_worker:
+            run.forked_at = word(main.header, "timestamp") or word(log.first, "timestamp")
         family = _family(log, main, sessions)
         had_replies = bool(main.thread.replies)
         _drop_copies(run, log, family, sessions)
