@@ -89,6 +89,7 @@ def test_typing_goes_on_through_a_save(reader):
     assert reader.saved() == [("First", None, None)]
     page.keyboard.type("pun")
     expect(reader.remark).to_have_value("never pun")
+    expect(reader.status).to_be_empty()
     expect(page.locator(".has-cause .is-note")).to_have_text("Note First")
     assert page.evaluate("window.sameDocument")
 

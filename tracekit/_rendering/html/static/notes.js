@@ -105,7 +105,11 @@ function whenSaved(action) {
 function startNotes() {
   const form = find("#note-form");
   if (!form) return;
-  form.oninput = keepNotes;
+  form.oninput = () => {
+    keepNotes();
+    // "Saved." would seem to speak of the new draft.
+    if (!isSaving && !find("#note-status.alarm")) showSaving("");
+  };
   form.onsubmit = (event) => {
     event.preventDefault();
     if (isBlank(draft()) && !unsent.length) return showSaving("Type a remark or a tag, or choose a verdict.");
