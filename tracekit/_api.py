@@ -18,6 +18,8 @@ from tracekit._analysis.compare import comparison
 from tracekit._analysis.diff import diff_runs
 from tracekit._analysis.explain import explain_run
 from tracekit._analysis.failures import failure_groups
+from tracekit._analysis.health.change import health_against
+from tracekit._analysis.health.summary import health
 from tracekit._analysis.ledger import audit_rows, ledger_rows
 from tracekit._analysis.notes import run_notes
 from tracekit._analysis.report.rows import Request, report_rows
@@ -46,6 +48,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 Paths = StrPath | Iterable[StrPath]
+# A date or time, or a time ago such as "7d".
+When = str | date | None
 Arguments = ParamSpec("Arguments")
 Question = Callable[Concatenate[Connection, Arguments], Answer[Any]]
 
@@ -53,8 +57,15 @@ Question = Callable[Concatenate[Connection, Arguments], Answer[Any]]
 class Store:
     """A trace store. It holds the file only during a call, so it never locks others out."""
 
-    def __init__(self, path: StrPath | None = None, *, memory_limit: str | None = None) -> None:
+    def __init__(
+        self,
+        path: StrPath | None = None,
+        *,
+        memory_limit: str | None = None,
+        timezone: str | None = None,
+    ) -> None:
         self._database = Database(path, memory_limit=memory_limit)
+        self._timezone = timezone
 
     def __repr__(self) -> str:
         return f"tracekit.open({self._database.name!r})"
@@ -75,6 +86,9 @@ class Store:
             yield sharing.database
         if sharing.is_warning:
             warnings.warn(str(sharing.message).replace("--redact", "redact=True"), stacklevel=4)
+
+    def _selection(self, where: str | None, since: When, until: When) -> Selection:
+        return Selection(where, since, until, self._timezone)
 
     def _ask(
         self, question: Question[Arguments], *arguments: Arguments.args, **named: Arguments.kwargs
@@ -161,13 +175,20 @@ class Store:
         html: StrPath | None = None,
         totals: bool = False,
         redact: bool | Iterable[str] = False,
+        since: When = None,
+        until: When = None,
     ) -> "pl.DataFrame":
         """Pass rates and mean use, by architecture and task, or by other columns or labels.
 
         With `totals`, the rows say what each group spent in all. With `html`, it also writes the
         report to that file, as one page that works offline. `redact` replaces secrets in both.
         """
-        asked = Request(None if by is None else column_names(by), Selection(where), pass_k, totals)
+        asked = Request(
+            None if by is None else column_names(by),
+            self._selection(where, since, until),
+            pass_k,
+            totals,
+        )
 
         def question(connection: Connection) -> Answer[None]:
             if html is not None:
@@ -180,9 +201,15 @@ class Store:
         with self._shared(redactor) if html or redactor else nullcontext(self._database) as source:
             return _frame(source, question, stacklevel=3)
 
-    def runs(self, *, where: str | None = None) -> "pl.DataFrame":
+    def runs(
+        self,
+        *,
+        where: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> "pl.DataFrame":
         """One row a run."""
-        return self._ask(list_runs, Selection(where))
+        return self._ask(list_runs, self._selection(where, since, until))
 
     def compare(
         self,
@@ -192,6 +219,8 @@ class Store:
         on: str | None = None,
         where: str | None = None,
         flips: bool = False,
+        since: When = None,
+        until: When = None,
     ) -> "pl.DataFrame":
         """Whether A is better or worse than B, on each task and, in the last row, over all.
 
@@ -199,7 +228,7 @@ class Store:
         are the tasks whose usual outcome differs between A and B.
         """
         sides = [str(side) for side in (a, b, *others) if side is not None]
-        return self._ask(comparison.compare, Selection(where), sides, on, flips)
+        return self._ask(comparison.compare, self._selection(where, since, until), sides, on, flips)
 
     def check(
         self,
@@ -215,6 +244,8 @@ class Store:
         by: str | Iterable[str] = (),
         where: str | None = None,
         raises: bool = False,
+        since: When = None,
+        until: When = None,
     ) -> "pl.DataFrame":
         """One row a group and check. The gate holds if `passed` is true in all of them.
 
@@ -232,16 +263,43 @@ class Store:
             baseline=None if baseline is None else store_or_traces(baseline),
             baseline_where=baseline_where,
         )
-        frame = self._ask(gate.check, Selection(where), column_names(by), limits)
+        frame = self._ask(
+            gate.check, self._selection(where, since, until), column_names(by), limits
+        )
         if raises and not frame["passed"].all():
             from tracekit._rendering.terminal.check import failure_message
 
             raise AssertionError(failure_message(frame.to_dicts()))
         return frame
 
-    def failures(self, *, where: str | None = None, impact: bool = False) -> "pl.DataFrame":
+    def failures(
+        self,
+        *,
+        where: str | None = None,
+        impact: bool = False,
+        since: When = None,
+        until: When = None,
+    ) -> "pl.DataFrame":
         """Groups of failures, largest first; with `impact`, failure rates and tests by finding."""
-        return self._ask(failure_groups, Selection(where), impact)
+        return self._ask(failure_groups, self._selection(where, since, until), impact)
+
+    def health(
+        self,
+        by: str | Iterable[str] = (),
+        *,
+        where: str | None = None,
+        against: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> "pl.DataFrame":
+        """Groups of like incidents, the one to fix first at the top. It needs no grades.
+
+        With `against`, a condition for other runs, the rows say what has changed from those.
+        """
+        selection, names = self._selection(where, since, until), column_names(by)
+        if against is None:
+            return self._ask(health, selection, names)
+        return self._ask(health_against, selection, against, names)
 
     def explain(self, run: str) -> "pl.DataFrame":
         """One row: verdict, cause, evidence, and where the run parts from a passing one."""
@@ -300,12 +358,16 @@ class Store:
         *,
         regex: bool = False,
         limit: int | None = None,
+        since: When = None,
+        until: When = None,
     ) -> "pl.DataFrame":
         """One row for each message, reasoning or tool call that holds `text`, in any letter case.
 
         `role` is system, user, assistant, tool, reasoning or arguments. `limit` counts runs.
         """
-        return self._ask(search_rows, Selection(where), Search(text, role, regex), limit)
+        return self._ask(
+            search_rows, self._selection(where, since, until), Search(text, role, regex), limit
+        )
 
     def ledger(
         self,
@@ -314,13 +376,21 @@ class Store:
         where: str | None = None,
         pool: int | None = None,
         entries: bool = False,
+        since: When = None,
+        until: When = None,
     ) -> "pl.DataFrame":
         """Tokens by agent; each spend with `entries`; where runs would stop with `pool`."""
-        return self._ask(ledger_rows, Selection(where), run, pool, entries)
+        return self._ask(ledger_rows, self._selection(where, since, until), run, pool, entries)
 
-    def audit(self, *, where: str | None = None) -> "pl.DataFrame":
+    def audit(
+        self,
+        *,
+        where: str | None = None,
+        since: When = None,
+        until: When = None,
+    ) -> "pl.DataFrame":
         """The supervision rules that were broken."""
-        return self._ask(audit_rows, Selection(where))
+        return self._ask(audit_rows, self._selection(where, since, until))
 
     def replay(
         self,
@@ -370,13 +440,16 @@ class Store:
         return pl.DataFrame(result.rows, schema_overrides=types)
 
 
-def open(path: StrPath | None = None, *, memory_limit: str | None = None) -> Store:
+def open(
+    path: StrPath | None = None, *, memory_limit: str | None = None, timezone: str | None = None
+) -> Store:
     """The store in a file, an exported folder or ":memory:". The first ingest creates it.
 
     Without a path it is the one that TRACEKIT_DB names, else `tracekit.duckdb`.
-    `memory_limit`, such as "2GB", bounds the memory for deriving.
+    `memory_limit`, such as "2GB", bounds the memory for deriving. `timezone`, such as
+    "Asia/Tokyo" or "local", says where days start.
     """
-    return Store(path, memory_limit=memory_limit)
+    return Store(path, memory_limit=memory_limit, timezone=timezone)
 
 
 def spark(

@@ -1,9 +1,10 @@
 """What a reader must know before trusting an answer. Every caution is worded here."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from tracekit._analysis.names import words_of
-from tracekit._analysis.selection import Runs, text_key
+from tracekit._analysis.selection import Runs, select, text_key
 from tracekit._sql import Connection, literal, queries, scalar
 
 # A question names the checks that bear on its figures.
@@ -18,7 +19,9 @@ LOOKS_ACROSS_RUNS = (
 def cautions_for(about: Runs | Connection, checks: Iterable[Check] = ()) -> list[str]:
     """Those about the store, and about the names in a selection, go with every answer."""
     if isinstance(about, Runs):
-        own = (text for check in (_ambiguous_names, *checks) for text in check(about))
+        own = (
+            text for check in (_ambiguous_names, _undated_runs, *checks) for text in check(about)
+        )
         return [*cautions_for(about.connection), *own]
     if count := underived_runs(about):
         runs = f"{count:,} run{'s' * (count > 1)}"
@@ -45,6 +48,18 @@ def _ambiguous_names(runs: Runs) -> Iterator[str]:
             f"In --where, {name} is the column of `runs`. "
             f"For the label of that name, write {label}."
         )
+
+
+def _undated_runs(runs: Runs) -> Iterator[str]:
+    if flags := " and ".join(runs.selection.bounds):
+        at_any_time = select(runs.connection, replace(runs.selection, since=None, until=None))
+        if count := at_any_time.scalar("select count(*) from _selected where started_at is null"):
+            yield f"Runs without times cannot meet {flags}, which leaves out {count:,}."
+
+
+def groups_on_one_side(count: int) -> Iterator[str]:
+    if count:
+        yield f"Groups with runs on one side only cannot be compared, which leaves out {count:,}."
 
 
 def doubtful_tasks(runs: Runs) -> Iterator[str]:

@@ -22,8 +22,10 @@ def ledger_rows(
 ) -> Answer[tuple[Row, list[Row]] | None]:
     """For one run's agents, the details are the run's row and its entries."""
     run_id = None if run is None else find_run(connection, run)
-    if run_id is not None and selection.where:
-        raise TracekitError("Give a run or --where, not both.")
+    if run_id is not None and selection.described:
+        raise TracekitError(
+            "Give a run or --where, not both. The same goes for --since and --until."
+        )
     runs = select(connection, selection)
     if run_id is not None:
         runs = runs.narrowed(f"run_id = {literal(run_id)}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from tracekit._analysis.periods import PERIODS, period_of
 from tracekit._sql import Connection, identifier, literal, scalar
 from tracekit.errors import TracekitError
 
@@ -13,17 +14,11 @@ from tracekit.errors import TracekitError
 _FILLED_BY_LABELS = ("architecture", "task", "trial", "model", "dataset", "simulated")
 # Pages link to runs by these, so they always mean the column.
 _VERDICTS = ("outcome", "failure_class")
-DAY = "day"
 TAG = "tag"
-
-
-def day_of(timestamp: str) -> str:
-    return f"strftime({timestamp}, '%Y-%m-%d')"
 
 
 # What every run has beside its columns, as SQL over `chosen`. A label of the same name hides it.
 _BUILT_IN = {
-    DAY: day_of("started_at"),
     # All of a run's tags make one value, so that the run is counted once.
     TAG: """(select string_agg(distinct tag, ', ' order by tag)
         from notes where run_id = chosen.run_id)""",
@@ -40,6 +35,12 @@ def words_of(condition: str) -> list[str]:
 @dataclass
 class Names:
     connection: Connection
+    # Where days, weeks and months start.
+    zone: str = "UTC"
+
+    @cached_property
+    def built_in(self) -> dict[str, str]:
+        return {name: period_of(name, "started_at", self.zone) for name in PERIODS} | _BUILT_IN
 
     @cached_property
     def columns(self) -> list[str]:
@@ -52,7 +53,7 @@ class Names:
 
     @property
     def known(self) -> list[str]:
-        return list(dict.fromkeys([*self.columns, *_BUILT_IN, *self.labels]))
+        return list(dict.fromkeys([*self.columns, *self.built_in, *self.labels]))
 
     def spellings(self, name: str) -> list[str]:
         """Runs can have one label in different letter cases."""
@@ -76,8 +77,8 @@ class Names:
     def label_wins(self, name: str) -> bool:
         return self.clashes(name) and name.lower() not in _VERDICTS
 
-    def is_day(self, name: str) -> bool:
-        return name.lower() == DAY and not self.spellings(name)
+    def is_period(self, name: str) -> bool:
+        return name.lower() in PERIODS and not self.spellings(name)
 
     def grouping(self, name: str) -> str:
         """The SQL for a name in --by or --on. The user chose the label, so it comes first."""
@@ -88,8 +89,8 @@ class Names:
                 return value
         if (column := name.removeprefix("runs.")).lower() in self.columns:
             return identifier(column)
-        if name.lower() in _BUILT_IN:
-            return _BUILT_IN[name.lower()]
+        if name.lower() in self.built_in:
+            return self.built_in[name.lower()]
         raise TracekitError(unknown_name(name, self.known))
 
     def asks_for_tags(self, where: str) -> bool:
@@ -99,7 +100,7 @@ class Names:
         """The SQL for each further column that a condition may use. Real columns keep theirs."""
         # A condition sees a run's tags one by one, which `select` arranges.
         named = set(words_of(where.lower())) - {TAG}
-        extra = {name: value for name, value in _BUILT_IN.items() if name in named}
+        extra = {name: value for name, value in self.built_in.items() if name in named}
         for label in self.labels:
             if label and label.lower() in where.lower() and label.lower() not in self.columns:
                 value = self.label_value(label)

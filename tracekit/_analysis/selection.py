@@ -1,15 +1,18 @@
 """Which runs a question covers, and how it groups them."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from typing import Any, Self
 
 import duckdb
 
-from tracekit._analysis.names import Names, day_of, unknown_name
+from tracekit._analysis.names import Names, unknown_name
+from tracekit._analysis.periods import instant, time_zone
 from tracekit._sql import Connection, Relation, Row, dicts, identifier, scalar
 from tracekit.errors import TracekitError, require_utf8
 
@@ -38,6 +41,21 @@ class Selection:
     """The runs that the user asked for, in any store."""
 
     where: str | None = None
+    # Bounds on when a run started, as `periods.instant` reads them.
+    since: str | date | None = None
+    until: str | date | None = None
+    timezone: str | None = None
+
+    @property
+    def bounds(self) -> dict[str, str | date]:
+        given = {"--since": self.since, "--until": self.until}
+        return {flag: time for flag, time in given.items() if time is not None}
+
+    @property
+    def described(self) -> str:
+        """Empty if it takes every run."""
+        times = (f"{flag} {time}" for flag, time in self.bounds.items())
+        return " ".join(filter(None, (self.where, *times)))
 
 
 @dataclass(frozen=True)
@@ -71,6 +89,9 @@ class Runs:
         kept = self.text(f"select * exclude (group_key) from _selected where {condition}")
         return replace(self, source=kept)
 
+    def without(self, others: "Runs") -> Self:
+        return self.narrowed(f"run_id not in (select run_id from ({others.source}))")
+
     def text(self, query: str) -> str:
         fields = ", ".join(f"{identifier(name)} := {value}" for name, value in self.key.items())
         return f"""with _selected as not materialized (
@@ -101,7 +122,7 @@ class Runs:
     def call_keys(self) -> dict[str, str]:
         """The names in `by` that a model call has a value of its own for, with the SQL for that."""
         return {name: "model" for name in self.by if name.lower() == "model"} | {
-            name: day_of("started_at") for name in self.by if self.names.is_day(name)
+            name: value for name, value in self.key.items() if self.names.is_period(name)
         }
 
     @cached_property
@@ -116,8 +137,12 @@ class Runs:
 
 def select(connection: Connection, selection: Selection, by: Sequence[str] = ()) -> Runs:
     """A label can be named like a column, in `by` and in the condition."""
-    names = Names(connection)
+    zone = time_zone(connection, selection.timezone or os.environ.get("TRACEKIT_TIMEZONE"))
+    names = Names(connection, zone)
     source = _meeting(names, selection.where) if selection.where else "from runs"
+    for flag, time in selection.bounds.items():
+        side = ">=" if flag == "--since" else "<"
+        source = f"from ({source}) where started_at {side} {instant(flag, time, zone)}"
     return Runs(connection, selection, names, source, {}).grouped(by)
 
 

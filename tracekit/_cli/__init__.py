@@ -27,6 +27,7 @@ _GROUPS = {
         "detect": "detect",
         "replay": "replay",
     },
+    "Watch runs that have no grades": {"health": "health"},
     "Find and read runs": {
         "runs": "analyse",
         "search": "search",

@@ -38,15 +38,34 @@ Shape = Annotated[
 Where = Annotated[
     str | None,
     option(
-        "A SQL condition on columns of `runs`, labels, day, tag, cause or topic.",
+        "A SQL condition on columns of `runs`, labels, day, week, month, tag, cause or topic.",
         "--where",
         metavar="SQL",
+    ),
+]
+Since = Annotated[
+    str | None,
+    option(
+        "Runs that started from this date or time on, or in the last 12h, 7d or 2w.", metavar="WHEN"
+    ),
+]
+Until = Annotated[
+    str | None,
+    option("Runs that started before this time, or by the end of this date.", metavar="WHEN"),
+]
+Timezone = Annotated[
+    str | None,
+    option(
+        "Where days start, such as Asia/Tokyo or local. Default: $TRACEKIT_TIMEZONE, else UTC.",
+        metavar="ZONE",
     ),
 ]
 By = Annotated[
     list[str] | None,
     option(
-        "Columns of `runs`, labels, day, tag, cause or topic, with commas.", "--by", metavar="NAMES"
+        "Columns of `runs`, labels, day, week, month, tag, cause or topic, with commas.",
+        "--by",
+        metavar="NAMES",
     ),
 ]
 Run = Annotated[
@@ -124,10 +143,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return grouped
 
 
-def _selection(where: Where = None) -> "Selection":
+def _selection(
+    where: Where = None, since: Since = None, until: Until = None, timezone: Timezone = None
+) -> "Selection":
     from tracekit._analysis.selection import Selection
 
-    return Selection(where)
+    return Selection(where, since, until, timezone)
 
 
 def _reading(

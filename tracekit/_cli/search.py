@@ -50,7 +50,7 @@ def search(
     asked = selection, Search(text, role, regex)
     if shape is Format.table:
         runs, under = (
-            "selected run" if selection.where else "run",
+            "selected run" if selection.described else "run",
             f" under the role {role}" * bool(role),
         )
         none = f"No {runs} has this text{under}."

@@ -8,6 +8,8 @@ from typing import Any
 from tracekit._analysis.columns import MEASURES, Unit
 
 UNKNOWN = "–"  # noqa: RUF001
+# Two units, the seconds in the smaller, and how many of it make the larger.
+_SPANS_OF_TIME = (("min", "s", 1, 60), ("h", "min", 60, 60), ("d", "h", 3600, 24))
 
 
 def percent(rate: float) -> str:
@@ -26,7 +28,12 @@ def score(value: float) -> str:
 
 
 def seconds(value: float) -> str:
-    return f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:,.1f} s"
+    """As people write it: 80 ms, 4.2 s, 3 min 5 s, 1 h 10 min, 2 d 3 h."""
+    if value < 59.95:
+        return f"{value * 1000:.0f} ms" if value < 0.9995 else f"{value:.1f} s"
+    large, small, size, ratio = _SPANS_OF_TIME[(value >= 3599.5) + (value >= 86_370)]
+    whole, part = divmod(round(value / size), ratio)
+    return f"{whole:,} {large}" + f" {part} {small}" * bool(part)
 
 
 def dollars(value: float) -> str:
@@ -68,7 +75,7 @@ _BY_NAME: list[tuple[tuple[str, ...], Callable[[Any], str]]] = [
     (("_rate", "ci_low", "ci_high"), percent),
     (("difference",), lambda value: f"{value * 100:+.0f} pt"),
     (("cost_usd",), dollars),
-    (("duration_s", "start_s"), seconds),
+    (("duration_s", "start_s", "active_s", "critical_s", "median_s", "p95_s", "seconds"), seconds),
     (("p_value", "p_holm", "p_adjusted"), p_value),
     (("mean_",), mean),
 ]

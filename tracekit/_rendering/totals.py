@@ -32,7 +32,9 @@ def spending_notes(spending: Spending) -> Iterator[tuple[str, str]]:
     if total["cached_input_tokens"] and total["input_tokens"]:
         yield f"Input includes {total['cached_input_tokens']:,} tokens read from a cache.", "dim"
     if spending.split_by and groups[1:]:
-        own = " and ".join("day (UTC)" if by.lower() == "day" else by for by in spending.split_by)
+        own = " and ".join(
+            by if by.lower() == "model" else f"{by} ({spending.zone})" for by in spending.split_by
+        )
         spans = sum(row["runs"] for row in groups) > total["runs"]
         so = ", so a run can be in several rows" * spans
         yield f"Each call counts under its own {own}{so}.", "dim"

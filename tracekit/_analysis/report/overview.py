@@ -25,7 +25,7 @@ class Scope:
 
     @property
     def where(self) -> str | None:
-        return self.asked.selection.where
+        return self.asked.selection.described
 
     @property
     def sides(self) -> list[str]:

@@ -14,13 +14,14 @@ class Spending:
     split_by: list[str]
     groups: list[Row]
     total: Row
+    zone: str
 
 
 def spending(runs: Runs) -> Spending:
     query = f"""select {text_key(runs.by)} as key, * exclude (group_key)
         from ({totals_query(runs)}) order by is_total, {key_order(runs.by)}"""
     *groups, total = (row | {"key": tuple(row["key"])} for row in runs.rows(query))
-    return Spending(runs.by, list(runs.call_keys), groups, total)
+    return Spending(runs.by, list(runs.call_keys), groups, total, runs.names.zone)
 
 
 def unpriced_runs(runs: Runs) -> dict[Key, int]:

@@ -14,7 +14,9 @@ from tracekit._rendering.formats import one_line, printable
 
 _WIDEST_WORD = 40
 _MOST_CELL_CHARS = 400
-_FIGURE = re.compile(r"[-+<>≥$]*[\d–][\d,./%–<>e+-]*( m?s| pt| to [-+][\d.]+)?|NULL")  # noqa: RUF001
+_FIGURE = re.compile(
+    r"[-+<>≥$]*[\d–][\d,./%–<>e+-]*( m?s| (min|h|d)( \d+ (s|min|h))?| pt| to [-+][\d.]+)?|NULL"  # noqa: RUF001
+)
 _NAME_BREAK = re.compile(r"(?<=[/_:, -])")
 _LEAST_NAME_WIDTH = 14
 # Headings of names that are read rather than copied, so that they may fold in any table.
