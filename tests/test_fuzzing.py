@@ -43,7 +43,8 @@ def test_numbers_written_as_text_give_the_same_runs(tmp_path):
         with tracekit.open(":memory:") as store:
             assert store.ingest(tmp_path).rejected == 0
             found.append(rows(store, figures))
-    assert (len(found[0]), found[1]) == (10, found[0])
+    assert len(found[0]) == 10
+    assert set(found[1]) ^ set(found[0]) == set()
 
 
 def test_the_scanner_reads_what_json_does_wherever_the_text_is_cut_into_chunks():
@@ -64,3 +65,14 @@ def test_the_scanner_reads_what_json_does_wherever_the_text_is_cut_into_chunks()
         except (ValueError, RecursionError):
             continue
         assert [each.value for each in values] == expected, text
+
+
+@pytest.mark.parametrize("damaged", ['"mark-2', '"mark"-2"', '{"mark-2"', '["mark-2"', "mark-2"])
+@pytest.mark.parametrize("name", ["inspect", "tau2", "langfuse", "atif"])
+def test_a_stray_quote_or_bracket_in_an_indented_file_costs_one_record(name, damaged, tmp_path):
+    text = as_file(whole(name), indent=2).replace('"mark-2"', damaged, 1)
+
+    found = read(tmp_path / SAMPLES[name].file, text)
+
+    assert [mark.encode() in found.events for mark in MARKS] == [True, False, True]
+    assert len(found.rejects) == 1

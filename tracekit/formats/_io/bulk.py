@@ -37,8 +37,8 @@ def of_large(chunks: Chunks, line: int, bulk: Bulk) -> Iterator[Record | Value] 
     return pieces() if deque(pieces(), maxlen=1) else None
 
 
-def of_damaged(text: str, bulk: Bulk) -> Iterator[Record]:
-    stream = JsonStream(iter([text]))
+def of_damaged(chunks: Iterator[str], bulk: Bulk) -> Iterator[Record]:
+    stream = JsonStream(chunks)
     for key in stream.keys():  # noqa: SIM118 (no dict)
         if key == bulk.page and stream.take("["):
             yield from ({key: each} for each in _batches(stream) if isinstance(each, list))

@@ -13,6 +13,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _IN_STRING = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _MARKS = {"{": re.compile(r'["{}]'), "[": re.compile(r'["\[\]]')}
+_INDENTED = re.compile(r"[{\[]\r?\n([ \t]{1,200})[^ \t]")
 _SCALAR = re.compile(r".[^,{\]}\n]*")
 # An error this near the end of what has been read may only be a literal that was cut in two.
 _LONGEST_LITERAL = 10
@@ -75,7 +76,10 @@ class JsonStream:
             return Value(line, value, self._text[start:end])
         if not pass_over:
             return Value(line, None, self._text[start : start + RAW_EXCERPT], CUT_OFF)
-        return self._passed_over(line, limit)
+        # Damage may have upset its quotes and brackets, which makes the indentation a better guide.
+        indented = None if may_go_on else _INDENTED.match(self._text, start)
+        pieces = self._indented_pieces(len(indented[1])) if indented else self._pieces_of_value()
+        return _passed_over(pieces, line, limit)
 
     def keys(self) -> Iterator[str]:
         """The keys of the object that starts here. The caller takes each one's value."""
@@ -92,18 +96,6 @@ class JsonStream:
                 yield item
                 if item.problem == CUT_OFF:
                     return
-
-    def _passed_over(self, line: int, limit: int) -> Value:
-        kept: list[str] = []
-        size, whole = 0, False
-        for piece in self._pieces_of_value():
-            whole = piece is None
-            size += len(piece or "")
-            if piece and (size <= limit or not kept):
-                kept.append(piece)
-        if size > limit:
-            return Value(line, None, kept[0][:RAW_EXCERPT], TOO_LONG)
-        return Value(line, None, "".join(kept), INVALID if whole else CUT_OFF)
 
     def _pieces_of_value(self) -> Iterator[str | None]:
         """Finds the end of a value that does not parse by its brackets, and then yields None."""
@@ -136,6 +128,21 @@ class JsonStream:
             if ended or not self._read():
                 return
 
+    def _indented_pieces(self, indent: int) -> Iterator[str | None]:
+        """The value ends at the first bracket that is indented less than its content."""
+        closing = re.compile(rf"\n[ \t]{{0,{indent - 1}}}(?:[}}\]]|(?=\{{))")
+        while not (found := closing.search(self._text, self._at)):
+            yield self._taken(max(self._at, len(self._text) - indent - 1))
+            if not self._read():
+                yield self._taken(len(self._text))
+                return
+        yield from (self._taken(found.end()), None)
+
+    def _taken(self, to: int) -> str:
+        text = self._text[self._at : to]
+        self._move(to)
+        return text
+
     def _move(self, to: int) -> None:
         self.line += self._text.count("\n", self._at, to)
         self._at = to
@@ -148,3 +155,16 @@ class JsonStream:
         if more:
             self._text, self._at = "".join([self._text[self._at :], *more]), 0
         return bool(more)
+
+
+def _passed_over(pieces: Iterator[str | None], line: int, limit: int) -> Value:
+    kept: list[str] = []
+    size, whole = 0, False
+    for piece in pieces:
+        whole = piece is None
+        size += len(piece or "")
+        if piece and (size <= limit or not kept):
+            kept.append(piece)
+    if size > limit:
+        return Value(line, None, kept[0][:RAW_EXCERPT], TOO_LONG)
+    return Value(line, None, "".join(kept), INVALID if whole else CUT_OFF)

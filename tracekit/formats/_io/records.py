@@ -83,5 +83,8 @@ def _what_is_left(fault: Reject | HalfWritten, chunks: Chunks, bulk: Bulk | None
                 yield piece if isinstance(piece, Reject) else (line, piece)
         return
     if bulk and bulk.page:
-        yield from ((line, piece) for piece in of_damaged(fault.raw or "", bulk))
+        # The reject's text has lost its line breaks, which help to find the end of a damaged item.
+        is_indented = line == 1 and next(chunks(), "").startswith(("{\n", "{\r\n"))
+        text = chunks() if is_indented else iter([fault.raw or ""])
+        yield from ((line, piece) for piece in of_damaged(text, bulk))
     yield fault

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tracekit.formats import Aside, Message, Run, ToolRequest, Usage, normalise, read_usage
-from tracekit.formats.fields import Record, objects
+from tracekit.formats.fields import Record, amount, objects
 
 
 def is_solo(simulation: Record) -> bool:
@@ -69,7 +69,9 @@ class _User:
 
 
 def _is_greeting(message: Record) -> bool:
-    generated = any(message.get(key) for key in ("usage", "cost", "raw_data", "tool_calls"))
+    generated = amount(message.get("cost")) or any(
+        map(message.get, ("usage", "raw_data", "tool_calls"))
+    )
     return message["role"] == "assistant" and not generated
 
 
