@@ -58,8 +58,9 @@ def _rescored_copy(log: Log) -> Log | None:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    if log.first and _lists_logs(log.first):
-        log.skip("lists the logs of an Inspect eval set, and holds no samples itself")
+    if log.first and not (_is_header(log.first) or _starts_with_samples(log.first)):
+        if _lists_logs(log.first):
+            log.skip("lists the logs of an Inspect eval set, and holds no samples itself")
         return
     with _contents(log) as (header, samples):
         if not _is_header(header):
