@@ -47,6 +47,7 @@ class Scenario:
         self.threads, self.forks, self.history = [self.session], [], []
         # Each call's own run, and the calls and tools that an ingest was certainly given.
         self.owners, self.given, self.given_tools = {}, set(), set()
+        self.made_by = {}
         self.unwritten[self.session] += self.header(self.session)
         self.grow()
 
@@ -59,6 +60,7 @@ class Scenario:
     def new_call(self, thread):
         call = next(self.numbers)
         self.owners[call] = thread if thread in self.forks else self.session
+        self.made_by[call] = thread
         return call
 
     def header(self, thread):
@@ -291,11 +293,14 @@ def played(tmp_path_factory):
 
 
 def test_each_call_that_was_given_is_stored_once_and_in_its_own_run(played):
+    # Without its header, a piece of a Codex sub-agent's log names no parent, and is a run itself.
+    alone = {c: [t] for s in played[0] if isinstance(s, Codex) for c, t in s.made_by.items()}
     for given, _, calls, _ in played[2]:
         runs = defaultdict(list)
         for call, run_id, _ in calls:
             runs[call].append(run_id)
-        assert {call: runs[call] for call in given if runs[call] != [given[call]]} == {}
+        misplaced = [call for call in given if runs[call] not in ([given[call]], alone.get(call))]
+        assert misplaced == []
         assert {call: own for call, own in runs.items() if len(own) > 1} == {}
     assert len(given) > 5 * SCENARIOS
 
