@@ -20,6 +20,8 @@ import tracekit
 from tracekit.formats import Format, Usage
 from tracekit.formats._readers import dispatch, registry
 
+pytestmark = pytest.mark.slow
+
 SCENARIOS = int(os.environ.get("TRACEKIT_SCENARIOS", "90"))
 ROUNDS = 5
 
