@@ -42,6 +42,7 @@ class Skip(NamedTuple):
     whole: bool = True
     # The user pointed at this very file, and no format knows it.
     refused: bool = False
+    quiet: bool = False
 
 
 class Finished(NamedTuple):
@@ -141,13 +142,13 @@ class Batcher:
         self._read_log(file, source, *found)
 
     def _read_log(self, file: TraceFile, source: str, found: Any, log: Any) -> None:
-        skips: list[str] = []
+        skips: list[Skipped] = []
         size, whole = 0, True
 
         def emit(item: Item | Skipped) -> None:
             nonlocal size, whole
             if isinstance(item, Skipped):
-                skips.append(item.reason)
+                skips.append(item)
                 return
             if isinstance(item, HalfWritten):
                 whole = False
@@ -165,7 +166,10 @@ class Batcher:
 
         self._reader.read(found, log, emit)
         batch, neighbours = self._batch, log._reading.neighbours
-        batch.skipped += [Skip(source, reason, whole=not size) for reason in dict.fromkeys(skips)]
+        batch.skipped += [
+            Skip(source, each.reason, whole=not size, quiet=each.quiet)
+            for each in dict.fromkeys(skips)
+        ]
         groups = log._reading.take_groups()
         batch.opened += groups
         batch.finished += [Finished(name, "", members) for name, members in groups.items()]

@@ -173,7 +173,7 @@ class Tally:
             "skipped_files": [
                 f"{'Skipped: ' * each.whole}{shown(each.source)} {each.reason}."
                 for each in skipped
-                if not each.refused
+                if not (each.refused or each.quiet)
             ],
         }
         return IngestResult(

@@ -24,3 +24,5 @@ class Format:
     """For a file that is a part of something: the file or folder to read, once, in its place."""
     interface: int = 1
     """The INTERFACE_VERSION that it was written for."""
+    folders: tuple[str, ...] = ()
+    """An agent's own folders, each with something that it holds, such as ".gemini/tmp"."""

@@ -43,6 +43,8 @@ class Skipped:
     """Input that holds no runs, and is no fault. `reason` continues the phrase "the file ..."."""
 
     reason: str
+    # Nobody would take it for a log, so it is not listed on screen.
+    quiet: bool = False
 
 
 Item = Block | Reject | HalfWritten

@@ -138,6 +138,15 @@ class Log:
         """
         return self._each(records.records(self._chunks, bulk))
 
+    def printed(self) -> Iterator[Record]:
+        """The records in what a program printed. Its lines of plain words are no faults."""
+        found = records.records(self._chunks, None)
+        return self._each(
+            each
+            for each in found
+            if isinstance(each, tuple) or not each.raw or each.raw.lstrip().startswith("{")
+        )
+
     def items(self, key: str, others: Record | None = None) -> Iterator[Record]:
         """The objects in the list under `key` of one large document, one at a time.
 
@@ -203,9 +212,12 @@ class Log:
         """Refuses the record that was read last. `reason` continues "the line ..."."""
         self._emit(Reject(self.line, reason, None if raw is None else encode(raw).decode()))
 
-    def skip(self, reason: str) -> None:
-        """Says why the file, or a part of it, holds no runs. `reason` continues "the file ..."."""
-        self._emit(Skipped(reason))
+    def skip(self, reason: str, *, quiet: bool = False) -> None:
+        """Says why the file, or a part of it, holds no runs. `reason` continues "the file ...".
+
+        A `quiet` one is counted and kept in `skipped_files`, and not listed on screen.
+        """
+        self._emit(Skipped(reason, quiet))
 
     @contextmanager
     def guard(self, name: str | None = None) -> Iterator[None]:

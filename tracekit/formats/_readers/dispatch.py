@@ -4,10 +4,11 @@ import re
 from collections import deque
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from inspect import isgenerator
 from itertools import chain, islice
+from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 from tracekit.errors import TracekitError
@@ -83,7 +84,12 @@ class FileReader:
         is_json = expected or start.lstrip().startswith(("{", "["))
         found = None
         if not (self.input_format and expected):
-            found = self._first_to_recognise(log, is_json) or _by_damage(log, start, is_json)
+            found = self._first_to_recognise(log, is_json)
+            # An agent also keeps copies of its conversations as plain lists of messages.
+            is_doubtful = found is None or (found.name == "chat" and not named)
+            if is_doubtful and (owner := _owner(log)):
+                return replace(owner, read=partial(_pass_over, owner.name)), log
+            found = found or _by_damage(log, start, is_json)
         if self.input_format and (found or expected):
             found = find_format(self.input_format)
         if found is None:
@@ -160,6 +166,23 @@ def _home(found: Format, log: Log) -> Log | None:
     if not isinstance(home, Log | None):
         raise TypeError("`home` must give a Log, such as log.neighbour(path), or None")
     return home
+
+
+def _owner(log: Log) -> Format | None:
+    """The format of the agent in whose own folder the file lies."""
+    place = log.path.absolute()
+    for each in formats():
+        for name, _, sign in (folder.partition("/") for folder in each.folders):
+            if (
+                name in place.parts
+                and Path(*place.parts[: place.parts.index(name) + 1], sign).exists()
+            ):
+                return each
+    return None
+
+
+def _pass_over(owner: str, log: Log, runs: RunBuilder) -> None:
+    log.skip(f"is in {owner}'s own folder, and is none of its logs", quiet=True)
 
 
 def _by_damage(log: Log, start: str, is_json: bool) -> Format | None:

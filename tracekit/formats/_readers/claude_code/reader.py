@@ -29,7 +29,7 @@ def _recognises(log: Log) -> bool:
 
 def _read(log: Log, runs: RunBuilder) -> None:
     if files.is_own_file(log):
-        log.skip("is one of Claude Code's own files, and holds no conversation")
+        log.skip("is one of Claude Code's own files, and holds no conversation", quiet=True)
         return
     lines = read_lines(log)
     session = lines.session(log)
