@@ -28,6 +28,7 @@ ANALYSIS = [
     "_changes",
     "_rendering",
     "_report_file",
+    "_notebook",
     "_replay",
     "_api",
     "_server",

@@ -4,9 +4,11 @@ import json
 import logging
 import os
 import shlex
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self
@@ -31,17 +33,19 @@ from tracekit._analysis.sql import run_sql
 from tracekit._analysis.tree import run_tree
 from tracekit._changes import detectors
 from tracekit._changes import notes as noting
+from tracekit._changes.exporting import export_runs
 from tracekit._changes.forgetting import runs_to_forget
 from tracekit._database import Database, store_or_traces
-from tracekit._export.writing import export
+from tracekit._ingest import in_memory
 from tracekit._ingest.forgetting import forget
 from tracekit._ingest.job import IngestResult, StrPath, ingest
 from tracekit._ingest.options import IngestOptions
-from tracekit._ingest.sharing import shared
+from tracekit._ingest.sharing import Shared, shared
 from tracekit._secrets import Redactor
 from tracekit._sql import Connection
 from tracekit._store import cache
 from tracekit._store.file import StoreFile, transaction
+from tracekit.errors import wrong_type
 from tracekit.formats._internal import registry
 
 if TYPE_CHECKING:
@@ -50,6 +54,8 @@ if TYPE_CHECKING:
 Paths = StrPath | Iterable[StrPath]
 # A date or time, or a time ago such as "7d".
 When = str | date | None
+# A list of records, or a data frame of Polars, pandas or Arrow.
+Rows = Any
 Arguments = ParamSpec("Arguments")
 Question = Callable[Concatenate[Connection, Arguments], Answer[Any]]
 
@@ -84,8 +90,7 @@ class Store:
     def _shared(self, redactor: Redactor | None) -> Iterator[StoreFile]:
         with shared(self._database, redactor) as sharing:
             yield sharing.database
-        if sharing.is_warning:
-            warnings.warn(str(sharing.message).replace("--redact", "redact=True"), stacklevel=4)
+        _warn_of_secrets(sharing, stacklevel=5)
 
     def _selection(self, where: str | None, since: When, until: When) -> Selection:
         return Selection(where, since, until, self._timezone)
@@ -95,31 +100,60 @@ class Store:
     ) -> "pl.DataFrame":
         return _frame(self._database, lambda connection: question(connection, *arguments, **named))
 
+    def _shown(self, frame: "pl.DataFrame", page: str, *arguments: object) -> "pl.DataFrame":
+        """Where IPython is at work, a frame that it shows as a page."""
+        if "IPython" not in sys.modules:
+            return frame
+        from tracekit._notebook import ShownFrame
+
+        return ShownFrame.of(frame, self._database, page, *arguments)
+
     def ingest(
         self,
-        *paths: Paths,
-        labels: Mapping[str, Any] | None = None,
-        grades: Paths = (),
+        *paths: Paths | Rows,
+        labels: Mapping[str, Any] | Rows | None = None,
+        grades: Paths | Mapping[str, Any] | Rows = (),
         tasks: Paths = (),
         prices: Paths = (),
         input_format: str | None = None,
         scorer: str | None = None,
         redact: bool | Iterable[str] = False,
     ) -> IngestResult:
-        """Stores the traces in files and folders. Bad lines go to `rejects` and raise nothing.
+        """Stores the traces in files, folders, lists of records and data frames. Bad lines go to
+        `rejects` and raise nothing.
 
+        `labels` are for all the runs or, as a frame or by run id, for each run. So are `grades`.
         `redact` is true, or regular expressions to redact beside the built-in ones.
         """
+        traces = [source for each in paths for source in in_memory.traces_of(each)]
+        graded = in_memory.grades_of(grades)
+        if in_memory.is_frame(labels) or isinstance(labels, list):
+            graded, labels = [*in_memory.grades_of(labels, "labels"), *graded], None
+        if not isinstance(labels, Mapping | None):
+            raise wrong_type("labels", "a mapping or a data frame", labels)
+        is_nested = bool(labels) and all(
+            isinstance(each, Mapping) for each in (labels or {}).values()
+        )
         options = IngestOptions(
-            labels=labels,
-            grades=listed(grades),
-            tasks=listed(tasks),
-            prices=listed(prices),
+            labels=None if is_nested else labels,
+            grades=[each for each in graded if not isinstance(each, in_memory.InMemory)],
+            graded_rows=[each for each in graded if isinstance(each, in_memory.InMemory)],
+            tasks=in_memory.paths_of(tasks, "tasks"),
+            prices=in_memory.paths_of(prices, "prices"),
             input_format=input_format,
             scorer=scorer,
             redactor=Redactor.asked_for(redact),
         )
-        return ingest(self._database, [path for each in paths for path in listed(each)], options)
+        if not (labels and is_nested):
+            return ingest(self._database, traces, options)
+        # A label's own value may be a mapping too. Only the stored runs' ids tell the two apart.
+        result = ingest(self._database, traces, options) if traces else None
+        if self.sql("from runs where run_id in ? limit 1", [list(map(str, labels))]).is_empty():
+            last = ingest(self._database, traces, replace(options, labels=labels))
+        else:
+            rows = [*options.graded_rows, in_memory.by_run(labels)]
+            last = ingest(self._database, [], replace(options, graded_rows=rows))
+        return result or last
 
     def formats(self) -> "pl.DataFrame":
         """The formats that `ingest` reads. A broken plug-in has a `problem`."""
@@ -137,17 +171,25 @@ class Store:
         self,
         folder: StrPath,
         *,
-        format: Literal["parquet", "jsonl"] = "parquet",
+        format: Literal["parquet", "jsonl", "chat", "inspect"] = "parquet",
+        where: str | None = None,
+        since: When = None,
+        until: When = None,
         redact: bool | Iterable[str] = False,
     ) -> int:
         """Writes the log and each view as Parquet, or the log as JSON Lines.
 
         The folder must be new, empty or an earlier export. It ingests back into an equal store.
+        "chat" writes transcripts to fine-tune on instead, and "inspect" the tasks as a data set.
         Returns how many secrets `redact` has replaced.
         """
         redactor = Redactor.asked_for(redact)
-        with self._shared(redactor) as database:
-            export(database, folder, format)
+        done = export_runs(
+            self._database, folder, format, self._selection(where, since, until), redactor
+        )
+        for message in done.left_out:
+            warnings.warn(message, stacklevel=2)
+        _warn_of_secrets(done.sharing, stacklevel=3)
         return redactor.count if redactor else 0
 
     def forget(
@@ -162,9 +204,17 @@ class Store:
         forget(self._database, run_ids)
         return run_ids
 
-    def sql(self, query: str, parameters: object = None) -> "pl.DataFrame":
-        """Any query over the views. `parameters` fill its `?` or `$name` places."""
-        return self._ask(run_sql, query, parameters)
+    def sql(self, query: str, parameters: object = None, **frames: Rows) -> "pl.DataFrame":
+        """Any query over the views. `parameters` fill its `?` or `$name` places.
+
+        It reads each of `frames` by its name: `sql("from runs join mine using (task)", mine=df)`.
+        """
+        if not isinstance(query, str):
+            raise wrong_type("sql", "the text of a query", query)
+        if others := [each for each in frames.values() if not in_memory.is_frame(each)]:
+            raise wrong_type("sql", "data frames by name", *others)
+        tables = {name: in_memory.as_arrow(frame) for name, frame in frames.items()}
+        return _frame(self._database, lambda store: run_sql(store, query, parameters), 3, tables)
 
     def report(
         self,
@@ -199,7 +249,9 @@ class Store:
 
         redactor = Redactor.asked_for(redact)
         with self._shared(redactor) if html or redactor else nullcontext(self._database) as source:
-            return _frame(source, question, stacklevel=3)
+            frame = _frame(source, question, stacklevel=3)
+        # The page would be drawn from the store, with its secrets.
+        return frame if redactor else self._shown(frame, "report", asked)
 
     def runs(
         self,
@@ -228,7 +280,9 @@ class Store:
         are the tasks whose usual outcome differs between A and B.
         """
         sides = [str(side) for side in (a, b, *others) if side is not None]
-        return self._ask(comparison.compare, self._selection(where, since, until), sides, on, flips)
+        selection = self._selection(where, since, until)
+        frame = self._ask(comparison.compare, selection, sides, on, flips)
+        return frame if flips else self._shown(frame, "compare", selection, sides, on)
 
     def check(
         self,
@@ -305,9 +359,14 @@ class Store:
         """One row: verdict, cause, evidence, and where the run parts from a passing one."""
         return self._ask(explain_run, run)
 
-    def detect(self, file: StrPath, *, save: bool = False) -> "pl.DataFrame":
-        """The hits of the `select` in a file. With `save` they join `findings` for good."""
-        detector, database = detecting.Detector.read(file), self._database
+    def detect(
+        self, file: StrPath, *, save: bool = False, name: str | None = None
+    ) -> "pl.DataFrame":
+        """The hits of a `select`, given as text or as a file. With `save` they join `findings` for
+        good, under `name` or the file's."""
+        if not isinstance(file, str | os.PathLike):
+            raise wrong_type("detect", "the text of a query, or its file", file)
+        detector, database = detecting.Detector.given(file, name, to_save=save), self._database
         frame = self._ask(detecting.try_detector, detector, database.memory_limit, save)
         if save:
             detectors.save(database, detector)
@@ -323,7 +382,7 @@ class Store:
 
     def show(self, run: str) -> "pl.DataFrame":
         """A run's conversation, one row a turn and nothing cut. The last row is the verdict."""
-        return self._ask(show_run, run)
+        return self._shown(self._ask(show_run, run), "show", run)
 
     def tree(self, run: str, *, events: bool = False) -> "pl.DataFrame":
         """A run's agents and calls, or all its events, depth first."""
@@ -331,7 +390,7 @@ class Store:
 
     def diff(self, a: str, b: str, *, messages: bool = False) -> "pl.DataFrame":
         """Two runs' tool calls side by side; with `messages`, all that was said too."""
-        return self._ask(diff_runs, a, b, messages)
+        return self._shown(self._ask(diff_runs, a, b, messages), "diff", a, b)
 
     def note(
         self,
@@ -483,9 +542,24 @@ def spark(
     return run_on_spark(traces, options, out=out, master=master, shards=shards)
 
 
-def _frame(database: StoreFile, question: Question[[]], stacklevel: int = 4) -> "pl.DataFrame":
+def _warn_of_secrets(sharing: Shared, stacklevel: int) -> None:
+    if sharing.is_warning:
+        warnings.warn(
+            str(sharing.message).replace("--redact", "redact=True"), stacklevel=stacklevel
+        )
+
+
+def _frame(
+    database: StoreFile,
+    question: Question[[]],
+    stacklevel: int = 4,
+    tables: Mapping[str, object] | None = None,
+) -> "pl.DataFrame":
     """Every method's answer passes through here: the rows are returned, the cautions warned of."""
-    with database.read() as connection:
+    with database.read() as connection, ExitStack() as registered:
+        for name, table in (tables or {}).items():
+            connection.register(name, table)
+            registered.callback(connection.unregister, name)
         answer = question(connection)
         frame = answer.frame(connection)
     for caution in answer.cautions:

@@ -18,6 +18,11 @@ def missing_extra(extra: str, purpose: str) -> TracekitError:
     )
 
 
+def wrong_type(parameter: str, accepted: str, *given: object) -> TracekitError:
+    kinds = " and ".join(dict.fromkeys(type(each).__name__ for each in given))
+    return TracekitError(f"`{parameter}` takes {accepted}, and was given {kinds}.")
+
+
 def require_utf8(text: str) -> None:
     """Python takes other bytes in an argument as lone surrogates, which DuckDB refuses."""
     if (shown := text.encode(errors="backslashreplace").decode()) != text:

@@ -1,5 +1,6 @@
 """Trying and listing users' own detectors."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from tracekit._sql import Connection, Relation, Row, copy_table, dicts, queries
 from tracekit._sql.confined import QueryFault
 from tracekit.errors import TracekitError, require_utf8
 
+_STARTS_A_QUERY = re.compile(r"\s*(--|/\*|\(|(select|with|from)\s)(?!.*\.sql$)", re.I | re.S)
+
 
 @dataclass(frozen=True)
 class Detector:
@@ -25,6 +28,18 @@ class Detector:
         path = Path(file).expanduser()
         require_utf8(path.stem)
         return cls(path.stem, read_text(path))
+
+    @classmethod
+    def given(cls, query: StrPath, name: str | None, *, to_save: bool) -> "Detector":
+        """From a file, or from the text of a query."""
+        if not (isinstance(query, str) and _STARTS_A_QUERY.match(query)):
+            detector = cls.read(query)
+            return replace(detector, name=name or detector.name)
+        if to_save and not name:
+            raise TracekitError(
+                'A detector needs a name to be saved under, as in name="slow_tool".'
+            )
+        return cls(name or "query", query)
 
 
 def try_detector(

@@ -1,5 +1,6 @@
 """Runs by their ids: finding one, shortening some, and one query for many."""
 
+import os
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from tracekit._analysis.cautions import cautions_for
 from tracekit._analysis.ordering import grouped
 from tracekit._sql import Connection, Row, dicts, queries, source_name
-from tracekit.errors import TracekitError
+from tracekit.errors import TracekitError, wrong_type
 
 OF_RUNS = "where run_id in (select unnest($runs::varchar[]))"
 
@@ -26,6 +27,9 @@ def rows_by_run(connection: Connection, query: str, run_ids: Sequence[str]) -> d
 
 def find_run(connection: Connection, name: str) -> str:
     """A run by its id, a unique prefix of that, or its trace file."""
+    if not isinstance(name, str | os.PathLike):
+        raise wrong_type("run", "a run's id or its trace file", name)
+    name = os.fspath(name)
     path = Path(name).expanduser()
     parameters = {"name": source_name(name), "path": source_name(path.parent.resolve() / path.name)}
     query = queries.text("selection/find_run")

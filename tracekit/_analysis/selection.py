@@ -14,7 +14,7 @@ import duckdb
 from tracekit._analysis.names import Names, unknown_name
 from tracekit._analysis.periods import instant, time_zone
 from tracekit._sql import Connection, Relation, Row, dicts, identifier, scalar
-from tracekit.errors import TracekitError, require_utf8
+from tracekit.errors import TracekitError, require_utf8, wrong_type
 
 # A group's values, as the text that the list of runs filters on.
 Key = tuple[str | None, ...]
@@ -30,7 +30,9 @@ _QUALIFIED_TASK = """case when starts_with(task, dataset || '/') then task
 
 
 def column_names(by: str | Iterable[str]) -> list[str]:
-    parts = [by] if isinstance(by, str) else by
+    parts = list(by) if isinstance(by, Iterable) and not isinstance(by, str) else [by]
+    if not all(isinstance(part, str) for part in parts):
+        raise wrong_type("by", "names of columns or labels", *parts)
     return list(
         dict.fromkeys(name.strip() for part in parts for name in part.split(",") if name.strip())
     )
@@ -137,6 +139,8 @@ class Runs:
 
 def select(connection: Connection, selection: Selection, by: Sequence[str] = ()) -> Runs:
     """A label can be named like a column, in `by` and in the condition."""
+    if not isinstance(selection.where, str | None):
+        raise wrong_type("where", "a SQL condition as text", selection.where)
     zone = time_zone(connection, selection.timezone or os.environ.get("TRACEKIT_TIMEZONE"))
     names = Names(connection, zone)
     source = _meeting(names, selection.where) if selection.where else "from runs"

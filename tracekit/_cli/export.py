@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
+from tracekit._analysis.selection import Selection
 from tracekit._cli.options import (
     READING,
     REDACTION,
+    SELECTION,
     Db,
     option,
 )
@@ -20,6 +22,8 @@ from tracekit._secrets import Redactor
 class FileFormat(StrEnum):
     parquet = "parquet"
     jsonl = "jsonl"
+    chat = "chat"
+    inspect = "inspect"
 
 
 def export(
@@ -29,26 +33,27 @@ def export(
     file_format: Annotated[
         FileFormat, typer.Option("--format", help="The kind of files.", case_sensitive=False)
     ] = FileFormat.parquet,
+    selection: Selection = SELECTION,
     redactor: Redactor | None = REDACTION,
     db: Db = None,
 ) -> None:
-    """Write the log and each view as Parquet, or the log as JSON Lines.
+    """Write runs out: as a copy of the store, or as a data set.
 
-    Either ingests back into an equal store, and every command reads it through --db.
+    parquet and jsonl ingest back into an equal store, and every command reads them through --db.
+    chat is transcripts to fine-tune on, and inspect is the runs' tasks as a data set for Inspect.
 
     \b
     Examples:
       tracekit export sweep/
       tracekit export backup/ --format jsonl
+      tracekit export train/ --format chat --where "outcome = 'pass'"
     """
-    from tracekit._export.writing import export as write_export
-    from tracekit._ingest.sharing import shared
+    from tracekit._changes.exporting import export_runs
 
-    with shared(Database(db), redactor) as sharing:
-        manifest = write_export(sharing.database, folder, file_format.value)
-    if sharing.message:
-        say(sharing.message, stderr=True, wrap=False)
-    say(f"Exported {plural(manifest.rows['events'], 'event')} to {folder}.", wrap=False)
+    done = export_runs(Database(db), folder, file_format.value, selection, redactor)
+    for message in filter(None, [*done.left_out, done.sharing.message]):
+        say(message, stderr=True, wrap=False)
+    say(f"Exported {plural(done.size, done.unit)} to {folder}.", wrap=False)
 
 
 def spark(

@@ -7,7 +7,6 @@ import duckdb
 
 from tracekit._export.folder import LocalFolder, cannot_write, drafting
 from tracekit._export.layout import (
-    FILE_FORMATS,
     PLACES,
     TRUTH,
     Manifest,
@@ -24,16 +23,15 @@ _JSON = "format json"
 _PLAIN_LINES = "format csv, header false, quote '', escape ''"
 
 
-def export(database: StoreFile, path: str | os.PathLike[str], file_format: str) -> Manifest:
-    if file_format not in FILE_FORMATS:
-        raise TracekitError(
-            f"There is no export format {file_format!r}. Use {' or '.join(FILE_FORMATS)}."
-        )
+def local_folder(path: str | os.PathLike[str]) -> LocalFolder:
     if "://" in os.fspath(path) or not os.fspath(path):
         raise TracekitError(f"{os.fspath(path)!r} is not a folder on this machine. Name one.")
-    database.require()
     folder = LocalFolder(Path(path).expanduser().resolve())
     require_utf8(str(folder))
+    return folder
+
+
+def export(database: StoreFile, folder: LocalFolder, file_format: str) -> Manifest:
     if file_format == "parquet":
         files = {name: part_name(name, 0) for name in parquet_folders()}
     else:

@@ -1,13 +1,15 @@
 """Finds the files that an ingest's paths stand for."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from tracekit._export import EXPORT_MANIFEST
+from tracekit._ingest.in_memory import InMemory, Source
 from tracekit._sql import source_name as source_name
 from tracekit.errors import TracekitError
 from tracekit.formats._internal import stamp_of
@@ -33,12 +35,20 @@ class Inputs:
     grades: list[Path] = field(default_factory=list)
     tasks: list[Path] = field(default_factory=list)
     exports: list[Path] = field(default_factory=list)
+    in_memory: dict[str, bytes] = field(default_factory=dict)
+
+    def stream(self, path: str) -> IO[bytes] | None:
+        return io.BytesIO(self.in_memory[path]) if path in self.in_memory else None
 
 
-def discover(paths: Iterable[str | os.PathLike[str]]) -> Inputs:
+def discover(paths: Iterable[Source]) -> Inputs:
     inputs = Inputs()
     files: dict[str, TraceFile] = {}
     for path in paths:
+        if isinstance(path, InMemory):
+            inputs.in_memory[path.name] = path.data
+            files[path.name] = TraceFile(path.name, len(path.data), None, named=True)
+            continue
         for file in _files_of(os.fspath(path)):
             files.setdefault(file.path, file)
     for file in files.values():

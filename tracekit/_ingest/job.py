@@ -8,7 +8,8 @@ from threading import Thread
 
 from tracekit._ingest import noting
 from tracekit._ingest.batches import Batch, Skip
-from tracekit._ingest.discovery import StrPath, TraceFile, discover, source_name
+from tracekit._ingest.discovery import Inputs, StrPath, TraceFile, discover, source_name
+from tracekit._ingest.in_memory import Source
 from tracekit._ingest.known_files import KnownFiles
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.options import IngestOptions
@@ -29,7 +30,7 @@ Progress = Callable[[int, int], None]
 
 def ingest(
     database: StoreFile,
-    paths: Iterable[StrPath],
+    paths: Iterable[Source],
     options: IngestOptions,
     progress: Progress | None = None,
 ) -> IngestResult:
@@ -57,7 +58,7 @@ def ingest(
             job.add_export(folder)
         # Notes go first, so that each run is derived once.
         job.add_notes([file for file in note_files if not noting.names_bare_files(file)])
-        job.add_traces(traces, options.reader(), progress or (lambda done, total: None))
+        job.add_traces(traces, inputs, options.reader(), progress or (lambda done, total: None))
         job.add_waiting_notes(list(filter(noting.names_bare_files, note_files)))
         tally = job.finish(noted)
         result = tally.result()
@@ -108,7 +109,9 @@ class _Ingest:
 
         self.add_notes(noting.with_bare_names_pinned(self._writer, files, trace_files))
 
-    def add_traces(self, files: list[TraceFile], reader: FileReader, progress: Progress) -> None:
+    def add_traces(
+        self, files: list[TraceFile], inputs: Inputs, reader: FileReader, progress: Progress
+    ) -> None:
         if not files:
             return
         known = KnownFiles(self._writer, reader.options)
@@ -124,7 +127,7 @@ class _Ingest:
         # Readers run in a thread of their own, which sees what was committed.
         with sibling(self._connection) as reading:
             reader.stored_claims = partial(stored_claims, reading)
-            for batch in read_batches(changed, reader) if changed else ():
+            for batch in read_batches(changed, reader, inputs.stream) if changed else ():
                 self._add_batch(batch, known)
                 self._writer.commit_if_due(early=batch.was_slow)
                 progress(batch.position, total)

@@ -11,7 +11,7 @@ from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.redacting import redactor_for_notes
 from tracekit._notes.gold_patches import is_data_set, read_gold_patches
 from tracekit._notes.grade_keys import pin_keys
-from tracekit._notes.grades import NotGrades, read_grades
+from tracekit._notes.grades import NotGrades, parse_grades, read_grades
 from tracekit._notes.note import Note
 from tracekit._notes.prices import read_prices
 from tracekit._notes.task_specs import read_task_specs
@@ -45,6 +45,8 @@ def read_note_files(inputs: Inputs, options: IngestOptions) -> list[NoteFile]:
                 if path in given or path.suffix.lower() != ".json":
                     raise
                 inputs.traces.append(TraceFile(str(path), 0, "", named=False))
+    for name, data in options.graded_rows:
+        files.append(NoteFile(name, *parse_grades(data.decode(), Path(name)), named=True))
     return files
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tracekit._ingest.discovery import StrPath
+from tracekit._ingest.in_memory import InMemory
 from tracekit._notes.grades import label_body
 from tracekit._secrets import Redactor
 from tracekit.formats._internal import FileReader
@@ -21,6 +22,8 @@ class IngestOptions:
     prices: Sequence[StrPath] = ()
     input_format: str | None = None
     scorer: str | None = None
+    # Grades and labels of single runs that are in no file.
+    graded_rows: Sequence[InMemory] = ()
     redactor: Redactor | None = None
     # `labels` as the body of a note.
     label: Record = field(init=False)

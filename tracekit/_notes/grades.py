@@ -38,7 +38,10 @@ class NotGrades(TracekitError):
 
 
 def read_grades(path: Path) -> tuple[list[Note], list[Reject]]:
-    text = read_text(path)
+    return parse_grades(read_text(path), path)
+
+
+def parse_grades(text: str, path: Path) -> tuple[list[Note], list[Reject]]:
     is_json = text.lstrip().startswith(("{", "["))
     notes, rejects, names_runs = [], [], False
     for line, row in _json_rows(text) if is_json else _csv_rows(text, path):

@@ -45,10 +45,10 @@ def connect_ahead() -> None:
 
 def _start_database() -> Connection:
     connection = duckdb.connect(config=_SETTINGS)
-    connection.execute(
-        "set global TimeZone = 'UTC'; set enable_progress_bar = false; "
-        "set global python_enable_replacements = false"
-    )
+    connection.execute("set global TimeZone = 'UTC'; set global python_enable_replacements = false")
+    # In a notebook without ipywidgets the bar is off, and DuckDB refuses to touch the setting.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("set enable_progress_bar = false")
     return connection
 
 
