@@ -1,6 +1,5 @@
 """Grades files and --label: verdicts and labels for runs, from outside their traces."""
 
-import csv
 import io
 import json
 import math
@@ -13,7 +12,15 @@ from typing import Any
 
 from tracekit._notes.note import Note, read_text
 from tracekit.errors import TracekitError, require_utf8
-from tracekit.formats._internal import Block, Reject, read_records
+from tracekit.formats._internal import (
+    Block,
+    BrokenQuotes,
+    Reject,
+    parse_number,
+    possible_headers,
+    read_records,
+    rows_under,
+)
 from tracekit.formats.fields import NO_VALUE, Record, parse_record, parse_verdict, section
 
 _KEYS = ("run_id", "trace_file")
@@ -112,38 +119,25 @@ def _sweep_row(run: Any) -> Record | str:
 def _csv_rows(text: str, path: Path) -> Iterator[tuple[int | None, Record | str]]:
     """The header is the first row that names a key, and whatever splits it is the separator."""
     lines = io.StringIO(text, newline=None).readlines()
-    headers = (
-        (number, separator, columns)
-        for number, line in enumerate(lines[:100])
-        for separator in sorted(",;\t|", key=line.count, reverse=True)[:1]
-        for columns in csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
-        if _names_runs(list(map(_field, columns)))
-    )
-    number, separator, columns = next(headers, (None, "", []))
-    if number is None:
+    headers = (each for each in possible_headers(lines) if _names_runs(_fields(each.columns)))
+    if (header := next(headers, None)) is None:
         raise _not_grades(path)
-    fields = [_field(column) for column in columns]
+    fields = _fields(header.columns)
     if repeated := [field for field in fields if field and fields.count(field) > 1]:
-        raise TracekitError(f"{path}:{number + 1}: two columns mean `{repeated[0]}`. Remove one.")
-    rows = csv.reader(lines[number + 1 :], delimiter=separator, skipinitialspace=True, strict=True)
+        raise TracekitError(f"{path}:{header.line}: two columns mean `{repeated[0]}`. Remove one.")
     try:
-        for cells in rows:
-            line, cells = number + 1 + rows.line_num, [cell.strip() for cell in cells]
-            if any(cells[len(columns) :]):
-                yield (
-                    line,
-                    f"has more cells than the header. Quote any that hold {separator!r}: {cells}",
-                )
-            elif any(cells) and not cells[0].startswith("#") and list(map(_field, cells)) != fields:
-                yield (
-                    line,
-                    {field: cell for field, cell in zip(fields, cells, strict=False) if field},
-                )
-    except csv.Error as problem:
-        line = number + 1 + rows.line_num
-        raise TracekitError(
-            f"{path}:{line}: {problem}. Check the quotes up to this line."
-        ) from None
+        for row in rows_under(header, lines):
+            if isinstance(row, Reject):
+                yield row.line, f"{row.reason}: {row.raw}"
+            elif _fields(row[1]) != fields and not row[1][0].startswith("#"):
+                cells = zip(fields, row[1], strict=False)
+                yield row[0], {field: cell for field, cell in cells if field}
+    except BrokenQuotes as problem:
+        raise TracekitError(f"{path}:{problem.line}: {problem}.") from None
+
+
+def _fields(columns: list[str]) -> list[str]:
+    return list(map(_field, columns))
 
 
 def _grade(row: Record, line: int | None) -> Note:
@@ -169,12 +163,12 @@ def _grade_by_task(body: Record, line: int | None) -> Note:
 
 
 def _body(row: Record) -> Record:
-    trial = _number(row, "trial")
+    trial = parse_number(row.get("trial"), "trial")
     if trial is not None and not (trial.is_integer() and abs(trial) < 2**53):
         raise ValueError(f'has "{row["trial"]}" as `trial`. Write a whole number')
     body = {field: _text(row.get(field)) for field in _TEXTS} | {
         "passed": parse_verdict(row.get("passed")),
-        "score": _number(row, "score"),
+        "score": parse_number(row.get("score"), "score"),
         "trial": None if trial is None else int(trial),
         "labels": _labels(row) or None,
     }
@@ -199,24 +193,6 @@ def _text(value: Any) -> str | None:
     if isinstance(value, float):
         value = None if math.isnan(value) else int(value) if value.is_integer() else value
     return None if value is None else str(value).strip() or None
-
-
-def _number(row: Record, field: str) -> float | None:
-    text = str(row.get(field)).strip().replace("\u2212", "-")
-    if text.lower() in NO_VALUE:
-        return None
-    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
-        raise ValueError(
-            f'has "{text}" as `{field}`, where the comma could mean two things. '
-            "Use a point for decimals, and no separator for thousands"
-        )
-    try:
-        number = float(text.removesuffix("%").replace(",", "."))
-    except ValueError:
-        number = math.inf
-    if not math.isfinite(number):
-        raise ValueError(f'has "{text}" as `{field}`. Write a number, such as 0.5')
-    return number / 100 if text.endswith("%") else number
 
 
 def _located(notes: list[Note], folder: Path) -> list[Note]:

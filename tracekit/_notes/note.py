@@ -9,6 +9,7 @@ from typing import Any
 
 from tracekit.errors import TracekitError
 from tracekit.formats import MAX_RECORD_BYTES
+from tracekit.formats._internal import text_encoding
 from tracekit.formats.fields import Record
 
 
@@ -37,11 +38,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """As editors and spreadsheets save it."""
-    from charset_normalizer import from_bytes
-
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    return str(from_bytes(read_bytes(path), cp_isolation=encodings, threshold=1).best() or "")
+    data = read_bytes(path)
+    return data.decode(text_encoding(data), "replace")
 
 
 def read_toml(path: Path) -> Record:

@@ -3,6 +3,13 @@
 from tracekit.formats._builder.agent import MISSING_LOG
 from tracekit.formats._builder.claims import Claims
 from tracekit.formats._io.blocks import BLOCK_BYTES, Block, HalfWritten, Item, Reject, Skipped
+from tracekit.formats._io.delimited import (
+    BrokenQuotes,
+    parse_number,
+    possible_headers,
+    rows_under,
+    text_encoding,
+)
 from tracekit.formats._io.json_text import read_records
 from tracekit.formats._io.mapping import as_items
 from tracekit.formats._io.reading import GROUP, Neighbours, Reading, modified_at, stamp, stamp_of
@@ -15,6 +22,8 @@ __all__ = [  # noqa: RUF022
     "FileReader", "Reading", "registry",
     # What reading a file gives.
     "BLOCK_BYTES", "Block", "HalfWritten", "Item", "Reject", "Skipped", "read_records",
+    # For grades files.
+    "BrokenQuotes", "parse_number", "possible_headers", "rows_under", "text_encoding",
     # Whether a file has changed.
     "GROUP", "Neighbours", "modified_at", "stamp", "stamp_of",
     # For merging the readings of a run.

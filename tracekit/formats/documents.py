@@ -1,5 +1,6 @@
 """For formats that keep a run in one JSON document, with other files beside it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -17,7 +18,7 @@ def documents(log: Log, bulk: str) -> Iterator[tuple[Record, bool]]:
     try:
         document = log.document()
     except BadRecord:
-        if log.is_array or log.text().rstrip().count("}\n{"):
+        if log.is_array or re.search(r"\}\n+\{", log.text()):
             yield from ((record, True) for record in log.records())
         else:
             others: Record = {}

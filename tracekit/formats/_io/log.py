@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ from tracekit.formats._io.json_text import parse_document
 from tracekit.formats._io.reading import Reading
 from tracekit.formats._io.records import Found
 from tracekit.formats._io.source import TOO_LARGE, Opener, Source
+from tracekit.formats._io.tables import Table
 from tracekit.formats.fields import Record, encode
 
 T = TypeVar("T")
@@ -95,7 +97,10 @@ class Log:
 
     def preview(self) -> "Log":
         """The same file, for looking ahead. Faults that are met in it are not reported."""
-        return Log(self._path, Reading(), self._source.opener, shown_as=self._shown_as)
+        log = Log(self._path, Reading(), self._source.opener, shown_as=self._shown_as)
+        if isinstance(self._source, Table):
+            log._source = copy(self._source)
+        return log
 
     @property
     def is_array(self) -> bool:
@@ -250,6 +255,11 @@ class Log:
                 yield self.met(each[1], each[0])
         self._report_damage()
 
+    def _as_table(self, table: Table) -> "Log":
+        log = Log(self._path, self._reading)
+        log._source = table
+        return log
+
     def _start_again(self) -> None:
         """Forgets what the glances at the file have left behind."""
         self.line, self._record, self._first_record, self.is_whole = 1, None, None, True
@@ -277,5 +287,5 @@ class Log:
             self._reading.note(path, read=read)
 
     def _report_damage(self) -> None:
-        if damage := self._source.take_damage():
-            self._emit(Reject(None, damage))
+        for fault in self._source.take_damage():
+            self._emit(fault)

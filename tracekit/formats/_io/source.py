@@ -10,7 +10,7 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import IO, cast
 
-from tracekit.formats._io.blocks import BLOCK_BYTES, MAX_DOCUMENT_BYTES, BadRecord
+from tracekit.formats._io.blocks import BLOCK_BYTES, MAX_DOCUMENT_BYTES, BadRecord, Reject
 from tracekit.formats._io.packed import DAMAGE, PACKED_STARTS, Allowance, Unpacked, zip_members
 
 Opener = Callable[[], IO[bytes]]
@@ -22,13 +22,13 @@ class Source:
     def __init__(self, opener: Opener) -> None:
         self.opener = opener
         self._whole_text: str | None = None
-        self._damage: str | None = None
+        self._faults: list[Reject] = []
         self._allowance = Allowance(opener)
 
-    def take_damage(self) -> str | None:
-        """Why the last reading ended before the file does."""
-        damage, self._damage = self._damage, None
-        return damage
+    def take_damage(self) -> list[Reject]:
+        """What the last reading had to leave out."""
+        faults, self._faults = self._faults, []
+        return list(dict.fromkeys(faults))
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
@@ -51,7 +51,7 @@ class Source:
             errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
             text = io.TextIOWrapper(stream, encoding, errors)
             chunk = text.read(BLOCK_BYTES)
-            if len(chunk) < BLOCK_BYTES and not self._damage:
+            if len(chunk) < BLOCK_BYTES and not self._faults:
                 self._whole_text = chunk
             while chunk:
                 yield chunk
@@ -75,7 +75,7 @@ class Source:
                 yield copy
 
     def _damaged(self, reason: str) -> None:
-        self._damage = reason
+        self._faults.append(Reject(None, reason))
 
 
 def _open_member(size: int, opener: Opener) -> IO[bytes]:

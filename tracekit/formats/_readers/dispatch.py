@@ -22,9 +22,11 @@ from tracekit.formats._io.glance import first_objects
 from tracekit.formats._io.json_text import is_lines, read_records
 from tracekit.formats._io.log import Log
 from tracekit.formats._io.reading import Reading
+from tracekit.formats._io.tables import PARQUET, Table, tables
 from tracekit.formats._readers.registry import find_format, formats, plug_in_problems
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)$", re.IGNORECASE)
+_CSV_NAME = re.compile(r"\.(csv|tsv)$", re.IGNORECASE)
 _ARCHIVE_NAME = re.compile(r"\.(zip|tar|tgz|bz2|xz|7z|rar)$", re.IGNORECASE)
 _BY_KEY = {
     "event_id": "events",
@@ -76,6 +78,9 @@ class FileReader:
         log = Log(path, Reading(is_named=named, remembered=self._remembered), opener)
         try:
             start = next(log._chunks(), "")
+            if table := self._as_table(log, start):
+                log = table
+                start = next(log._chunks(), "")
         except BadRecord:
             # Reading it says what is wrong.
             return find_format("events"), log
@@ -134,6 +139,20 @@ class FileReader:
             noted(Reject(None, f"cannot be read: {problem}".removesuffix(".")))
         if is_silent and not runs._has_begun:
             log.skip(f"was read as {found.name}, and gave no runs")
+
+    def _as_table(self, log: Log, start: str) -> Log | None:
+        """Its header is the first line under which a format knows the rows."""
+        has_its_name = bool(_CSV_NAME.search(log.name))
+        may_be_csv = log._reading.is_named and not start.lstrip().startswith(("{", "["))
+        ways = list(map(log._as_table, tables(log._source, log.start, has_its_name or may_be_csv)))
+        # A plug-in may read the file as it is.
+        if not ways or self._first_to_recognise(log, is_json=False):
+            return None
+        if known := next((each for each in ways if self._first_to_recognise(each, True)), None):
+            return known
+        if log.start.startswith(PARQUET) or (has_its_name and not self.input_format):
+            return max(ways, key=lambda each: len(next(first_objects(each._chunks), ())))
+        return None
 
     def _first_to_recognise(
         self, log: Log, is_json: bool, but: Format | None = None
@@ -206,6 +225,8 @@ def _by_damage(log: Log, start: str, is_json: bool) -> Format | None:
 def _why_unknown(log: Log, is_json: bool) -> str:
     if is_json and (first := next(first_objects(log._chunks), None)):
         keys = ", ".join(key[:40] for key in list(first)[:8])
+        if isinstance(log._source, Table):
+            return f"is a table in no known format (its columns start with {keys})"
         return f"is JSON in no known format (its first record has {keys})"
     if _ARCHIVE_NAME.search(log.name):
         return "is in no known format. If this archive holds logs, unpack it"

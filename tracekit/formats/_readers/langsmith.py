@@ -1,10 +1,9 @@
-"""LangSmith's runs, as JSON or as a bulk export's Parquet, as the spans that its own SDK sends.
+"""LangSmith's runs, as the spans that its own SDK sends.
 
 What LangSmith calls a run is a span, and its trace is our run.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from tracekit.formats import Bulk, Format, Log, RunBuilder, Usage, normalise, read_usage
@@ -20,28 +19,16 @@ from tracekit.formats.spans import (
     span_event,
 )
 
-_PARQUET = b"PAR1"
-_ROWS_AT_ONCE = 256
 _BULK = Bulk(lists={"runs"}, page="runs")
 _TYPES = ("llm", "chain", "tool", "retriever", "embedding", "prompt", "parser")
 _OPERATIONS = {"llm": "chat", "embedding": "embeddings", "tool": "execute_tool"}
 
 
 def _recognises(log: Log) -> bool:
-    if log.start.startswith(_PARQUET):
-        with suppress(ValueError, OSError), log.open() as stream:
-            return {"id", "run_type", "start_time"} <= set(_parquet(stream).schema_arrow.names)
-        return False
     first = next(iter(listed(log.first, "runs")), None)
     if not isinstance(first, dict):
         return False
     return first.get("run_type") in _TYPES and not first.keys().isdisjoint(("id", "run_id"))
-
-
-def _parquet(stream: Any) -> Any:
-    import pyarrow.parquet
-
-    return pyarrow.parquet.ParquetFile(stream)
 
 
 class _Mapper:
@@ -149,17 +136,9 @@ def _usage(run: Record, metadata: Record, outputs: Record) -> Usage | None:
 
 def _read(log: Log, runs: RunBuilder) -> None:
     mapper = _Mapper()
-    if log.start.startswith(_PARQUET):
-        with log.open() as stream:
-            pages = (
-                log.met({"runs": rows.to_pylist()}, number * _ROWS_AT_ONCE + 1)
-                for number, rows in enumerate(_parquet(stream).iter_batches(_ROWS_AT_ONCE))
-            )
-            map_records(log, runs, pages, mapper)
-    else:
-        map_records(log, runs, log.records(_BULK), mapper)
+    map_records(log, runs, log.records(_BULK), mapper)
     if count := mapper.pending:
         log.skip(f"holds LangSmith runs that have not ended, so export them again: {count:,}")
 
 
-FORMAT = Format("langsmith", "LangSmith's runs (JSON or Parquet)", _recognises, _read)
+FORMAT = Format("langsmith", "LangSmith's runs", _recognises, _read)
