@@ -8,7 +8,7 @@ from typing import Any
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.show import values
 from tracekit._analysis.show.transcript import Transcript, transcript
-from tracekit._analysis.show.turns import Turn
+from tracekit._analysis.show.turn import Turn
 from tracekit._sql import Connection, Row
 
 
@@ -46,11 +46,12 @@ class Step:
 
     @cached_property
     def arguments(self) -> Any:
-        return values.parse(self.turn.arguments)
+        return self.turn.parsed_arguments
 
     @cached_property
     def text(self) -> Any:
-        return values.parse((self.turn.text or "").strip())
+        value = self.turn.parsed_text
+        return value.strip() if isinstance(value, str) else value
 
     @cached_property
     def signature(self) -> Hashable:
@@ -104,7 +105,7 @@ class Alignment:
     a: Transcript
     b: Transcript
     pairs: list[Pair]
-    # The first difference that matters, and what makes it that: a key of `_WEIGHTS`.
+    # The first difference that matters, and what makes it that: `missed`, or a key of `_WEIGHTS`.
     first: Pair | None
     why: str | None
 
@@ -139,9 +140,26 @@ def align(a: Transcript, b: Transcript) -> Alignment:
     )
     pairs = list(_paired(steps_a, steps_b, 0))
     differing = [pair for pair in pairs if pair.differs]
+    if missed := _missed_call(differing, a, 0) or _missed_call(differing, b, 1):
+        return Alignment(a, b, pairs, missed, "missed")
     weighed = ((pair, why) for why, holds in _WEIGHTS.items() for pair in differing if holds(pair))
     first, why = next(weighed, (None, None))
     return Alignment(a, b, pairs, first, why)
+
+
+def _missed_call(differing: list[Pair], run: Transcript, side: int) -> Pair | None:
+    """Where a run's cause is a missing action, the other run's making of that call."""
+    why = run.explanation
+    choices = [
+        (pair, other.turn.arguments)
+        for pair in (differing if why["cause"] == "missing_action" else ())
+        if (other := (pair.b, pair.a)[side])
+        and other.turn.tool_name == why["subject"]
+        and pair.change != "same"
+        and not other.failed
+    ]
+    texts = [arguments for _, arguments in choices]
+    return choices[values.closest(why["expected_arguments"], texts)][0] if choices else None
 
 
 def _rows(alignment: Alignment, messages: bool) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from itertools import zip_longest
 
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.run_ids import OF_RUNS, find_run, rows_by_run
+from tracekit._analysis.show.values import closest
 from tracekit._sql import Connection, Row, queries, relation_of
 
 _COLUMNS = {
@@ -81,10 +82,11 @@ def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Ro
             "other_findings": [row["evidence"] for row in others],
             "other_event_ids": [row["event_id"] for row in others],
             "nearest_run_id": nearest.get(run_id),
-            **dict.fromkeys(("parts_at", "own_call", "nearest_call")),
+            **dict.fromkeys(("parts_at", "own_call", "nearest_call", "missed_call")),
         }
         if run_id in nearest:
             result[run_id] |= _first_parting(calls[run_id], calls[nearest[run_id]])
+            result[run_id]["missed_call"] = _missed(explanation, calls[run_id], calls[nearest[run_id]])
     return result
 
 
@@ -118,6 +120,21 @@ def _first_parting(own: list[Row], nearest: list[Row]) -> Row:
             own_call, nearest_call = (call and _call_text(call) for call in pair)
             return {"parts_at": place, "own_call": own_call, "nearest_call": nearest_call}
     return {}
+
+
+def _missed(explanation: Row, own: list[Row], nearest: list[Row]) -> Row | None:
+    """For a missing action, the call that only the passing run made."""
+    if explanation["cause"] != "missing_action":
+        return None
+    made = {call["signature"] for call in own if not call["failed"]}
+    choices = [
+        call
+        for call in nearest
+        if call["tool_name"] == explanation["subject"]
+        and not (call["failed"] or call["signature"] in made)
+    ]
+    texts = [call["arguments"] for call in choices]
+    return choices[closest(explanation["expected_arguments"], texts)] if choices else None
 
 
 def _call_text(call: Row) -> str:

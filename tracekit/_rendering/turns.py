@@ -5,7 +5,8 @@ import re
 from functools import lru_cache
 
 from tracekit._analysis.show.transcript import Transcript
-from tracekit._analysis.show.turns import Mark, Turn
+from tracekit._analysis.show.turn import Mark, Turn
+from tracekit._rendering.figures import dollars, plural
 from tracekit._rendering.formats import one_line, printable
 from tracekit._sql import Row
 
@@ -34,6 +35,8 @@ _MARKS = {"cause": "Cause", "finding": "Finding", "violation": "Violation"}
 def title(turn: Turn) -> str:
     if turn.is_handoff:
         return f"{_name(turn.speaker)} → {_name(turn.to_agent)}"
+    if turn.is_notice:
+        return "Harness"
     if turn.kind in ("tool", "aside"):
         return _name(turn.tool_name)
     if turn.kind == "stop":
@@ -52,6 +55,8 @@ def subtitle(turn: Turn) -> str:
         return _HANDOFFS.get(turn.subject or "", "hand-off") + through
     if turn.kind == "agent":
         return f"sub-agent{through}"
+    if turn.is_notice:
+        return "notice"
     if turn.kind == "context":
         return "given to the run as context"
     if turn.kind == "aside":
@@ -63,6 +68,41 @@ def subtitle(turn: Turn) -> str:
     return turn.kind if turn.kind == "user" and turn.speaker not in (None, "user") else ""
 
 
+def failure(turn: Turn) -> str:
+    """The word for a call or an agent that did not succeed."""
+    if not (turn.failed and turn.kind in ("tool", "aside", "agent")):
+        return ""
+    return "declined" if any(mark.name == "declined" for mark in turn.incidents) else "failed"
+
+
+def place(turn: Turn) -> str:
+    """What evidence calls it. A prompt has no event of its own: it shares the next reply's."""
+    has_event = turn.event_id and turn.kind not in ("system", "user", "context", "verdict")
+    names = (
+        turn.call_seq and f"call {turn.call_seq}",
+        has_event and f"event {one_line(turn.event_id or '', 80)}",
+    )
+    return ", ".join(name for name in names if name)
+
+
+def run_title(run: Row) -> str | None:
+    """The name that its source gave it, or else the start of its prompt."""
+    labels = json.loads(run["labels"] or "{}")
+    return one_line(str(labels.get("title") or run["prompt"] or ""), 140) or None
+
+
+def incident_text(mark: Mark, turn: Turn | None = None) -> str:
+    """What there is to say beside the kind. A call's own turn shows its error already."""
+    is_shown = turn and turn.failed and mark.name in ("tool_error", "declined", "provider_error")
+    tokens = mark.tokens and plural(mark.tokens, "token")
+    parts = (
+        None if is_shown else one_line(mark.subject or "", 160),
+        tokens and (f"the prompt shrank by {tokens}" if mark.name == "compaction" else tokens),
+        mark.cost_usd and f"{dollars(mark.cost_usd)} wasted",
+    )
+    return " · ".join(part for part in parts if part)
+
+
 def caller(turn: Turn) -> str:
     return "Assistant" if turn.speaker in (None, "assistant") else _name(turn.speaker)
 
@@ -72,6 +112,8 @@ def mark_title(mark: Mark) -> str:
     about = f" {one_line(mark.subject, 80)}" if mark.subject else ""
     if mark.kind == "note":
         return "Note" + (about and f":{about}")
+    if mark.kind == "incident":
+        return name.capitalize()
     if mark.kind == "source":
         return f"Evidence for {name}{about}"
     if mark.kind == "contrast":

@@ -12,7 +12,7 @@ from tracekit._analysis.diff import align
 from tracekit._analysis.run_ids import OF_RUNS, rows_by_run
 from tracekit._analysis.search import all_texts
 from tracekit._analysis.show import details
-from tracekit._analysis.show.transcript import Transcript, transcripts
+from tracekit._analysis.show.transcript import Transcript, as_answer, transcripts
 from tracekit._rendering.html import comparison_page, run_page, tree_page
 from tracekit._rendering.html.run_page import Frame
 from tracekit._rendering.html.site import Site
@@ -71,7 +71,7 @@ class Embedding:
                 texts[run_id].append(text)
             known = runs | transcripts(self._connection, list(nearest))
             for run_id, run in runs.items():
-                frame = Frame(run, others[run_id])
+                frame = Frame(as_answer(self._connection, run), others[run_id])
                 views: dict[str, str] = {
                     link("run", id=run_id): run_page.render(self._site, frame),
                     link("run", id=run_id, view="tree"): tree_page.render(

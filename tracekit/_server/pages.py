@@ -17,7 +17,7 @@ from tracekit._analysis.notes import tags_in_use
 from tracekit._analysis.report.overview import Scope, architectures, has_runs, overview, scope_of
 from tracekit._analysis.report.rows import Request as Report
 from tracekit._analysis.show import details
-from tracekit._analysis.show.transcript import transcripts
+from tracekit._analysis.show.transcript import as_answer, transcripts
 from tracekit._database import Database
 from tracekit._rendering.html import assets, comparison_page, overview_page, run_page, tree_page
 from tracekit._rendering.html.site import Site
@@ -105,7 +105,7 @@ def _run(connection: Connection, site: Site, asked: Asked) -> Response:
     run = transcripts(connection, [run_id])[run_id]
     order = details.reading_order(connection, site.scope.asked.selection)
     frame = run_page.Frame(
-        run,
+        as_answer(connection, run),
         details.other_trials(connection, [run_id], _MOST_CHOICES)[run_id],
         _neighbours(order, run_id),
         tags_in_use(connection, _MOST_TAGS),

@@ -53,7 +53,9 @@ refusals as (
     select
         id, n, event_id, agent_n, text,
         coalesce(length(record) > 2 and contains(text, record) and contains(tokens(text), tokens(record)), false) as names_record,
-        len(list_filter([stems[1], stems[-1]], lambda word: contains(lower(text), word))) as tool_words
+        len(list_filter([stems[1], stems[-1]], lambda word: contains(lower(text), word))) as tool_words,
+        -- An opening reply that asks something, or does not name the deed, is a greeting.
+        is_opening and not names_record and (contains(text, '?') or not contains(lower(text), stems[1])) as is_greeting
     from missing
     join _replies using (run_id)
     left join other_lookups using (id, next_call_n)
@@ -63,7 +65,7 @@ refusals as (
         and (next_call_n is null or names_record and moves_on)
     qualify row_number() over (partition by id order by
         -- It can lead a user to a call up to its very last reply.
-        if(actor = 'user', n, 0) desc,
+        if(actor = 'user', n, 0) desc, is_greeting is true,
         ((names_record or tool_words > 0) and not reports_change) desc, calls_before desc,
         (names_record or tool_words > 0) desc, n) = 1
 ),

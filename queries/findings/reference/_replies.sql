@@ -32,6 +32,7 @@ placed as (
 
 select
     run_id, n, event_id, agent_n, text, next_call_n, calls_before, is_late,
+    calls_before = 0 and n = min(n) over (partition by run_id) as is_opening,
     coalesce(row_number() over (partition by run_id, calls_before order by n) = 1
         and last_call_n in (select _n from _call_effects where changes and succeeded), false) as reports_change
 from placed

@@ -4,11 +4,16 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.explain import explanations
+from tracekit._analysis.ordering import grouped
 from tracekit._analysis.run_ids import OF_RUNS, facts, find_run, rows_by_run
-from tracekit._analysis.show.turns import Mark, Turn, turns_by_run
+from tracekit._analysis.show.coding import Edit, Work, work_by_run
+from tracekit._analysis.show.turn import Mark, Turn
+from tracekit._analysis.show.turns import turns_by_run
+from tracekit._analysis.show.values import Path, path_of
 from tracekit._sql import Connection, Row
 
 _COLUMNS = {
@@ -36,11 +41,16 @@ class Transcript:
     checks: list[Row]
     judges: list[Row]
     notes: list[Row]
+    incidents: list[Row]
+    work: Work
 
 
 def show_run(connection: Connection, run: str) -> Answer[Transcript]:
-    found = transcript(connection, run)
-    return answer(connection, _rows(found), _COLUMNS, details=found)
+    return as_answer(connection, transcript(connection, run))
+
+
+def as_answer(connection: Connection, run: Transcript) -> Answer[Transcript]:
+    return answer(connection, _rows(run), _COLUMNS, details=run)
 
 
 def transcript(connection: Connection, run: str) -> Transcript:
@@ -52,7 +62,7 @@ def transcripts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Tra
     known = facts(connection, run_ids)
     run_ids = [run_id for run_id in run_ids if run_id in known]
     told, turns = explanations(connection, run_ids), turns_by_run(connection, run_ids)
-    findings, violations, grades, checks, judges, notes = (
+    findings, violations, grades, checks, judges, notes, incidents = (
         rows_by_run(connection, query, run_ids)
         for query in (
             f"from findings {OF_RUNS} order by seq",
@@ -61,19 +71,37 @@ def transcripts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Tra
             f"from task_checks {OF_RUNS} order by seq",
             f"from side_calls {OF_RUNS} and party = 'judge' and kind = 'llm' order by seq",
             f"from notes {OF_RUNS} order by seq",
+            f"from incidents {OF_RUNS} order by kind, subject, event_id",
         )
     )
+    work = work_by_run(connection, run_ids)
     result = {
         run_id: Transcript(
             known[run_id],
             told[run_id],
             _framed(turns[run_id], known[run_id], grades[run_id]),
             *(rows[run_id] for rows in (findings, violations, grades, checks, judges, notes)),
+            incidents[run_id],
+            work[run_id],
         )
         for run_id in run_ids
     }
+    for run in result.values():
+        _place_work(run)
     _place_marks(connection, result)
     return result
+
+
+def _place_work(run: Transcript) -> None:
+    coding = {row["call_seq"] for row in run.work.actions}
+    edits = grouped(run.work.edits, itemgetter("call_seq"))
+    for turn in run.turns:
+        if turn.call_seq in coding:
+            turn.is_coding = True
+            turn.edits = [
+                Edit(row["path"], row["form"], row["old_text"], row["new_text"])
+                for row in edits[turn.call_seq]
+            ]
 
 
 def _rows(run: Transcript) -> Iterator[Row]:
@@ -109,12 +137,18 @@ def _marks(run: Transcript) -> Iterator[tuple[Mark, str | None]]:
     why = run.explanation
     if why["cause"] and (why["cause"] != "unexplained" or why["event_id"]):
         evidence = why["evidence"] or ""
-        cause = Mark("cause", why["cause"], why["subject"], evidence, why["event_id"])
+        path = _wrong_value(why["argument_path"], why["actual"])
+        cause = Mark("cause", why["cause"], why["subject"], evidence, why["event_id"], path=path)
         yield cause, why["said"]
+        for name, words in (("expected", "The expected value"), ("actual", "The value used")):
+            if event_id := why[f"{name}_event_id"]:
+                text = f"{words}, {why[name]}, first appears here."
+                yield Mark("source", why["cause"], None, text, event_id), why[name].strip('"')
     for row in run.findings:
         if (row["kind"], row["evidence"]) != (why["cause"], why["evidence"]):
             evidence = row["evidence"] or ""
-            found = Mark("finding", row["kind"], row["subject"], evidence, row["event_id"])
+            path = _wrong_value(row["path"], row["actual"])
+            found = Mark("finding", row["kind"], row["subject"], evidence, row["event_id"], path=path)
             yield found, row["said"]
         if row["source_event_id"] not in (None, row["event_id"]):
             yield Mark("source", row["kind"], row["subject"], "", row["source_event_id"]), None
@@ -125,6 +159,14 @@ def _marks(run: Transcript) -> Iterator[tuple[Mark, str | None]]:
     for row in run.notes:
         place = (row["event_id"], row["message_seq"])
         yield Mark("note", row["note_id"], row["tag"], row["text"] or "", *place), None
+    for row in run.incidents:
+        wasted = {name: row[name] for name in ("tokens", "cost_usd")}
+        yield Mark("incident", row["kind"], row["subject"], "", row["event_id"], **wasted), None
+
+
+def _wrong_value(json_path: str | None, actual: str | None) -> Path | None:
+    """Where a value is missing, what stands at its place is not to blame."""
+    return path_of(json_path) if json_path and actual is not None else None
 
 
 def _place_marks(connection: Connection, runs: dict[str, Transcript]) -> None:
@@ -139,23 +181,34 @@ def _place_marks(connection: Connection, runs: dict[str, Transcript]) -> None:
                 holders[event_id].append(turn)
         for mark, said in marks:
             if mark.event_id is None:
-                run.turns[-1].marks.append(mark)
+                run.turns[-1].add(mark)
             elif mark.event_id in holders:
-                _likeliest(holders[mark.event_id], mark, said).marks.append(mark)
+                _likeliest(holders[mark.event_id], mark, said).add(mark)
+            elif mark.kind == "source" and (turn := _first_to_say(run.turns, said)):
+                turn.add(mark)
             else:
                 elsewhere[run_id].append(mark)
     if elsewhere:
         _place_between_turns(connection, runs, elsewhere)
 
 
+def _first_to_say(turns: list[Turn], said: str | None) -> Turn | None:
+    """A system prompt comes last, as it holds so much."""
+    holding = [turn for turn in turns if said and said.lower() in (turn.text or "").lower()]
+    return min(holding, key=lambda turn: turn.kind == "system", default=None)
+
+
 def _likeliest(turns: list[Turn], mark: Mark, said: str | None) -> Turn:
-    tool = (mark.subject or "").partition(".")[0]
+    if mark.kind == "source" and (turn := _first_to_say(turns, said)):
+        return turn
+    tool = (mark.subject or "").partition(":" if mark.kind == "incident" else ".")[0]
     quoted = (said or "").strip()[:40]
     return min(
         reversed(turns),
         key=lambda turn: (
             mark.seq not in (None, turn.seq),
             not (turn.kind == "tool" and turn.tool_name in (tool, mark.subject)),
+            mark.name in ("tool_error", "declined") and not (turn.failed and not turn.incidents),
             not (quoted and (turn.text or "").strip().startswith(quoted)),
             not (said is not None and turn.is_handoff),
             _LIKELIEST.get(turn.kind, len(_LIKELIEST)),
@@ -183,4 +236,4 @@ def _place_between_turns(
             position, agent_id, event_type = places.get((run_id, mark.event_id), (0, None, "grade"))
             near = turns[-1:] if event_type == "grade" else by_agent[agent_id] or by_agent[None]
             before = bisect_right(near, position, key=lambda turn: turn.position)
-            near[max(before - 1, 0)].marks.append(mark)
+            near[max(before - 1, 0)].add(mark)

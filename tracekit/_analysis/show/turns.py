@@ -3,83 +3,10 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 
+from tracekit._analysis.show.turn import Turn
 from tracekit._analysis.show.values import parse
 from tracekit._sql import Connection, queries
-
-
-@dataclass(frozen=True)
-class Mark:
-    """Something that is said about a turn."""
-
-    # cause, finding, source (what a finding rests on), violation, contrast or note.
-    kind: str
-    name: str
-    subject: str | None
-    text: str
-    event_id: str | None
-    # Which of the event's messages is meant, if that is known.
-    seq: int | None = None
-
-
-@dataclass(slots=True, eq=False)
-class Turn:
-    """The first fields are the columns of queries/show/turns.sql, which explains them."""
-
-    kind: str
-    position: int = 0
-    seq: int | None = None
-    event_id: str | None = None
-    other_event_id: str | None = None
-    agent_id: str | None = None
-    other_agent_id: str | None = None
-    speaker: str | None = None
-    to_agent: str | None = None
-    subject: str | None = None
-    text: str | None = None
-    reasoning: str | None = None
-    tool_name: str | None = None
-    arguments: str | None = None
-    call_id: str | None = None
-    call_seq: int | None = None
-    failed: bool = False
-    tokens: int | None = None
-    duration_s: float | None = None
-    # The agents above the one whose turn it is. A sub-agent's turns follow its `agent` turn.
-    depth: int = 0
-    # A delegating call's result that only repeats its agent's report.
-    repeats: bool = False
-    # A reply that tool calls follow.
-    calls_tools: bool = False
-    # A call that nothing just before it shows to be this agent's.
-    takes_over: bool = False
-    # The event of a hand-off whose text this message is.
-    handoff_event_id: str | None = None
-    marks: list[Mark] = field(default_factory=list)
-
-    @property
-    def event_ids(self) -> list[str]:
-        """Its own events, and those that are marked here for want of a turn of their own."""
-        own = (self.event_id, self.handoff_event_id, self.other_event_id)
-        marked = (mark.event_id for mark in self.marks)
-        return list(filter(None, dict.fromkeys((*own, *marked))))
-
-    @property
-    def is_handoff(self) -> bool:
-        return self.kind == "handoff" or self.handoff_event_id is not None
-
-    @property
-    def fields_in_question(self) -> list[str]:
-        """What findings here are about: a fact's name, or `argument` of `tool.argument`."""
-        subjects = (mark.subject for mark in self.marks if mark.kind != "note" and mark.subject)
-        return [name.rpartition(".")[2] for name in subjects if name != self.tool_name]
-
-    @property
-    def is_silent(self) -> bool:
-        """A reply that only asked for tools, or a repeat: there is nothing of its own to read."""
-        wordless = self.calls_tools and not (_said(self) or self.reasoning)
-        return (wordless or self.repeats) and not self.marks
 
 
 def turns_by_run(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Turn]]:

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import zip_longest
@@ -21,11 +21,20 @@ _LONGEST_REPR = 100_000
 # A decimal keeps the spelling of a number, and 62.0 still equals 62.
 _DECODER = json.JSONDecoder(parse_float=Decimal, strict=False)
 _NOT_SPACE = re.compile(r"\S")
+_PATH_STEP = re.compile(r'\."((?:[^"\\]|\\.)*)"|\.([^.\[]+)|\[(\d+)\]')
 
 
 def parse(text: str | None) -> Any:
     """The object or list that a text spells, with any JSON inside it unwrapped; else the text."""
     return _unwrapped(text, 0)
+
+
+def parse_exactly(text: str | None) -> Any:
+    """For code, where the spelling matters: JSON inside a string stays that string."""
+    with suppress(ValueError, ArithmeticError, RecursionError):
+        if isinstance(value := _DECODER.decode(text or ""), dict | list | str):
+            return _unwrapped(value, 0, in_strings=False)
+    return text
 
 
 def differences(a: Any, b: Any, path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
@@ -37,6 +46,13 @@ def differences(a: Any, b: Any, path: Path = ()) -> Iterator[tuple[Path, Any, An
             yield from differences(own, other, (*path, place))
     elif canonical(a) != canonical(b):
         yield path, a, b
+
+
+def closest(expected: str | None, texts: Sequence[str | None]) -> int:
+    """The place of the first text whose value differs least from the expected one."""
+    wanted = parse(expected)
+    counts = [sum(1 for _ in differences(wanted, parse(text))) for text in texts]
+    return counts.index(min(counts))
 
 
 def canonical(value: Any) -> Any:
@@ -59,25 +75,31 @@ def path_text(path: Path) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)[1:]
 
 
-def leaf_text(value: Any) -> str:
-    """A value that has no parts."""
+def path_of(json_path: str) -> Path:
+    steps = _PATH_STEP.findall(json_path)
+    return tuple(int(place) if place else quoted or key for quoted, key, place in steps)
+
+
+def leaf_text(value: Any, other: Any = ABSENT) -> str:
+    """A value that has no parts. "3" keeps its quotes where the `other` value is 3."""
     if isinstance(value, str):
-        return value or '""'
+        looks_alike = not isinstance(other, str) and other is not ABSENT and leaf_text(other) == value
+        return f'"{value}"' if looks_alike or not value else value
     if value is None or isinstance(value, bool):
         return json.dumps(value)
     return "(empty)" if isinstance(value, dict | list) else str(value)
 
 
-def _unwrapped(value: Any, depth: int) -> Any:
-    if type(value) is str and depth < _DEEPEST:
+def _unwrapped(value: Any, depth: int, in_strings: bool = True) -> Any:
+    if type(value) is str and depth < _DEEPEST and in_strings:
         value = _container(value)
     if type(value) in _LEAVES:
         return value
     if depth >= _DEEPEST or not isinstance(value, dict | list | tuple):
         return repr(value)
     if isinstance(value, dict):
-        return {str(key): _unwrapped(each, depth + 1) for key, each in value.items()}
-    return [_unwrapped(each, depth + 1) for each in value]
+        return {str(key): _unwrapped(each, depth + 1, in_strings) for key, each in value.items()}
+    return [_unwrapped(each, depth + 1, in_strings) for each in value]
 
 
 def _container(text: str) -> Any:

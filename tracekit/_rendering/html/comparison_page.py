@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from tracekit._analysis.diff import Alignment, Pair
 from tracekit._analysis.show.transcript import Transcript
-from tracekit._analysis.show.turns import Turn
+from tracekit._analysis.show.turn import Turn
 from tracekit._analysis.show.values import ABSENT, path_text
 from tracekit._rendering.html.contents import Emphasis
 from tracekit._rendering.html.site import Site
@@ -79,6 +79,7 @@ def _line(
             for names in (("arguments",), ("text", "result"))
         )
         link = site.link("run", id=runs[place].facts["run_id"], step=steps[place][step.turn])
-        sides.append(Side(step.turn, link, Emphasis(arguments, fields), Emphasis(text, fields)))
+        in_arguments = Emphasis(arguments, fields, step.turn.wrong_values)
+        sides.append(Side(step.turn, link, in_arguments, Emphasis(text, fields)))
     paths = [path_text(path) for path, _, _ in pair.differences if len(path) > 1]
     return Line(pair, sides, [path.removeprefix("arguments.") for path in paths])

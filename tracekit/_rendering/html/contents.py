@@ -4,14 +4,14 @@ All of the text is escaped.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
 from markupsafe import Markup
 
-from tracekit._analysis.show.values import Path, leaf_text, parse, paths_to
+from tracekit._analysis.show.values import ABSENT, Path, leaf_text, parse, paths_to
 from tracekit._rendering.html.prose import code, prose
 from tracekit._rendering.terminal.diff import changed_words
 from tracekit._rendering.turns import readable
@@ -22,7 +22,7 @@ _LINE_CHARS = 110
 _SHORT_VALUE = 60
 _MOST_COLUMNS = 8
 _FIELDS_A_LINE = 4
-_MARKED = re.compile(r'<mark>|<\w+ class="(?:fact|differs)')
+_MARKED = re.compile(r'<mark>|<\w+ class="(?:fact|differs|wrong)')
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class Emphasis:
     differing: Mapping[Path, Any] = field(default_factory=dict)
     # The names of fields that a finding is about.
     fields: Iterable[str] = ()
+    # The values within them that it calls wrong.
+    wrong: Sequence[Path] = ()
 
 
 PLAIN = Emphasis()
@@ -46,31 +48,36 @@ def content(
     spoken: bool = False,
     unfolded: bool = False,
     emphasis: Emphasis = PLAIN,
+    value: Any = ABSENT,
 ) -> Markup:
     """`spoken` text is Markdown. Past `most_chars`, its middle is left out, and it says so.
 
-    `unfolded` opens the fold of what was spoken, or has something marked in it.
+    `unfolded` opens the fold of what was spoken, or has something marked in it. `value` is
+    what the text spells, if the caller has parsed it.
     """
     if (excess := len(text) - most_chars) > 0:
-        gap = Markup(
-            '<p class="notice">{:,} characters are left out here. '
-            "<code>tracekit show RUN --full</code> prints them.</p>"
-        ).format(excess)
         half = most_chars // 2
-        shown = code(readable(text[:half])) + gap + code(readable(text[-half:]))
-    elif isinstance(value := parse(text), dict | list):
+        shown = code(readable(text[:half])) + left_out(excess) + code(readable(text[-half:]))
+    elif isinstance(value := parse(text) if value is ABSENT else value, dict | list):
         found = {path for name in emphasis.fields for path in paths_to(name, value)}
-        shown = Markup(_Value(emphasis.differing, found).markup(value, ()))
+        shown = Markup(_Value(emphasis.differing, found, emphasis.wrong).markup(value, ()))
     elif emphasis.differing or (emphasis.fields and not spoken):
         marked = _marked(value.strip("\n"), emphasis.differing.get(()), emphasis.fields)
         shown = Markup(f'<p class="plain">{marked}</p>' if spoken else f"<pre>{marked}</pre>")
     else:
         shown = (prose if spoken else code)(readable(value).strip("\n").rstrip())
     unfolded = unfolded and (spoken or _MARKED.search(shown) is not None)
-    return _folded(shown, len(text), fold, unfolded) if fold else shown
+    return folded(shown, len(text), fold, unfolded) if fold else shown
 
 
-def _folded(shown: Markup, characters: int, fold: str, unfolded: bool) -> Markup:
+def left_out(characters: int) -> Markup:
+    return Markup(
+        '<p class="notice">{:,} characters are left out here. '
+        "<code>tracekit show RUN --full</code> prints them.</p>"
+    ).format(characters)
+
+
+def folded(shown: Markup, characters: int, fold: str, unfolded: bool) -> Markup:
     lines = max(shown.count("\n") + 1, min(characters, len(shown)) // _LINE_CHARS)
     if lines <= 1.5 * _FOLD_LINES[fold]:
         return shown
@@ -86,6 +93,7 @@ class _Value:
 
     differing: Mapping[Path, Any]
     found: set[Path]
+    wrong: Sequence[Path]
 
     def markup(self, value: Any, path: Path) -> str:
         if not value or not isinstance(value, dict | list):
@@ -99,7 +107,8 @@ class _Value:
         else:
             items = (f"<li>{self.markup(each, (*path, n))}</li>\n" for n, each in enumerate(value))
             shown = f'<ol class="items">{"".join(items)}</ol>'
-        return f'<div class="differs">{shown}</div>' if path in self.differing else shown
+        stands_out = path in self.differing or path in self.wrong
+        return f'<div class="differs">{shown}</div>' if stands_out else shown
 
     def _fields(self, value: dict[str, Any], path: Path) -> str:
         """Short fields share their lines."""
@@ -123,17 +132,20 @@ class _Value:
                 + self._leaf(row[key], (*path, place, key))
                 for key in rows[0]
             )
-            opening = '<tr class="differs">' if (*path, place) in self.differing else "<tr>"
-            lines.append(opening + "".join(cells))
+            stands_out = (*path, place) in self.differing or (*path, place) in self.wrong
+            lines.append(('<tr class="differs">' if stands_out else "<tr>") + "".join(cells))
         return '<div class="grid"><table>{}</table></div>'.format("\n".join(lines))
 
     def _leaf(self, value: Any, path: Path) -> str:
-        text = leaf_text(value)
+        text = leaf_text(value, self.differing.get(path, ABSENT))
+        if path in self.wrong and path not in self.differing:
+            return f'<mark class="wrong">{_text(text)}</mark>'
         if path not in self.differing:
             return str(code(readable(text))) if "\n" in text else _text(text)
         other = self.differing[path]
         by_words = isinstance(other, str) and " " in text and _marked(text, other, ())
-        shown = by_words if by_words else f"<mark>{_text(text)}</mark>"
+        opening = '<mark class="wrong">' if path in self.wrong else "<mark>"
+        shown = by_words if by_words else f"{opening}{_text(text)}</mark>"
         return f"<pre>{shown}</pre>" if "\n" in text else shown
 
 

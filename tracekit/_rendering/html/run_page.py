@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from markupsafe import Markup
 
+from tracekit._analysis.answer import Answer
+from tracekit._analysis.ordering import grouped
 from tracekit._analysis.show.transcript import Transcript
-from tracekit._analysis.show.turns import Turn
+from tracekit._analysis.show.turn import Turn
 from tracekit._rendering.html.site import Site
 from tracekit._sql import Row
 
@@ -21,11 +24,15 @@ _MOST_IN_OUTLINE = 40
 class Frame:
     """What stands around both views of a run."""
 
-    run: Transcript
+    answer: Answer[Transcript]
     others: list[Row]
     # The runs before and after it, and the tags in use. A file has neither.
     neighbours: tuple[str | None, str | None] = (None, None)
     tags: Sequence[str | None] = ()
+
+    @property
+    def run(self) -> Transcript:
+        return self.answer.details
 
 
 @dataclass
@@ -40,13 +47,17 @@ class Node:
 def render(site: Site, frame: Frame, part: int = 1) -> Markup:
     turns, spans = frame.run.turns, parts(site, frame.run)
     part = min(max(part, 1), len(spans))
-    return site.render(
+    outline = _outline(turns)
+    return site.show(
         "run",
+        frame.answer,
         frame=frame,
         nodes=_nested(turns, spans[part - 1]),
         part=part,
         spans=spans,
-        outline=_outline(turns),
+        outline=outline[:_MOST_IN_OUTLINE],
+        beyond_outline=max(len(outline) - _MOST_IN_OUTLINE, 0),
+        incidents=_incidents(turns),
         cause_step=cause_step(frame.run),
     )
 
@@ -98,7 +109,7 @@ def _nested(turns: list[Turn], span: range) -> list[Node]:
 
 
 def _outline(turns: list[Turn]) -> list[Node]:
-    """The turns worth a jump. If there are many, those that matter most."""
+    """The turns worth a jump, those that matter most first."""
 
     def weighed() -> Iterator[tuple[int, int]]:
         for step, turn in enumerate(turns):
@@ -108,10 +119,18 @@ def _outline(turns: list[Turn]) -> list[Node]:
                 bool(kinds),
                 turn.failed,
                 turn.kind == "agent" or (turn.is_handoff and not turn.depth),
-                turn.kind == "user" and not turn.depth,
+                turn.kind == "user" and not (turn.depth or turn.is_notice),
+                bool(turn.incidents),
             )
             if any(reasons):
                 yield reasons.index(True), step
 
-    steps = sorted(step for _, step in sorted(weighed())[:_MOST_IN_OUTLINE])
-    return [Node(step, turns[step]) for step in steps]
+    return [Node(step, turns[step]) for _, step in sorted(weighed())]
+
+
+def _incidents(turns: list[Turn]) -> dict[Any, list[Row]]:
+    """By kind, in order."""
+    placed = (
+        {"step": step, "mark": mark} for step, turn in enumerate(turns) for mark in turn.incidents
+    )
+    return grouped(placed, lambda row: row["mark"].name)

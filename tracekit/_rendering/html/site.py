@@ -15,10 +15,10 @@ from tracekit._analysis.columns import heading
 from tracekit._analysis.report.overview import Scope
 from tracekit._analysis.run_list import NONE, parameter
 from tracekit._analysis.selection import Key
-from tracekit._rendering import figures, turns
+from tracekit._rendering import coding, figures, turns
 from tracekit._rendering.figures import squeeze
 from tracekit._rendering.formats import one_line, printable
-from tracekit._rendering.html import assets, contents
+from tracekit._rendering.html import assets, contents, edits
 from tracekit._rendering.terminal import explain as explanations
 
 # The colours `--c0` and up in base.css.
@@ -131,6 +131,8 @@ def _environment() -> jinja2.Environment:
         "heading_of": lambda column: heading(column).capitalize(),
         "group_name": group_name,
         "content": contents.content,
+        "arguments_of": edits.arguments,
+        "coding": coding,
         "Emphasis": contents.Emphasis,
         "wording": turns,
         "explanations": explanations,

@@ -7,7 +7,7 @@ from typing import Any
 from rich.text import Text
 
 from tracekit._analysis.diff import Alignment, Pair, Step, common
-from tracekit._analysis.show.values import ABSENT, path_text
+from tracekit._analysis.show.values import ABSENT, leaf_text, path_text
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import say, styled
@@ -16,6 +16,7 @@ from tracekit._rendering.terminal.show import value_lines
 from tracekit._rendering.turns import mark_title, readable, subtitle, title
 
 WHY_FIRST = {
+    "missed": "the expected call that only one run made",
     "cause": "where the cause was found",
     "contrast": "where the run parts from the passing trials",
     "call": "the first tool call that differs",
@@ -117,6 +118,7 @@ def _quoted(value: Any, other: Any, full: bool) -> str:
     """A value on one line. Of a long one, the part where it starts to differ."""
     if value is ABSENT:
         return "(absent)"
+    value = leaf_text(value, other) if isinstance(value, str) else value
     text = " ".join(" ".join(value_lines(value)).split())
     if full or len(text) <= _MOST_CHARS:
         return text

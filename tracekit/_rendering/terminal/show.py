@@ -1,13 +1,16 @@
 """What `show` prints at a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import repeat
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
+from tracekit._analysis.show.coding import apart
 from tracekit._analysis.show.transcript import Transcript
-from tracekit._analysis.show.turns import Turn
-from tracekit._analysis.show.values import leaf_text, parse
+from tracekit._analysis.show.turn import Turn
+from tracekit._analysis.show.values import Path, leaf_text, parse
+from tracekit._rendering.coding import edit_lines, edit_title, file_remarks, files_caption, strip
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal.lines import Screen
@@ -15,9 +18,12 @@ from tracekit._rendering.terminal.tree import print_heading
 from tracekit._rendering.turns import (
     caller,
     checks_of,
+    failure,
     grade_summary,
+    incident_text,
     mark_title,
     own_reason,
+    place,
     readable,
     subtitle,
     telling_grades,
@@ -28,6 +34,10 @@ from tracekit._rendering.turns import (
 _RESULT_FOLD = (20, 2000)
 _REASONING_FOLD = (3, 300)
 _MOST_CHECKS = 20
+_MOST_FILES = 20
+_STRIP_COLUMNS = 70
+_COUNTS = (("+", "added"), ("-", "removed"))
+_SIGN_STYLES = {"-": "red", "+": "green"}
 _DEEPEST_INDENT = 8
 _TITLE_STYLES = {"user": "bold blue", "tool": "cyan", "aside": "cyan", "system": "bold dim"}
 _MARK_STYLES = {"cause": "bold red", "violation": "red", "note": "blue", "source": "dim"}
@@ -39,18 +49,22 @@ Block = tuple[list[str], str]
 def print_transcript(run: Transcript, full: bool) -> None:
     print_heading(run.facts)
     screen = Screen()
+    screen.print(screen.block(lines, style, "", 0) for lines, style in _work(run, full))
     screen.print(_drawn(screen, run, full))
 
 
-def value_lines(value: Any) -> list[str]:
-    """A value as an indented outline."""
+def value_lines(value: Any, wrong: Sequence[Path] = ()) -> list[str]:
+    """A value as an indented outline, with an arrow at the `wrong` parts."""
+    if () in wrong:
+        first, *rest = value_lines(value)
+        return [f"{first}  ← the wrong value", *rest]
     if not (value and isinstance(value, dict | list)):
         return readable(leaf_text(value)).split("\n")
     outline = []
-    for key, part in value.items() if isinstance(value, dict) else zip(repeat(None), value):
-        label = "-" if key is None else _label(key)
-        first, *rest = value_lines(part)
-        if key is None or not (rest or (part and isinstance(part, dict | list))):
+    for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+        label = "-" if isinstance(key, int) else _label(key)
+        first, *rest = value_lines(part, wrong and [path[1:] for path in wrong if path[0] == key])
+        if isinstance(key, int) or not (rest or (part and isinstance(part, dict | list))):
             outline.append(f"{label} {first}")
         else:
             outline += [label, f"  {first}"]
@@ -63,17 +77,40 @@ def _label(key: str) -> str:
     return f"{one_line(key)}:"
 
 
+def _work(run: Transcript, full: bool) -> Iterator[Block]:
+    """What a coding run opens with."""
+    if files := run.work.files:
+        yield [files_caption(files)], "bold"
+        for file in files if full else files[:_MOST_FILES]:
+            counts = (f"{sign}{file[key]:,}" for sign, key in _COUNTS if file[key])
+            at = file["event_id"] and f"last at event {one_line(file['event_id'], 80)}"
+            facts = ", ".join(filter(None, (" ".join(counts), file_remarks(file), at)))
+            yield [f"  {one_line(file['path'], 200)}  ({facts})"], ""
+        if files[_MOST_FILES:] and not full:
+            yield _more(len(files) - _MOST_FILES, "file")
+        yield [""], ""
+    if drawn := strip(run, _STRIP_COLUMNS):
+        yield [f"Actions: {drawn.caption} (✕ failed)"], "bold"
+        for lane, cells in drawn.lanes.items():
+            signs = {column: "✕" if row["failed"] else "■" for column, row in cells.items()}
+            yield [f"  {lane:6}" + "".join(signs.get(n, "·") for n in range(drawn.columns))], ""
+        yield [""], ""
+
+
 def _drawn(screen: Screen, run: Transcript, full: bool) -> Iterator[str]:
     for turn in run.turns:
-        if turn.is_silent:
-            continue
         level = min(turn.depth, _DEEPEST_INDENT)
         guide = screen.paint("│ " * level, "dim")
-        style = "bold red" if turn.failed else _TITLE_STYLES.get(turn.kind, "bold")
+        if turn.is_silent:
+            for lines, style in _incidents(turn):
+                yield screen.block([*lines, ""], style, guide, 2 * level)
+            continue
+        kind = "system" if turn.is_notice else turn.kind
+        style = "bold red" if turn.failed else _TITLE_STYLES.get(kind, "bold")
         name = title(turn) + (f": {run.facts['outcome']}" if turn.kind == "verdict" else "")
         yield guide + screen.paint(name, style) + screen.paint(_facts(turn), "dim")
         body = _verdict(run, full) if turn.kind == "verdict" else _body(turn, full)
-        for lines, style in (*body, *_marks(turn)):
+        for lines, style in (*body, *_marks(turn), *_incidents(turn)):
             if lines:
                 yield screen.block(lines, style, f"{guide}  ", 2 * level + 2)
         if turn.kind != "verdict":
@@ -84,11 +121,12 @@ def _facts(turn: Turn) -> str:
     facts = [subtitle(turn) or ("tool" if turn.kind == "tool" else "")]
     if turn.takes_over:
         facts.append(f"called by {caller(turn)}")
-    if turn.failed and turn.kind in ("tool", "aside", "agent"):
-        facts.append("failed")
+    facts.append(failure(turn))
     # A finding names the hand-off's event, where `replay` names the call that gave its words.
-    if turn.marks and turn.kind == "assistant" and turn.is_handoff:
-        facts.append(f"from the model call {one_line(turn.event_id or '', 40)}")
+    if turn.kind == "assistant" and turn.is_handoff:
+        facts.append(f"from the model call {one_line(turn.event_id or '', 80)}")
+    else:
+        facts.append(place(turn))
     return f"  ({text})" if (text := ", ".join(filter(None, facts))) else ""
 
 
@@ -96,15 +134,20 @@ def _body(turn: Turn, full: bool) -> Iterator[Block]:
     if turn.reasoning:
         thought = readable(f"Reasoning: {turn.reasoning.strip()}").split("\n")
         yield from _folded(thought, "dim italic", None if full else _REASONING_FOLD)
-    if arguments := parse(turn.arguments):
-        yield value_lines(arguments), ""
+    arguments, edits = apart(turn.parsed_arguments, turn.edits)
+    if arguments:
+        yield value_lines(arguments, turn.wrong_values), ""
+    for edit in edits:
+        yield [edit_title(edit)], "bold"
+        for sign, lines in groupby(edit_lines(edit), itemgetter(0)):
+            yield [f"{sign:1} {line}" for _, line in lines], _SIGN_STYLES.get(sign, "")
     if turn.kind not in ("tool", "aside"):
         wordless = turn.kind in ("agent", "stop") or turn.calls_tools or turn.tool_name
         yield _lines(turn.text) or ([] if wordless else ["(no text)"]), ""
     elif turn.text is None:
         yield ["→ (no result in the trace)"], "dim"
     else:
-        first, *rest = _lines(turn.text) or ["(empty)"]
+        first, *rest = value_lines(turn.parsed_text) if turn.text.strip() else ["(empty)"]
         fold = None if full or turn.marks else _RESULT_FOLD
         yield from _folded([f"→ {first}", *_indented(rest)], "red" if turn.failed else "dim", fold)
 
@@ -131,9 +174,15 @@ def _more(count: int, noun: str) -> Block:
 def _marks(turn: Turn) -> Iterator[Block]:
     for mark in turn.marks:
         style = _MARK_STYLES.get(mark.kind, "yellow")
-        place = f" (event {one_line(mark.event_id, 40)})" if mark.event_id else ""
-        yield [f"! {mark_title(mark)}{place}"], style
+        event = f" (event {one_line(mark.event_id, 80)})" if mark.event_id else ""
+        yield [f"! {mark_title(mark)}{event}"], style
         yield _indented(_lines(mark.text)), style.removeprefix("bold ")
+
+
+def _incidents(turn: Turn) -> Iterator[Block]:
+    for mark in turn.incidents:
+        if (text := incident_text(mark, turn)) or not turn.failed:
+            yield [": ".join(filter(None, (f"! {mark_title(mark)}", text)))], "yellow"
 
 
 def _verdict(run: Transcript, full: bool) -> Iterator[Block]:
