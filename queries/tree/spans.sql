@@ -1,30 +1,28 @@
--- What turns the trees of the runs in $runs into waterfalls: their plain spans, and for every
--- step its parent event and its start.
+-- Every span of those runs in $runs that have plain spans, with its parent. The plain ones also
+-- have the columns of a step; their `start_s` counts from the start of the first row of steps.sql.
 with spans as materialized (
     select * from _plain_spans where run_id in (select unnest($runs::varchar[]))
 ),
 
-timed as (
-    select run_id, event_id, min(started_at) as started_at
-    from (
-        select run_id, event_id, started_at from _timeline where run_id in (select unnest($runs::varchar[]))
-        union all
-        select run_id, event_id, started_at from spans
-    )
-    group by run_id, event_id
+origins as (
+    select run_id, min(started_at) as origin
+    from _timeline
+    where run_id in (select unnest($runs::varchar[]))
+    group by run_id
 ),
 
-parents as (
-    select run_id, event_id, parent_event_id from events where run_id in (select run_id from spans)
+logged as (
+    select run_id, event_id, parent_event_id from events where run_id in (select unnest($runs::varchar[]))
 )
 
 select
     run_id, event_id, agent_id, position as place,
     case when link = 'ok' then parent_event_id end as parent_event_id,
-    (epoch_us(timed.started_at) - min(epoch_us(timed.started_at)) over (partition by run_id)) / 1e6 as start_s,
-    spans.event_id is not null as is_plain, spans.name, spans.duration_s,
-    case when spans.failed then 'failed' end as status
-from timed
-join (from event_tree where run_id in (select unnest($runs::varchar[]))) using (run_id, event_id)
-left join parents using (run_id, event_id)
-left join spans using (run_id, event_id);
+    case when spans.event_id is not null then 'span' end as kind, spans.name, spans.duration_s,
+    case when spans.failed then 'failed' end as status,
+    (epoch_us(started_at) - epoch_us(coalesce(origin, min(started_at) over (partition by run_id)))) / 1e6 as start_s
+from (from event_tree where run_id in (select unnest($runs::varchar[])) and run_id in (select run_id from spans))
+join logged using (run_id, event_id)
+left join spans using (run_id, event_id)
+left join origins using (run_id)
+order by run_id, place;

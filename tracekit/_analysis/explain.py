@@ -86,7 +86,9 @@ def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Ro
         }
         if run_id in nearest:
             result[run_id] |= _first_parting(calls[run_id], calls[nearest[run_id]])
-            result[run_id]["missed_call"] = _missed(explanation, calls[run_id], calls[nearest[run_id]])
+            result[run_id]["missed_call"] = _missed(
+                explanation, calls[run_id], calls[nearest[run_id]]
+            )
     return result
 
 

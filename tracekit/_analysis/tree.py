@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.ordering import grouped
-from tracekit._analysis.run_ids import facts, find_run, rows_by_run
+from tracekit._analysis.run_ids import OF_RUNS, facts, find_run, rows_by_run
 from tracekit._sql import Connection, Row, dicts, queries
 
 _COLUMNS = {
@@ -31,20 +31,75 @@ def run_tree(connection: Connection, run: str, events: bool) -> Answer[Row]:
 
 
 def whole_trees(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:
-    """Each run's steps, and between them its start, errors, grades, labels and the like."""
-    steps, others = (
+    """Each run's steps and spans, and between them its start, errors, grades and the like."""
+    steps, spans, others = (
         rows_by_run(connection, queries.text(f"tree/{name}"), run_ids)
-        for name in ("steps", "other_steps")
+        for name in ("steps", "spans", "other_steps")
     )
+    paths = rows_by_run(connection, f"from critical_path {OF_RUNS}", run_ids)
     trees = {}
     for run_id in run_ids:
         keys = {step["event_id"]: step["key"] for step in steps[run_id] if step["kind"] == "agent"}
-        blank: Row = dict.fromkeys((*_COLUMNS, "key", "end_event_id")) | {"findings": []}
-        rows = steps[run_id] + [
-            blank | row | {"parent_key": keys.get(row["agent_id"])} for row in others[run_id]
+        plain = {row["event_id"] for row in spans[run_id] if row["kind"]}
+        rows = _with_spans(steps[run_id], spans[run_id]) + [
+            _blank() | row | {"parent_key": keys.get(row["agent_id"])}
+            for row in others[run_id]
+            if row["event_id"] not in plain
         ]
+        _mark_path(rows, paths[run_id])
         trees[run_id] = _depth_first(sorted(rows, key=lambda row: row["place"]))
     return trees
+
+
+def _blank() -> Row:
+    return dict.fromkeys((*_COLUMNS, "key", "end_event_id")) | {"findings": []}
+
+
+def _with_spans(steps: list[Row], spans: list[Row]) -> list[Row]:
+    """A plain span goes under its parent. A step goes under a span only within its own agent."""
+    agents = {step["event_id"]: step["key"] for step in steps if step["kind"] == "agent"}
+    events = {span["event_id"]: span for span in spans}
+    plain = [_blank() | span for span in spans if span["kind"]]
+    # One span can be an agent, a call and the calls that are read from its messages.
+    holders: dict[str | None, Row] = {}
+    for row in (*steps, *plain) if plain else ():
+        holders.setdefault(row["event_id"], row)
+        if row["key"] is None and holders[row["event_id"]] is row:
+            row["key"] = row["event_id"]
+
+    def holder_above(row: Row) -> Row | None:
+        above = events.get(row["event_id"], {}).get("parent_event_id")
+        while above in events and above not in holders:
+            above = events[above]["parent_event_id"]
+        return holders.get(above)
+
+    for row in plain:
+        holder = holder_above(row)
+        row["parent_key"] = holder["key"] if holder else agents.get(row["agent_id"])
+    for step in steps if plain else ():
+        holder = holder_above(step)
+        if (
+            holder
+            and holder["kind"] == "span"
+            and agents.get(holder["agent_id"]) == step["parent_key"]
+        ):
+            step["parent_key"] = holder["key"]
+    timed = [row for row in (*steps, *plain) if row["start_s"] is not None]
+    origin = min((row["start_s"] for row in timed), default=0.0)
+    for row in timed:
+        row["start_s"] -= origin
+    return steps + plain
+
+
+def _mark_path(rows: list[Row], path: list[Row]) -> None:
+    """`critical_s` is a row's own time on the path. The run's own goes to its first event."""
+    holders = {row["event_id"]: row for row in reversed(rows)}
+    exact = {(row["event_id"], row["kind"]): row for row in reversed(rows)}
+    for row in rows:
+        row["critical_s"] = None
+    for step in path:
+        if holder := exact.get((step["event_id"], step["kind"])) or holders.get(step["event_id"]):
+            holder["critical_s"] = step["seconds"]
 
 
 def _depth_first(rows: list[Row]) -> list[Row]:

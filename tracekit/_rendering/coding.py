@@ -49,7 +49,9 @@ def strip(run: Transcript, most_columns: int) -> Strip | None:
     lanes = {
         lane: {
             column: max(rows, key=itemgetter("failed"))
-            for column, rows in grouped(by_lane[lane], lambda row: (row["call_seq"] - 1) // size).items()
+            for column, rows in grouped(
+                by_lane[lane], lambda row: (row["call_seq"] - 1) // size
+            ).items()
         }
         for lane in _LANES
         if by_lane[lane]

@@ -11,6 +11,7 @@ from tracekit._rendering.formats import one_line, printable
 from tracekit._sql import Row
 
 _COLOUR_CODES = re.compile(r"\x1b\[[\d;]*m")
+_TAGGED_CONTEXT = re.compile(r"(?>\s*<([\w-]+)>.*?</\1>)+\s*(?=[^\s<])", re.DOTALL)
 _TITLES = {
     "system": "System prompt",
     "user": "User",
@@ -88,7 +89,13 @@ def place(turn: Turn) -> str:
 def run_title(run: Row) -> str | None:
     """The name that its source gave it, or else the start of its prompt."""
     labels = json.loads(run["labels"] or "{}")
-    return one_line(str(labels.get("title") or run["prompt"] or ""), 140) or None
+    return opening_words(str(labels.get("title") or run["prompt"] or ""), 140) or None
+
+
+def opening_words(text: str, width: int) -> str:
+    """A harness may put tagged context, such as the editor's open file, before the user's words."""
+    context = _TAGGED_CONTEXT.match(text)
+    return one_line(text[context.end() if context else 0 :], width)
 
 
 def incident_text(mark: Mark, turn: Turn | None = None) -> str:

@@ -45,7 +45,9 @@ def apart(arguments: Any, edits: Sequence[Edit]) -> tuple[Any, list[Edit]]:
     given = set(_texts_in(arguments))
     is_patch = any(map(file_diffs, given))
     own = [edit for edit in edits if edit.new_text in given]
-    drawn = own or [edit for edit in edits if edit.form != "write" and edit.old_text and not is_patch]
+    drawn = own or [
+        edit for edit in edits if edit.form != "write" and edit.old_text and not is_patch
+    ]
     return _without(arguments, {text for edit in own for text in _sides(edit)}), drawn
 
 
@@ -68,6 +70,8 @@ def _without(value: Any, texts: set[str | None]) -> Any:
         return value
     parts = value.items() if isinstance(value, dict) else enumerate(value)
     kept = {
-        key: rest for key, part in parts if (rest := _without(part, texts)) is not None or part is None
+        key: rest
+        for key, part in parts
+        if (rest := _without(part, texts)) is not None or part is None
     }
     return (kept if isinstance(value, dict) else list(kept.values())) or None

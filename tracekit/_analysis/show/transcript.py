@@ -35,6 +35,7 @@ class Transcript:
     explanation: Row
     # The last turn is the verdict.
     turns: list[Turn]
+    work: Work
     findings: list[Row]
     violations: list[Row]
     grades: list[Row]
@@ -42,7 +43,6 @@ class Transcript:
     judges: list[Row]
     notes: list[Row]
     incidents: list[Row]
-    work: Work
 
 
 def show_run(connection: Connection, run: str) -> Answer[Transcript]:
@@ -80,9 +80,11 @@ def transcripts(connection: Connection, run_ids: Sequence[str]) -> dict[str, Tra
             known[run_id],
             told[run_id],
             _framed(turns[run_id], known[run_id], grades[run_id]),
-            *(rows[run_id] for rows in (findings, violations, grades, checks, judges, notes)),
-            incidents[run_id],
             work[run_id],
+            *(
+                rows[run_id]
+                for rows in (findings, violations, grades, checks, judges, notes, incidents)
+            ),
         )
         for run_id in run_ids
     }
@@ -148,7 +150,9 @@ def _marks(run: Transcript) -> Iterator[tuple[Mark, str | None]]:
         if (row["kind"], row["evidence"]) != (why["cause"], why["evidence"]):
             evidence = row["evidence"] or ""
             path = _wrong_value(row["path"], row["actual"])
-            found = Mark("finding", row["kind"], row["subject"], evidence, row["event_id"], path=path)
+            found = Mark(
+                "finding", row["kind"], row["subject"], evidence, row["event_id"], path=path
+            )
             yield found, row["said"]
         if row["source_event_id"] not in (None, row["event_id"]):
             yield Mark("source", row["kind"], row["subject"], "", row["source_event_id"]), None
@@ -184,8 +188,8 @@ def _place_marks(connection: Connection, runs: dict[str, Transcript]) -> None:
                 run.turns[-1].add(mark)
             elif mark.event_id in holders:
                 _likeliest(holders[mark.event_id], mark, said).add(mark)
-            elif mark.kind == "source" and (turn := _first_to_say(run.turns, said)):
-                turn.add(mark)
+            elif mark.kind == "source" and (first := _first_to_say(run.turns, said)):
+                first.add(mark)
             else:
                 elsewhere[run_id].append(mark)
     if elsewhere:

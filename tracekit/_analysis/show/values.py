@@ -83,7 +83,9 @@ def path_of(json_path: str) -> Path:
 def leaf_text(value: Any, other: Any = ABSENT) -> str:
     """A value that has no parts. "3" keeps its quotes where the `other` value is 3."""
     if isinstance(value, str):
-        looks_alike = not isinstance(other, str) and other is not ABSENT and leaf_text(other) == value
+        looks_alike = (
+            not isinstance(other, str) and other is not ABSENT and leaf_text(other) == value
+        )
         return f'"{value}"' if looks_alike or not value else value
     if value is None or isinstance(value, bool):
         return json.dumps(value)

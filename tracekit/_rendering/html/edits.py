@@ -27,15 +27,28 @@ def arguments(turn: Turn, most_chars: int, unfolded: bool, emphasis: Emphasis) -
     if edits:
         text = rest if isinstance(rest, str) else json.dumps(rest, ensure_ascii=False, default=str)
     fold = "tall" if turn.edits else "medium"
-    shown = [
-        content(
-            text, most_chars=most_chars, fold=fold, unfolded=unfolded, emphasis=emphasis, value=rest
-        )
-    ] if rest is not None else []
+    shown = (
+        [
+            content(
+                text,
+                most_chars=most_chars,
+                fold=fold,
+                unfolded=unfolded,
+                emphasis=emphasis,
+                value=rest,
+            )
+        ]
+        if rest is not None
+        else []
+    )
     given = turn.parsed_arguments
-    others = {_at(given, path): other for path, other in emphasis.differing.items()} if edits else {}
+    others = (
+        {_at(given, path): other for path, other in emphasis.differing.items()} if edits else {}
+    )
     for edit in edits:
-        shown.append(_edit(edit, most_chars // len(edits), unfolded, others.get(edit.new_text or "")))
+        shown.append(
+            _edit(edit, most_chars // len(edits), unfolded, others.get(edit.new_text or ""))
+        )
     return Markup("").join(shown)
 
 

@@ -22,13 +22,19 @@ _HUNK = re.compile(r"^@@ .*@@|^diff --git ", re.MULTILINE)
 _CHANGED_LINE = re.compile(r"^([+-]).*", re.MULTILINE)
 # A line of code, of a session or of a diff, which Markdown would take for its own signs.
 _CODE_LINE = re.compile(
-    r"""[ \t]*(?: >>>(?:\s|$) | \$\ \S | @@\ | diff\ -- | (?:---|\+\+\+)\ \S | Traceback\ \( | File\ "
-        | \#(?:!|include\b|define\b) | /\* | //\ | In\ \[\d+\]:
+    r"""[ \t]*(?:
+        # A session, a traceback or a patch
+        >>>(?:\s|$) | \$\ \S | In\ \[\d+\]: | Traceback\ \( | File\ "
+        | @@\ | diff\ -- | (?:---|\+\+\+)\ \S
+        # A directive or a comment
+        | \#(?:!|include\b|define\b) | /\* | //\s
+        # A statement, perhaps after the sign of a diff
         | (?:[-+][ \t]*)?(?:
             (?:async\ )?(?:def|class|function|func|fn)\ \w+\ ?[(:{<] | (?:const|let|var)\ \w+\ ?[=:]
-            | (?:from\ [\w.]+\ import\ | import\ [\w.]+(?:$|;|\ as\ )) | return\b
+            | from\ [\w.]+\ import\s | import\ [\w.]+(?:$|;|\ as\s) | return\ (?:\S+$|.*[(\[=;])
             | (?:if|for|while|with|elif)\ .*[(\[=_].*:$ | (?:else|try|finally):$
-            | [a-z_][\w.\[\]'"]*\ ?[-+*/|:]?=\ ?\S | [\w.]+\(.*\);?$ | [}\])]+[;,]?$ | [^*]*\{$))""",
+            | [a-z_][\w.\[\]'"]*\ ?[-+*/|:]?=\ ?\S | [\w.]+\(.*\);?$ | [}\])]+[;,]?$ | [^*]*\{$
+        ))""",
     re.VERBOSE,
 )
 _LONGEST_CODE_LINE = 300
@@ -82,7 +88,11 @@ def _passages(tokens: list[Token], lines: list[str]) -> Iterator[str]:
         if token.level == 0 and token.map:
             start, end = token.map
             last = passages[-1] if passages else None
-            if last and lines[start - 1].strip() and "fence" not in (token.type, last.tokens[0].type):
+            if (
+                last
+                and lines[start - 1].strip()
+                and "fence" not in (token.type, last.tokens[0].type)
+            ):
                 last.end = end
             else:
                 passages.append(_Passage(start, end, []))
@@ -143,7 +153,12 @@ def _keep_code_like_emphasis(tokens: list[Token]) -> None:
         elif token.type in ("em_close", "strong_close"):
             start = opened.pop()
             # What stands before and after the opening sign, and the closing one.
-            edges = (around[start][-1:], around[start + 2][:1], around[place][-1:], around[place + 2][:1])
+            edges = (
+                around[start][-1:],
+                around[start + 2][:1],
+                around[place][-1:],
+                around[place + 2][:1],
+            )
             is_code = map(re.match, _CODE_EDGES, edges)
             if token.markup[0] == "_" or any(is_code):
                 for sign in (tokens[start], token):

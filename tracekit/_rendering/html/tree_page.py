@@ -1,9 +1,11 @@
 """Lays out a run's tree and its ledger."""
 
+from operator import itemgetter
 from typing import Any
 
 from markupsafe import Markup
 
+from tracekit._analysis.ordering import grouped
 from tracekit._analysis.show.details import Tree
 from tracekit._rendering.figures import figure, seconds
 from tracekit._rendering.formats import one_line
@@ -12,19 +14,27 @@ from tracekit._rendering.html.site import Site, words
 from tracekit._sql import Row
 
 _STOPS = {"kill": "killed", "depth_refused": "depth limit"}
+_LONGEST_WAITS = 3
 
 
 def render(site: Site, frame: Frame, tree: Tree) -> Markup:
     explanation = frame.run.explanation
     ends = ((step["start_s"] or 0.0) + (step["duration_s"] or 0.0) for step in tree.steps)
+    incidents = grouped(frame.run.incidents, itemgetter("event_id"))
+    # Of the rows that share an event, a failed one takes its incidents, or else the first.
+    holders = sorted(tree.steps, key=lambda step: step["status"] != "failed")
+    own = {id(step): incidents.pop(step["event_id"], []) for step in holders}
+    waits = sorted(tree.steps, key=lambda step: -(step["critical_s"] or 0))[:_LONGEST_WAITS]
     drawn = {
-        "steps": [_step(step) for step in tree.steps],
+        "steps": [_step(step, own[id(step)]) for step in tree.steps],
         "span": max(ends, default=0.0),
         "focus": _step_at(tree.steps, explanation["event_id"], explanation["agent_id"]),
         "payloadLink": site.link("payload", id=explanation["run_id"]),
     }
-    return site.render(
+    return site.show(
         "tree",
+        frame.answer,
+        waits=[step for step in waits if step["critical_s"]],
         frame=frame,
         tree=tree,
         drawn=drawn,
@@ -36,7 +46,7 @@ def render(site: Site, frame: Frame, tree: Tree) -> Markup:
 def event_ids(tree: Tree) -> list[str]:
     """The events that the tree can show. Those of plain calls, which are the many, come last."""
     steps = sorted(
-        tree.steps, key=lambda step: (not step["findings"], step["kind"] in ("llm", "tool"))
+        tree.steps, key=lambda step: (not step["findings"], step["kind"] in ("llm", "tool", "span"))
     )
     return list(dict.fromkeys(event_id for step in steps for event_id in _events_of(step)))
 
@@ -51,7 +61,7 @@ def _step_at(steps: list[Row], *event_ids: str | None) -> int | None:
     return next((places[event] for event in event_ids if event in places), None)
 
 
-def _step(step: Row) -> list[Any]:
+def _step(step: Row, incidents: list[Row]) -> list[Any]:
     """In the order of `readStep` in tree.js. A list is half the size of an object."""
     tokens = step["tokens"]
     below = step["subtree_tokens"] not in (None, tokens)
@@ -67,7 +77,14 @@ def _step(step: Row) -> list[Any]:
         figure("tokens", step["subtree_tokens"]) if below else "",
         [_finding(text) for text in step["findings"]],
         _events_of(step),
+        None if step["critical_s"] is None else seconds(step["critical_s"]),
+        list(dict.fromkeys(words(row["kind"]) for row in incidents if not _is_status(row, step))),
     ]
+
+
+def _is_status(incident: Row, step: Row) -> bool:
+    """A row that is marked as failed need not say so twice."""
+    return bool(step["status"] == "failed" and incident["kind"].endswith("_error"))
 
 
 def _finding(text: str) -> str:

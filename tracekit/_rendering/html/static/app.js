@@ -14,6 +14,7 @@ function startView() {
   startTree();
   startTranscript();
   startComparison();
+  startTypedText();
   startNotes();
   startTriage();
   startCharts();

@@ -5,7 +5,7 @@ const partsOf = (turn) => [turn, ...(turn.matches("summary") ? findAll(":scope >
 
 function textNodesOf(turn) {
   const below = (node) =>
-    node instanceof Text ? [node] : node.matches(".turn-links, .spent, summary:not(.turn)") ? [] : [...node.childNodes].flatMap(below);
+    node instanceof Text ? [node] : node.matches(".turn-links, .spent, .place, .is-incident, summary:not(.turn)") ? [] : [...node.childNodes].flatMap(below);
   return partsOf(turn).flatMap(below);
 }
 

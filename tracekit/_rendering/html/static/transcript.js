@@ -10,7 +10,7 @@ function turnAsked(parameters) {
   const holders = turns.filter((turn) => parameters.has("at") && eventsOf(turn).includes(parameters.get("at")));
   const found =
     turns.find((turn) => turn.id === `turn-${parameters.get("turn")}` || turn.dataset.step === parameters.get("step")) ??
-    holders.find((turn) => turn.querySelector(".callout")) ??
+    holders.find((turn) => turn.querySelector(".callout:not(.is-incident)")) ??
     holders.find((turn) => turn.matches(".is-tool, .is-assistant, .silent")) ??
     holders.at(-1);
   if (!found?.matches(".silent")) return found;
@@ -54,11 +54,38 @@ function toggleFolds(folds) {
   return open;
 }
 
+// Swaps Markdown for the text as it was typed, or back. Returns whether it is now as typed.
+function toggleTyped(root) {
+  const texts = findAll(".prose", root);
+  const typed = texts.some((text) => !text.rendered);
+  for (const text of texts.filter((each) => typed !== Boolean(each.rendered))) {
+    const shown = text.rendered ?? [element("pre", "typed", text.dataset.typed)];
+    text.rendered = typed ? [...text.childNodes] : undefined;
+    text.replaceChildren(...shown);
+  }
+  return typed;
+}
+
+const typedLabel = (typed) => (typed ? "As Markdown" : "As typed");
+
+function startTypedText() {
+  const button = find("#as-typed");
+  if (!button) return;
+  button.hidden = !find(".prose");
+  button.onclick = () => {
+    const turn = document.activeElement.closest(".turn, .pair");
+    button.textContent = typedLabel(toggleTyped(find("article")));
+    if (turn) goTo(turn);
+  };
+  shortcuts.m = () => button.click();
+}
+
 // One set of links, which follows the pointer and the focus from turn to turn.
 function startTurnLinks(transcript) {
   const [here, inTree] = ["Link", "Show in the tree"].map((label) => element("a", "", label));
   const note = find("#note-form") && element("button", "link", "Note");
-  const links = element("span", "turn-links", here, inTree, note);
+  const typed = element("button", "link");
+  const links = element("span", "turn-links", typed, here, inTree, note);
   const follow = ({ target }) => {
     const turn = target.closest(".turn");
     if (!turn || turn.contains(links) || links.contains(document.activeElement)) return;
@@ -67,6 +94,9 @@ function startTurnLinks(transcript) {
     here.href = linkTo("/run", { id: runId(), ...place });
     inTree.href = linkTo("/run", { id: runId(), event });
     inTree.hidden = !event;
+    typed.hidden = !turn.querySelector(".prose");
+    typed.textContent = typedLabel(turn.querySelector(".typed"));
+    typed.onclick = () => (typed.textContent = typedLabel(toggleTyped(turn)));
     if (note) note.onclick = (click) => (click.preventDefault(), startNote(turn));
     turn.firstElementChild.append(links);
   };
@@ -126,6 +156,6 @@ function startComparison() {
   const first = find(".pair.first");
   if (!first) return;
   goTo(first);
-  const mark = first.querySelector(".fact") ?? first.querySelector("mark");
+  const mark = first.querySelector(".wrong") ?? first.querySelector(".fact") ?? first.querySelector("mark");
   if (mark && mark.getBoundingClientRect().bottom > innerHeight) mark.scrollIntoView({ block: "center" });
 }

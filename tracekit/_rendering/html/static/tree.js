@@ -13,10 +13,10 @@ const KIND_WORDS = {
 const STOP_KINDS = ["budget_refused", "depth_refused", "kill"];
 
 function readStep(row, place, rows) {
-  const [depth, kind, name, status, start, duration, time, tokens, allTokens, findings, events] = row;
+  const [depth, kind, name, status, start, duration, time, tokens, allTokens, findings, events, critical, incidents] = row;
   const parent = rows[place + 1]?.[0] > depth;
-  const figures = { start, duration, time, tokens, allTokens };
-  return { place, depth, kind, name, status, findings, events, parent, folded: false, ...figures };
+  const figures = { start, duration, time, tokens, allTokens, critical };
+  return { place, depth, kind, name, status, findings, incidents, events, parent, folded: false, ...figures };
 }
 
 function unfolded(steps) {
@@ -45,8 +45,9 @@ function stepRow(step, span, selected) {
     step.kind !== "agent" && element("small", "", Object.hasOwn(KIND_WORDS, step.kind) ? KIND_WORDS[step.kind] : step.kind),
     element("span", "", step.name || (step.kind === "llm" && "call")),
     ...flags.map((flag) => element("span", "flag", flag)),
+    ...step.incidents.map((incident) => element("span", "flag mild", incident)),
   );
-  name.title = [step.name, ...flags].join("\n");
+  name.title = [step.name, ...flags, ...step.incidents].join("\n");
   name.style.paddingLeft = `${Math.min(step.depth, DEEPEST_INDENT) * 14}px`;
 
   const lane = element("span", "lane");
@@ -55,11 +56,12 @@ function stepRow(step, span, selected) {
     bar.style.left = `${(100 * step.start) / span}%`;
     if (step.duration !== null) bar.style.width = `${(100 * Math.max(step.duration, 0)) / span}%`;
   }
+  if (step.critical) Object.assign(lane, { role: "img", title: `On the critical path, with ${step.critical} of its own` });
   const tokens = element("span", "", step.tokens);
   if (step.allTokens) tokens.append(element("small", "", `${step.allTokens} in all`));
 
   const broken = step.status === "failed" || STOP_KINDS.includes(step.kind);
-  const classes = `step is-${step.kind.replace(/\W/g, "")}${broken ? " broken" : ""}`;
+  const classes = `step is-${step.kind.replace(/\W/g, "")}${broken ? " broken" : ""}${step.critical ? " critical" : ""}`;
   return Object.assign(element("div", classes, name, lane, element("span", "", step.time), tokens), {
     id: `step-${step.place}`,
     role: "treeitem",

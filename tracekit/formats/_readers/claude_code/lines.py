@@ -13,7 +13,11 @@ from tracekit.formats.fields import Record, amount, first, objects, section, wor
 from tracekit.formats.threads import HARNESS, Reply, Thread
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_INJECTED = ("<command-", "<local-command-", "<system-reminder>", "<task-notification>", "<ide_")
+# Reminders and the editor's state can also stand before words that the user did type.
+_INJECTED = re.compile(
+    r"\s*<(?:command-|local-command-|bash-std|task-notification>)|.*\n<task-id>"
+    r"|(?:\s*<(system-reminder|ide_\w+)>(?>[\s\S]*?</\1>|[\s\S]*))+\s*\Z"
+)
 _INTERRUPTED = "[Request interrupted by user"
 # Anthropic's ids are longer than this. A gateway's shorter ones may recur.
 _UNIQUE_ID = 20
@@ -138,9 +142,10 @@ def _thread(lines: list[Record]) -> Thread:
         elif line["type"] == "user":
             asked_at = at
             for said in normalise([{"role": "user"} | line["message"]]):
-                is_injected = line.get("isMeta") or (said.text or "").lstrip().startswith(_INJECTED)
-                speaker = HARNESS if is_injected and said.role == "user" else said.name
                 is_stop = said.role == "user" and (said.text or "").startswith(_INTERRUPTED)
+                is_flagged = line.get("isMeta") or line.get("isCompactSummary")
+                is_injected = is_flagged or is_stop or _INJECTED.match(said.text or "")
+                speaker = HARNESS if is_injected and said.role == "user" else said.name
                 incident = Incident("interrupted", "by the user") if is_stop else None
                 thread.steps.append(replace(said, name=speaker, at=at, incident=incident))
         elif line["message"].get("model") == "<synthetic>":

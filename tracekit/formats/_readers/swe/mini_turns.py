@@ -3,10 +3,12 @@
 import re
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 from tracekit.formats import Agent, Message, Run, ToolRequest, Usage, normalise
 from tracekit.formats.documents import text_of
 from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.threads import HARNESS
 
 _FENCE = r"```bash\s*\n(.*?)\n```"
 # A log may name a pattern of its own. Only plain delimiters are run, since others can take forever.
@@ -128,7 +130,12 @@ class Turns:
             reply = self._as_reply({}, extra)
             self._call(replace(reply, text=reply.text or word(extra, "model_response")))
         if text := text_of(message, self._run):
-            self._agent.say("system" if message.get("role") == "system" else "user", text)
+            # After the task it is the scaffold that speaks, unless a person steps in.
+            is_notice = self._calls and not str(extra.get("interrupt_type")).startswith("User")
+            role: Literal["system", "user"] = (
+                "system" if message.get("role") == "system" else "user"
+            )
+            self._agent.say(role, text, speaker=HARNESS if is_notice else None)
 
     def _take(self, message: Record) -> ToolRequest:
         call_id = word(message, "tool_call_id", "call_id")
