@@ -14,7 +14,7 @@ from tracekit._analysis.diff import diff_runs
 from tracekit._analysis.report.overview import Scope, architectures, overview, scope_of
 from tracekit._analysis.report.rows import Request
 from tracekit._analysis.selection import Selection
-from tracekit._analysis.show.transcript import transcript
+from tracekit._analysis.show.transcript import show_run
 from tracekit._rendering.html import assets, comparison_page, overview_page, run_page
 from tracekit._rendering.html.site import Site
 from tracekit._rendering.terminal.compare import print_comparison, print_pairs
@@ -34,7 +34,7 @@ _PAGE = Markup(
 
 
 def transcript_page(connection: Connection, table: Markup, run: str) -> Markup:
-    view = run_page.render(_site(connection), run_page.Frame(transcript(connection, run), []))
+    view = run_page.render(_site(connection), run_page.Frame(show_run(connection, run), []))
     return _without_scripts(view)
 
 
