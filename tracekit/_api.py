@@ -24,6 +24,7 @@ from tracekit._analysis.health.change import health_against
 from tracekit._analysis.health.summary import health
 from tracekit._analysis.ledger import audit_rows, ledger_rows
 from tracekit._analysis.notes import run_notes
+from tracekit._analysis.report.leads import lead_rows
 from tracekit._analysis.report.rows import Request, report_rows
 from tracekit._analysis.runs import list_runs
 from tracekit._analysis.search import Search, search_rows
@@ -271,18 +272,20 @@ class Store:
         on: str | None = None,
         where: str | None = None,
         flips: bool = False,
+        why: bool = False,
         since: When = None,
         until: When = None,
     ) -> "pl.DataFrame":
         """Whether A is better or worse than B, on each task and, in the last row, over all.
 
         With more sides, or none for all, there is one row for each pair. With `flips`, the rows
-        are the tasks whose usual outcome differs between A and B.
+        are the tasks whose usual outcome differs between A and B. With `why`, they are the causes
+        that make up the gap, and how A and B behave and end, each with a test.
         """
         sides = [str(side) for side in (a, b, *others) if side is not None]
         selection = self._selection(where, since, until)
-        frame = self._ask(comparison.compare, selection, sides, on, flips)
-        return frame if flips else self._shown(frame, "compare", selection, sides, on)
+        frame = self._ask(comparison.compare, selection, sides, on, flips, why)
+        return frame if flips or why else self._shown(frame, "compare", selection, sides, on)
 
     def check(
         self,
@@ -328,14 +331,26 @@ class Store:
 
     def failures(
         self,
+        by: str | Iterable[str] = (),
         *,
         where: str | None = None,
         impact: bool = False,
+        endings: bool = False,
         since: When = None,
         until: When = None,
     ) -> "pl.DataFrame":
-        """Groups of failures, largest first; with `impact`, failure rates and tests by finding."""
-        return self._ask(failure_groups, self._selection(where, since, until), impact)
+        """Groups of failures, largest first; with `impact`, failure rates and tests by finding.
+
+        With `endings`, the groups are how the failures ended, beside the passes that ended alike.
+        """
+        selection = self._selection(where, since, until)
+        return self._ask(failure_groups, selection, impact, column_names(by), endings)
+
+    def leads(
+        self, *, where: str | None = None, since: When = None, until: When = None
+    ) -> "pl.DataFrame":
+        """Passes that are worth a look, such as those that changed a test."""
+        return self._ask(lead_rows, self._selection(where, since, until))
 
     def health(
         self,

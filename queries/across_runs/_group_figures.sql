@@ -4,7 +4,7 @@ create or replace view _group_figures as
 with sums as (
     select
         group_key,
-        sum(columns('^(runs|passed|failed|incomplete|ungraded)$|_runs$|^runs_with_'))::bigint,
+        sum(columns('^(runs|passed|failed|incomplete|ungraded|grader_errors)$|_runs$|^runs_with_'))::bigint,
         sum(columns('^(llm_calls|tool_calls|tool_errors|delegations)$'))::bigint,
         sum(columns('^sum_'))::double,
         count(task) as tasks,
@@ -93,6 +93,9 @@ select
         when size is null then 'it takes 5 graded tasks, not ' || graded_tasks
     end as task_ci_note,
     case when runs_with_cost = runs then sum_cost end as total_cost_usd,
+    case when runs_with_attempt_cost = runs then sum_attempt_cost / nullif(passed, 0) end as cost_per_pass_usd,
+    grader_errors,
+    passed / nullif(graded - grader_errors, 0) as pass_rate_without_grader_errors,
     -- For tracekit's own tables, which say what a sum leaves out.
     simulated_runs, llm_calls, tool_calls, columns('^(sum|runs_with)_')
 from wilson;

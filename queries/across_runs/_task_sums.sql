@@ -8,7 +8,10 @@ with measured as (
         coalesce(input_tokens + output_tokens, tokens) as exact_tokens,
         -- A decimal sum does not depend on the order of its terms.
         try_cast(duration_s as decimal(18, 6)) as exact_duration,
-        try_cast(cost_usd as decimal(30, 15)) as exact_cost
+        try_cast(cost_usd as decimal(30, 15)) as exact_cost,
+        -- An ungraded run may be a pass that nobody has counted.
+        if(outcome = 'ungraded', 0, exact_cost) as exact_attempt_cost,
+        outcome = 'fail' and run_id in (select run_id from failures where cause = 'grader_error') as grader_erred
     from _grouped_runs
 )
 
@@ -20,6 +23,7 @@ select
     count(*) filter (where outcome = 'incomplete') as incomplete,
     count(*) filter (where outcome = 'ungraded') as ungraded,
     count(*) filter (where simulated) as simulated_runs,
+    count(*) filter (where grader_erred) as grader_errors,
     sum(llm_calls) as llm_calls,
     sum(tool_calls) as tool_calls,
     sum(tool_errors) as tool_errors,

@@ -2,34 +2,34 @@
 -- group's commonest subject, and its tasks are listed by how many of its runs they hold.
 with counted as (
     select
-        failures.*, simulated, dataset, task,
-        count(*) over (partition by failures.failure_class, cause, topic, subject, agent) as alike
+        failures.*, group_key, simulated, dataset, task,
+        count(*) over (partition by group_key, failures.failure_class, cause, topic, subject, agent) as alike
     from failures
     join _selected using (run_id)
 ),
 
 by_task as (
     select
-        failure_class, cause, topic, dataset, task, count(*) as runs, bool_or(simulated) as simulated,
+        group_key, failure_class, cause, topic, dataset, task, count(*) as runs, bool_or(simulated) as simulated,
         min({rank: (-alike, run_id), subject: subject, agent: agent, run_id: run_id, evidence: evidence,
             basis: basis}) as example
     from counted
-    group by failure_class, cause, topic, dataset, task
+    group by group_key, failure_class, cause, topic, dataset, task
 ),
 
 groups as (
     select
-        failure_class, cause, topic, sum(runs)::bigint as group_runs, bool_or(simulated) as simulated,
+        group_key, failure_class, cause, topic, sum(runs)::bigint as group_runs, bool_or(simulated) as simulated,
         min(example) as example,
         coalesce(list(task order by runs desc, task, dataset) filter (task is not null), []) as tasks,
         coalesce(list(dataset order by runs desc, task, dataset) filter (task is not null), []) as task_datasets
     from by_task
-    group by failure_class, cause, topic
+    group by group_key, failure_class, cause, topic
 )
 
 select
-    failure_class, cause, group_runs as runs, example.subject, example.agent, example.run_id as example_run,
-    example.evidence, simulated, topic, group_runs / sum(group_runs) over () as share, example.basis,
-    len(tasks) as task_count, tasks, task_datasets
+    group_key, failure_class, cause, group_runs as runs, example.subject, example.agent, example.run_id as example_run,
+    example.evidence, simulated, topic, group_runs / sum(group_runs) over (partition by group_key) as share,
+    example.basis, len(tasks) as task_count, tasks, task_datasets
 from groups
 order by runs desc, failure_class, cause, topic;

@@ -93,6 +93,17 @@ def counted_whole(runs: Runs) -> Iterator[str]:
         )
 
 
+def missing_programs(runs: Runs) -> Iterator[str]:
+    """They hurt passing and failed runs alike, so no contrast of the two shows them."""
+    for row in runs.rows(queries.text("report/missing_programs")):
+        *others, last = (name[:40] for name in row["programs"][:4])
+        named = f"{', '.join(others)} or {last}" if others else last
+        yield (
+            f"In {row['lacking']:,} of {row['selected']:,} runs the sandbox had no {named} "
+            "(see missing_programs)."
+        )
+
+
 def rows_pool_models(runs: Runs) -> Iterator[str]:
     for models in _pooled_models(runs, runs.by):
         advice = "--by architecture,model,task keeps them apart."

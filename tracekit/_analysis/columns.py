@@ -1,6 +1,9 @@
 """Each measure of a group of runs, declared once. `report`, `compare` and the pages follow it."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
+
+from tracekit._sql import Row
 
 Unit = Literal["count", "share", "dollars", "seconds", "score"]
 
@@ -26,12 +29,19 @@ USE = (
 # A harness scores 0 for a run that never had its chance.
 SCORE = Measure("mean_score", "score", "score", "if(outcome <> 'incomplete', score, null)")
 MEASURES = (*USE, SCORE)
+GRADER_ERRORS = ("grader_errors", "pass_rate_without_grader_errors")
 USE_NAMES = tuple(measure.name for measure in USE)
 
 _HEADINGS = {measure.name: measure.heading for measure in MEASURES}
-_HEADINGS |= {"failure_class": "class", "run_id": "run"}
+_HEADINGS |= {"failure_class": "class", "run_id": "run", "cost_per_pass_usd": "cost a pass"}
+_HEADINGS |= {"pass_rate_without_grader_errors": "rate without"}
 
 
 def heading(column: str) -> str:
     """A run's own figure has the heading of its mean."""
     return _HEADINGS.get(column) or _HEADINGS.get(f"mean_{column}") or column.replace("_", " ")
+
+
+def pass_cost(groups: Iterable[Row]) -> list[str]:
+    """The column for the cost of a pass, if any group has one."""
+    return ["cost_per_pass_usd"] * any(row["cost_per_pass_usd"] is not None for row in groups)

@@ -1,22 +1,71 @@
 """Why the selected runs failed, and which findings go with failure."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import itemgetter
 
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.ordering import grouped
+from tracekit._analysis.ordering import grouped, key_order
 from tracekit._analysis.selection import Runs, Selection, select
 from tracekit._analysis.statistics.exact import exact_p_value, holm
-from tracekit._sql import Connection, Relation, Row, columns_of, dicts, queries, relation_of
+from tracekit._sql import (
+    Connection,
+    Relation,
+    Row,
+    columns_of,
+    dicts,
+    identifier,
+    queries,
+    relation_of,
+)
+from tracekit.errors import TracekitError
 
 # What one test is about.
 finding_of = itemgetter("contrast", "kind", "subject")
+# A query, and the order of its groups of one size.
+_CAUSES = ("failures/failure_groups", "found.failure_class, found.cause, found.topic")
+_ENDINGS = ("failures/ending_groups", "found.ending")
 
 
-def failure_groups(connection: Connection, selection: Selection, impact: bool) -> Answer[None]:
-    runs = select(connection, selection)
+@dataclass(frozen=True)
+class Breakdown:
+    # The columns that hold the values of --by.
+    by: list[str]
+    # The endings that say more than the causes, with those columns too.
+    endings: list[Row]
+
+
+def failure_groups(
+    connection: Connection,
+    selection: Selection,
+    impact: bool,
+    by: Sequence[str] = (),
+    endings: bool = False,
+) -> Answer[Breakdown]:
+    if impact and (by or endings):
+        raise TracekitError("--impact takes neither --by nor --endings. Choose runs with --where.")
+    runs = select(connection, selection, by)
     if impact:
-        return answer(runs, _finding_impact(runs))
-    return answer(runs, runs.sql(queries.text("failures/failure_groups")), ids=["example_run"])
+        return answer(runs, _finding_impact(runs), details=Breakdown([], []))
+    query, order = _ENDINGS if endings else _CAUSES
+    # A label may be called `agent`, as a column of these rows is.
+    own = runs.sql(queries.text(query)).columns if by else []
+    keys = [f"by_{name}" if name.lower() in own else name for name in runs.by]
+    details = Breakdown(keys, [] if endings else telling_endings(runs, keys))
+    return answer(runs, _keyed(runs, keys, query, order), details=details, ids=["example_run"])
+
+
+def telling_endings(runs: Runs, keys: Sequence[str] = ()) -> list[Row]:
+    """Those that say more than the causes."""
+    return [row for row in dicts(_keyed(runs, keys, *_ENDINGS)) if row["says_more"]]
+
+
+def _keyed(runs: Runs, keys: Sequence[str], query: str, order: str) -> Relation:
+    """The query's rows, with each group's values first."""
+    named = zip(map(identifier, runs.by), map(identifier, keys), strict=True)
+    values = "".join(f"group_key.{name} as {key}, " for name, key in named)
+    return runs.sql(f"""select {values}* exclude (group_key) from ({queries.text(query)}) as found
+        order by {key_order(runs.by)}, found.runs desc, {order}""")
 
 
 def _finding_impact(runs: Runs) -> Relation:

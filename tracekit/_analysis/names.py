@@ -24,6 +24,7 @@ _BUILT_IN = {
         from notes where run_id = chosen.run_id)""",
     "cause": "(select cause from failures where run_id = chosen.run_id)",
     "topic": "(select topic from failures where run_id = chosen.run_id)",
+    "ending": "(select ending from _endings where run_id = chosen.run_id)",
 }
 
 

@@ -24,6 +24,7 @@ _GROUPS = {
     "Learn why runs fail": {
         "failures": "failures",
         "explain": "failures",
+        "leads": "failures",
         "detect": "detect",
         "replay": "replay",
     },

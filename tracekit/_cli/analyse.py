@@ -1,5 +1,6 @@
 """Commands that say which side wins."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -145,26 +146,38 @@ def compare(
     flips: Annotated[
         bool, option("List the tasks whose usual outcome differs, regressions first.", "--flips")
     ] = False,
+    why: Annotated[
+        bool, option("List every cause, behaviour and ending, with a test of each.", "--why")
+    ] = False,
     every_task: Annotated[bool, option("List every task, however many.", "--all")] = False,
     shape: Shape = Format.table,
     db: Db = None,
 ) -> None:
-    """Say whether A really beats B, and how many tasks or trials it would take to know.
+    """Say whether A really beats B, why, and how many tasks or trials it would take to know.
 
     \b
     Examples:
       tracekit compare supervisor_worker single_agent
       tracekit compare v2 v1 --on prompt_version --flips
+      tracekit compare v2 v1 --on prompt_version --why
       tracekit compare --on model
     """
     from tracekit._analysis.compare import comparison
-    from tracekit._rendering.terminal.compare import print_comparison, print_flips, print_pairs
+    from tracekit._rendering.terminal.compare import (
+        print_comparison,
+        print_flips,
+        print_pairs,
+        print_why,
+    )
 
-    found = ask(db, comparison.compare, selection, sides or [], on, flips)
-    if flips:
+    found = ask(db, comparison.compare, selection, sides or [], on, flips, why)
+    if why:
+        show(found, shape, print_why, "The sides share no task, so they cannot be compared.")
+    elif flips:
         none = "No task flips: none is mostly passed by one side and mostly failed by the other."
         show(found, shape, print_flips, none)
     elif len(sides or ()) == 2:
-        show(found, shape, lambda found: print_comparison(found, every_task))
+        reasons = partial(ask, db, comparison.compare, selection, sides or [], on, False, True)
+        show(found, shape, lambda found: print_comparison(found, reasons().rows, every_task))
     else:
         show(found, shape, print_pairs)

@@ -4,10 +4,12 @@ from typing import Annotated
 
 from tracekit._analysis.explain import explain_run
 from tracekit._analysis.failures import failure_groups
-from tracekit._analysis.selection import Selection
+from tracekit._analysis.report.leads import lead_rows
+from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.answers import ask, show
 from tracekit._cli.options import (
     SELECTION,
+    By,
     Db,
     Format,
     Run,
@@ -15,7 +17,12 @@ from tracekit._cli.options import (
     option,
 )
 from tracekit._rendering.terminal.explain import print_explanation
-from tracekit._rendering.terminal.failures import print_failures, print_impact
+from tracekit._rendering.terminal.failures import (
+    print_endings,
+    print_failures,
+    print_impact,
+    print_leads,
+)
 
 
 def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
@@ -30,6 +37,10 @@ def explain(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
 
 def failures(
     selection: Selection = SELECTION,
+    by: By = None,
+    endings: Annotated[
+        bool, option("Group them by how they ended instead, beside the passes.", "--endings")
+    ] = False,
     impact: Annotated[
         bool, option("Test which findings go with failure instead.", "--impact")
     ] = False,
@@ -41,13 +52,25 @@ def failures(
     \b
     Examples:
       tracekit failures --where "architecture = 'peer_to_peer'"
+      tracekit failures --by model --endings
       tracekit failures --impact
     """
-    found = ask(db, failure_groups, selection, impact)
+    found = ask(db, failure_groups, selection, impact, column_names(by or ()), endings)
     if impact:
         show(found, shape, print_impact, "There are no findings.")
     else:
         none = (
             "No selected run failed or is incomplete. `tracekit failures --impact` lists findings."
         )
-        show(found, shape, print_failures, none)
+        show(found, shape, print_endings if endings else print_failures, none)
+
+
+def leads(selection: Selection = SELECTION, shape: Shape = Format.table, db: Db = None) -> None:
+    """List passes that are worth a look, such as those that changed a test.
+
+    \b
+    Example:
+      tracekit leads --where "model = 'gpt-5'"
+    """
+    none = "No leads: no selected run passed after changing a test, or without doing anything."
+    show(ask(db, lead_rows, selection), shape, print_leads, none)

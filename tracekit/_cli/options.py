@@ -38,7 +38,8 @@ Shape = Annotated[
 Where = Annotated[
     str | None,
     option(
-        "A SQL condition on columns of `runs`, labels, day, week, month, tag, cause or topic.",
+        "A SQL condition on columns of `runs`, labels, day, week, month, tag, cause, topic "
+        "or ending.",
         "--where",
         metavar="SQL",
     ),
@@ -63,7 +64,7 @@ Timezone = Annotated[
 By = Annotated[
     list[str] | None,
     option(
-        "Columns of `runs`, labels, day, week, month, tag, cause or topic, with commas.",
+        "Columns of `runs`, labels, day, week, month, tag, cause, topic or ending, with commas.",
         "--by",
         metavar="NAMES",
     ),

@@ -74,7 +74,7 @@ _BY_NAME: list[tuple[tuple[str, ...], Callable[[Any], str]]] = [
     (("cost_difference",), "{:+.4f}".format),
     (("_rate", "ci_low", "ci_high"), percent),
     (("difference",), lambda value: f"{value * 100:+.0f} pt"),
-    (("cost_usd",), dollars),
+    (("cost_usd", "cost_per_pass_usd"), dollars),
     (("duration_s", "start_s", "active_s", "critical_s", "median_s", "p95_s", "seconds"), seconds),
     (("p_value", "p_holm", "p_adjusted"), p_value),
     (("mean_",), mean),

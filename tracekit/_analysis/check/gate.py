@@ -9,6 +9,7 @@ from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.check import baseline
 from tracekit._analysis.compare.conclusion import percents
 from tracekit._analysis.groups import figures_by
+from tracekit._analysis.report.leads import grader_errors
 from tracekit._analysis.report.totals import unpriced_runs
 from tracekit._analysis.selection import Key, Selection, select
 from tracekit._database import Database
@@ -79,8 +80,8 @@ def check(
             )
         if now and before:
             passed, detail = baseline.regression(now, before, key)
-            if passed and gate.min_pass_rate is None:
-                detail += _left_out(gate, figures)
+            if gate.min_pass_rate is None:
+                detail += _grader_errors(figures) + _left_out(gate, figures) * passed
             verdicts.append(("baseline", passed, detail))
         rows += [(_group_name(by, key), *verdict) for verdict in verdicts]
     if not groups:
@@ -112,12 +113,17 @@ def _outcome_limits(gate: Gate, figures: Row) -> Iterator[Verdict]:
         seen = f"{figures['passed']:,} of {graded:,} passed ({shown})"
         seen = seen if graded else "No run is graded"
         passed = bool(graded and rate >= least)
-        yield "min-pass-rate", passed, f"{seen}; the bar is {bar}.{_left_out(gate, figures)}"
+        aside = _grader_errors(figures) + _left_out(gate, figures)
+        yield "min-pass-rate", passed, f"{seen}; the bar is {bar}.{aside}"
     if (most := gate.max_incomplete) is not None:
         count, runs, is_share = figures["incomplete"], figures["runs"], 0 < most < 1
         limit = f"{most:.1%}" if is_share else f"{most:g}"
         detail = f"{count:,} of {runs:,} runs are incomplete; the limit is {limit}."
         yield "max-incomplete", (count / runs if is_share else count) <= most, detail
+
+
+def _grader_errors(figures: Row) -> str:
+    return f" {grader_errors(figures, places=1)}".rstrip()
 
 
 def _left_out(gate: Gate, figures: Row) -> str:

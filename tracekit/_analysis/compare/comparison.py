@@ -8,6 +8,7 @@ from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.columns import MEASURES
 from tracekit._analysis.compare.sides import TASK_NAME, Comparison, Tasks, find_comparison
+from tracekit._analysis.compare.why import WHY_COLUMNS, why_rows
 from tracekit._analysis.groups import figures_by
 from tracekit._analysis.ordering import natural_key, naturally
 from tracekit._analysis.selection import Selection, select
@@ -62,20 +63,29 @@ _PAIR_COLUMNS = {
 
 
 def compare(
-    connection: Connection, selection: Selection, sides: Sequence[str], on: str | None, flips: bool
+    connection: Connection,
+    selection: Selection,
+    sides: Sequence[str],
+    on: str | None,
+    flips: bool,
+    why: bool = False,
 ) -> Answer[list[str]]:
     """Its details are the sides' names."""
     comparison = find_comparison(select(connection, selection), sides, on)
     if flips and len(sides) != 2:
         raise TracekitError("--flips takes two sides, as in `tracekit compare new old --flips`.")
-    rows = _flips if flips else _two_sides if len(sides) == 2 else _pairs
+    if why and (flips or len(comparison.sides) != 2):
+        raise TracekitError(
+            "--why takes two sides and no --flips, as in `tracekit compare new old --why`."
+        )
+    rows = _why if why else _flips if flips else _two_sides if len(sides) == 2 else _pairs
     pooled = [cautions.sides_pool_models] if on is None else []
     return answer(
         comparison.runs.narrowed(f"{comparison.side_number} is not null"),
         rows(connection, comparison),
         checks=[cautions.doubtful_tasks, cautions.paired_by_id, *pooled],
         details=[side.name for side in comparison.sides],
-        ids=("run_a", "run_b") if flips else (),
+        ids=("run_a", "run_b") if flips or why else (),
     )
 
 
@@ -111,11 +121,14 @@ def _pairs(connection: Connection, comparison: Comparison) -> Relation:
     return relation_of(connection, _PAIR_COLUMNS, rows)
 
 
+def _why(connection: Connection, comparison: Comparison) -> Relation:
+    return relation_of(connection, WHY_COLUMNS, why_rows(comparison)[0])
+
+
 def _flips(connection: Connection, comparison: Comparison) -> Relation:
     return comparison.runs.sql(f"""
-        with _sided_runs as (
-            select *, {TASK_NAME} as task_name, {comparison.side_number} as side from _selected
-        ) from ({queries.text("compare/flips")})
+        with _sided_runs as ({comparison.sided_runs})
+        from ({queries.text("compare/flips")})
         order by change = 'improvement', {naturally("task")}""")
 
 

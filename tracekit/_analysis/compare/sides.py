@@ -39,6 +39,11 @@ class Comparison:
         keys = literal(json.dumps([side.key for side in self.sides]))
         return f"""list_position(from_json({keys}, '[["varchar"]]'), {text_key(self.on)})"""
 
+    @property
+    def sided_runs(self) -> str:
+        """A query for the runs, each with its `side` and `task_name`."""
+        return f"select *, {TASK_NAME} as task_name, {self.side_number} as side from _selected"
+
 
 def find_comparison(runs: Runs, wanted: Sequence[str], on: str | None) -> Comparison:
     """With no side named, all take part. Without `on`, a side is an architecture or a model."""

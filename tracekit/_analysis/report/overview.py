@@ -1,17 +1,21 @@
 """All that the overview page says about a selection of runs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.compare.ranking import Ranking, TaskRanking, rank_groups, task_rankings
-from tracekit._analysis.compare.sides import tasks_by_key
+from tracekit._analysis.compare.sides import Comparison, Side, Tasks, tasks_by_key
+from tracekit._analysis.compare.why import why_rows
 from tracekit._analysis.default_sides import find_sides
+from tracekit._analysis.failures import telling_endings
 from tracekit._analysis.report.rows import Request
 from tracekit._analysis.report.summary import Summary, checks_for, summarise
-from tracekit._analysis.selection import DEFAULT_GROUPS, Key, select
+from tracekit._analysis.selection import DEFAULT_GROUPS, Key, Runs, select
 from tracekit._sql import Connection, Row, queries, scalar
 
+_MOST_RIVALS = 4
 _REJECTS = """select parse_filename(source) as file, line, reason, count(*) over () as rejected
     from rejects order by source, line limit 5"""
 
@@ -43,7 +47,10 @@ class Overview(Summary):
     ranked: dict[Key, Row]
     ranking: Ranking
     task_rankings: dict[str, TaskRanking]
+    # The first leader against some of its rivals, as in `compare --why`.
+    differences: dict[Key, list[Row]]
     failures: list[Row]
+    endings: list[Row]
     findings: list[Row]
     agents: list[Row]
     violations: list[Row]
@@ -75,7 +82,9 @@ def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
         ranked=ranked,
         ranking=ranking,
         task_rankings=task_rankings(tasks, max(1, ranking.pairs)) if compared else {},
+        differences=_differences(runs, scope.ranked_by, ranking, tasks),
         failures=runs.rows(queries.text("failures/failure_groups")),
+        endings=telling_endings(runs),
         findings=runs.rows(queries.text("report/finding_groups")),
         agents=runs.rows(queries.text("ledger/spend_by_agent")),
         violations=runs.rows(queries.text("report/violation_groups")),
@@ -83,6 +92,20 @@ def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
     )
     checks = [*checks_for(found), cautions.paired_by_id]
     return answer(runs.grouped(scope.names), [], checks=checks, details=found)
+
+
+def _differences(
+    runs: Runs, on: list[str], ranking: Ranking, tasks: Mapping[Key, Tasks]
+) -> dict[Key, list[Row]]:
+    if ranking.closest is None:
+        return {}
+    leader, *level = ranking.leaders
+    # The rival of the opening sentence comes first, unless there is no gap to explain.
+    first = [] if level else [ranking.closest.rival]
+    rivals = list(dict.fromkeys([*first, *ranking.unsettled, *ranking.beaten, *level]))
+    sides = [Side("", key, tasks[key]) for key in (leader, *rivals[:_MOST_RIVALS])]
+    found = why_rows(Comparison(on, sides, runs.grouped([*on, "task"])), ranking.pairs)
+    return {side.key: rows for side, rows in zip(sides[1:], found, strict=True) if rows}
 
 
 def architectures(connection: Connection) -> list[str]:

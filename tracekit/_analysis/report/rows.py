@@ -17,7 +17,8 @@ from tracekit.errors import TracekitError
 _COLUMNS = """runs passed failed incomplete ungraded pass_rate raw_pass_rate ci_low ci_high
     mean_llm_calls mean_tool_calls mean_delegations mean_tokens tool_error_rate mean_duration_s
     mean_cost_usd runs_with_tokens runs_with_cost simulated failure_classes {chances} tasks
-    mean_score task_ci_low task_ci_high task_se task_ci_note total_cost_usd"""
+    mean_score task_ci_low task_ci_high task_se task_ci_note total_cost_usd cost_per_pass_usd
+    grader_errors pass_rate_without_grader_errors"""
 
 
 @dataclass(frozen=True)
@@ -57,5 +58,5 @@ def report_rows(connection: Connection, asked: Request) -> Answer[None]:
         left join ({queries.text("report/failure_classes")}) using (group_key)
     ) order by {order}"""
     pooled = [cautions.rows_pool_models] if asked.by is None else []
-    checks = [cautions.doubtful_tasks, *pooled, cautions.counted_whole]
+    checks = [cautions.doubtful_tasks, *pooled, cautions.counted_whole, cautions.missing_programs]
     return answer(runs, runs.sql(query), checks=checks)

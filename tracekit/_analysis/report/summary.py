@@ -9,6 +9,7 @@ from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.default_sides import find_sides
 from tracekit._analysis.groups import figures_by
+from tracekit._analysis.report.leads import remarks
 from tracekit._analysis.report.rows import Request
 from tracekit._analysis.report.totals import Spending, spending
 from tracekit._analysis.selection import Runs, qualified_task, select
@@ -40,6 +41,8 @@ class Summary:
     spending: Spending | None
     # Means are of whole runs. Without verdicts, they give way to totals that split those runs.
     has_means: bool
+    # Signs that the grader, a task or the sandbox is at fault.
+    remarks: list[str]
 
 
 def report_summary(
@@ -96,8 +99,9 @@ def summarise(runs: Runs, asked: Request, extent: Extent, by: list[str]) -> Summ
     spent = _to_total(runs, asked, extent, by, total)
     has_means = is_graded(total) or not spent or not spent.grouped(by).in_several_groups
     totals = spending(spent) if spent else None
+    said = list(remarks(runs, total))
     return Summary(
-        extent, by, {}, total, groups, by_task, tasks, causes, priceable, totals, has_means
+        extent, by, {}, total, groups, by_task, tasks, causes, priceable, totals, has_means, said
     )
 
 

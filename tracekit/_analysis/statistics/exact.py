@@ -56,10 +56,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
+def stratum_weights(strata: Sequence[Counts]) -> list[float]:
+    sizes = [(a + not_a, b + not_b) for a, not_a, b, not_b in strata]
+    return [size_a * size_b / (size_a + size_b) for size_a, size_b in sizes]
+
+
 def weighted_rates(strata: Sequence[Counts]) -> tuple[float, float]:
     """Both sides' rates under the same Mantel-Haenszel weights, so that they can be subtracted."""
-    sizes = [(a + not_a, b + not_b) for a, not_a, b, not_b in strata]
-    weights = [size_a * size_b / (size_a + size_b) for size_a, size_b in sizes]
+    weights = stratum_weights(strata)
     return (
         fmean([a / (a + not_a) for a, not_a, _, _ in strata], weights),
         fmean([b / (b + not_b) for _, _, b, not_b in strata], weights),

@@ -40,14 +40,18 @@ def t_test(differences: Sequence[float], alpha: float = ALPHA) -> Paired:
 
 
 def rate_test(strata: Sequence[Counts], alpha: float = ALPHA) -> Paired:
-    """The t test on pass rates, whose differences lie between -1 and 1."""
-    test = t_test(_gaps(strata), alpha)
+    return share_test(_gaps(strata), alpha)
+
+
+def share_test(differences: Sequence[float], alpha: float = ALPHA) -> Paired:
+    """The t test on shares, such as pass rates, whose differences lie between -1 and 1."""
+    test = t_test(differences, alpha)
     gap, low, high = test.difference, test.low, test.high
     if gap is None or test.p_value is None:
         return test
     if low is None or high is None:
         # Every task showed the same gap. Up to this share of all tasks could still show any other.
-        unseen = 1 - (alpha / 2) ** (1 / len(strata))
+        unseen = 1 - (alpha / 2) ** (1 / len(differences))
         low, high = gap - unseen * (1 + gap), gap + unseen * (1 - gap)
     return Paired(gap, test.p_value, max(low, -1.0), min(high, 1.0))
 

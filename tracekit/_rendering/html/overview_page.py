@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from tracekit._analysis.answer import MOST_ROWS, Answer
-from tracekit._analysis.columns import SCORE, USE_NAMES, heading
+from tracekit._analysis.columns import GRADER_ERRORS, SCORE, USE_NAMES, heading, pass_cost
 from tracekit._analysis.compare import conclusion
 from tracekit._analysis.compare.ranking import TaskRanking
 from tracekit._analysis.compare.sides import MOST_SIDES, NO_TASK
@@ -15,7 +15,7 @@ from tracekit._analysis.ordering import grouped, natural_key
 from tracekit._analysis.report.overview import Overview
 from tracekit._analysis.report.summary import count_tasks
 from tracekit._analysis.statistics.paired import LEAST_TASKS
-from tracekit._rendering import totals
+from tracekit._rendering import totals, why
 from tracekit._rendering.figures import figure, percent, squeeze
 from tracekit._rendering.html.site import Site, group_name
 from tracekit._sql import Row
@@ -75,6 +75,7 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
         most_groups=MOST_SIDES,
         least_tasks=LEAST_TASKS,
         wording=conclusion,
+        why=why,
         leading_interval=_leading_interval,
     )
 
@@ -82,8 +83,9 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
 def _mean_cells(site: Site, summary: Overview, row: Row) -> dict[str, str]:
     total, k = summary.total, site.scope.asked.pass_k
     scored = [SCORE.name] * (total[SCORE.name] not in (None, total["pass_rate"]))
-    names = ("runs", "incomplete", "ungraded", *USE_NAMES, *scored)
-    cells = {heading(name): figure(name, row[name]) for name in names}
+    names = ("runs", "incomplete", "ungraded", *USE_NAMES, *pass_cost(summary.groups), *scored)
+    erred = GRADER_ERRORS if total["grader_errors"] else ()
+    cells = {heading(name): figure(name, row[name]) for name in (*names, *erred)}
     if total["runs_with_cost"] and not summary.spending:
         cells["cost in all"] = totals.group_total(row, "cost")
     chances = {f"pass^{k}": "pass_hat_k", f"pass@{k}": "pass_at_k"} if k else {}

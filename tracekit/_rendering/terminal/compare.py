@@ -15,6 +15,7 @@ from tracekit._analysis.compare.conclusion import (
     points,
 )
 from tracekit._analysis.statistics.paired import LEAST_TASKS
+from tracekit._rendering import why
 from tracekit._rendering.figures import UNKNOWN, dollars, figure, plural, score
 from tracekit._rendering.terminal import print_table, say
 from tracekit._rendering.terminal.tables import (
@@ -27,9 +28,10 @@ from tracekit._rendering.terminal.tables import (
 from tracekit._sql import Row
 
 _MOST_TASKS = 6
+_MOST_CAUSES = 5
 
 
-def print_comparison(answer: Answer[list[str]], every_task: bool) -> None:
+def print_comparison(answer: Answer[list[str]], reasons: Sequence[Row], every_task: bool) -> None:
     rows, (a, b) = answer.rows, answer.details
     *tasks, overall = rows
     shown, measured = tasks, rows
@@ -57,8 +59,39 @@ def print_comparison(answer: Answer[list[str]], every_task: bool) -> None:
     if _has_own_scores(overall):
         _say_paired_mean(overall, "score", score)
     _say_paired_mean(overall, "cost", dollars)
+    _print_differences(reasons, a, b, in_full=False)
     note_simulated([overall])
     say(f"\n{conclusion(rows, a, b)}")
+
+
+def print_why(answer: Answer[list[str]]) -> None:
+    rows, (a, b), short = answer.rows, answer.details, answer.short_ids
+    say(f"A: {a}   B: {b}", "bold")
+    _print_differences(rows, a, b, in_full=True)
+    for row in why.causes(rows)[:1]:
+        example = row["run_a" if row["difference"] > 0 else "run_b"]
+        say(f"\nA run with {row['name']}: tracekit explain {short[example]}", "dim", wrap=False)
+    note_simulated(rows)
+
+
+def _print_differences(rows: Sequence[Row], a: str, b: str, in_full: bool) -> None:
+    """Unless `in_full`, only the largest causes, and the behaviour that is more than chance."""
+    causes, behaviours = why.causes(rows), why.behaviours(rows)
+    if not in_full:
+        largest = [row for row in causes[:_MOST_CAUSES] if row["difference"]]
+        causes, behaviours = largest, why.settled(behaviours)
+    for heading, shown, text in (
+        ("runs that fail from", causes, why.about_causes(rows, a, b)),
+        ("behaviour of a run", behaviours, why.about_behaviour(rows)),
+    ):
+        if shown:
+            say()
+            table = [{heading: why.label(row)} | why.difference_cells(row) for row in shown]
+            print_table(known_columns(table))
+        if text:
+            say(text)
+    if tests := why.about_tests(rows):
+        say(tests + " --why lists them all." * (not in_full), "dim")
 
 
 def print_pairs(answer: Answer[list[str]]) -> None:
@@ -96,6 +129,8 @@ def print_pairs(answer: Answer[list[str]]) -> None:
         say(f"The figures allow for testing {len(met):,} pairs (Bonferroni).")
     if apart := len(rows) - len(met):
         say(f"No task was graded on both sides of {plural(apart, 'pair')}.")
+    if met:
+        say("Name two sides to see why they differ.", "dim")
     if scored := [row for row in rows if _has_own_scores(row)]:
         say("\nMean scores across tasks; the intervals allow for the number of pairs", "bold")
         print_table([_score_cells(row, names) for row in scored], keys=2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tracekit._analysis.columns import GRADER_ERRORS
 from tracekit._analysis.report.summary import count_tasks, is_graded
 from tracekit._analysis.statistics.paired import LEAST_TASKS
 from tracekit._rendering.figures import UNKNOWN, figure, interval, squeeze
@@ -40,6 +41,7 @@ def _print_rates(rows: Sequence[Row], groups: Table, pass_k: int | None) -> None
     tasks_differ = len({row["tasks"] for row in rows}) > 1
     # A score that only repeats the verdict is not worth a column.
     scored = any(row["mean_score"] not in (None, row["pass_rate"]) for row in rows)
+    erred = any(row["grader_errors"] for row in rows)
     table = []
     for group, row in zip(groups, rows, strict=True):
         line = group | (cells(row, "tasks") if tasks_differ else {})
@@ -51,6 +53,9 @@ def _print_rates(rows: Sequence[Row], groups: Table, pass_k: int | None) -> None
         else:
             line["95% interval"] = wide if across else narrow
         line |= cells(row, *["mean_score"] * scored, *aside)
+        # A lone row's are in the report's remark.
+        if rows[1:] and erred:
+            line |= cells(row, *GRADER_ERRORS)
         if pass_k:
             line[f"pass^{pass_k}"] = figure("pass_hat_k", row["pass_hat_k"])
             line[f"pass@{pass_k}"] = figure("pass_at_k", row["pass_at_k"])

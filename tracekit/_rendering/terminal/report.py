@@ -1,7 +1,7 @@
 """What `report` and `runs` print at a terminal."""
 
 from tracekit._analysis.answer import Answer
-from tracekit._analysis.columns import USE_NAMES
+from tracekit._analysis.columns import USE_NAMES, pass_cost
 from tracekit._analysis.report.rows import Request
 from tracekit._analysis.report.summary import Summary, is_graded
 from tracekit._analysis.report.totals import Spending
@@ -35,10 +35,13 @@ def print_report(found: Summary | Spending | None, asked: Request) -> None:
         _print_spending(found.spending)
         say(f"The runs made {plural(found.total['tool_calls'], 'tool call')}.\n")
         _say_none_graded(found.total)
+        _say_remarks(found)
         note_simulated([found.total])
         return
     else:
         _print_screen(found, asked.pass_k)
+    if isinstance(found, Summary):
+        _say_remarks(found)
     note_simulated(found.groups)
 
 
@@ -51,6 +54,11 @@ def print_runs(answer: Answer[None]) -> None:
     table = columns_of(rows, "run_id", "architecture", *varied, *columns, short=answer.short_ids)
     print_table(model_once(known_columns(table)))
     note_simulated(rows)
+
+
+def _say_remarks(summary: Summary) -> None:
+    for remark in summary.remarks:
+        say(one_line(remark), "yellow", wrap=remark.endswith("."))
 
 
 def _print_screen(summary: Summary, pass_k: int | None) -> None:
@@ -121,7 +129,8 @@ def _print_title(summary: Summary, by: list[str]) -> None:
 def _print_means(rows: list[Row], groups: Table) -> None:
     """What a run of each group used, and how its runs failed."""
     say("Means a run", "bold")
-    means = [group | cells(row, *USE_NAMES) for group, row in zip(groups, rows, strict=True)]
+    names = (*USE_NAMES, *pass_cost(rows))
+    means = [group | cells(row, *names) for group, row in zip(groups, rows, strict=True)]
     print_table(means, keys=len(groups[0]))
     for figure_name, known in (("Tokens", "runs_with_tokens"), ("Cost", "runs_with_cost")):
         if lacking := sum(row["runs"] - row[known] for row in rows if row[known]):
@@ -146,6 +155,7 @@ def _print_use(summary: Summary, groups: Table) -> None:
         if total["runs_with_cost"]:
             line["cost"] = group_total(row, "cost")
             line["cost a run"] = figure("mean_cost_usd", row["mean_cost_usd"])
+            line |= cells(row, *pass_cost(summary.groups))
         elif total["runs_with_tokens"]:
             line["tokens a run"] = figure("mean_tokens", row["mean_tokens"])
         use.append(line)

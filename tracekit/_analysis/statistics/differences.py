@@ -1,0 +1,62 @@
+"""Two sides on many measures at once, each judged by the two tests that pass rates get."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from tracekit._analysis.statistics import exact, paired
+from tracekit._analysis.statistics.paired import ALPHA, LEAST_TASKS, Counts
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One measure on each shared task: both sides' means, and their counts of high and low runs."""
+
+    means: Sequence[Sequence[float]]
+    counts: Sequence[Counts]
+    is_share: bool
+
+    @property
+    def varies(self) -> bool:
+        return any(high_a + high_b for high_a, _, high_b, _ in self.counts)
+
+
+@dataclass(frozen=True)
+class Difference:
+    tasks: int
+    mean_a: float
+    mean_b: float
+    difference: float
+    difference_low: float | None
+    difference_high: float | None
+    p_value: float | None
+    p_adjusted: float | None
+    verdict: str
+
+
+def differences(measures: Sequence[Measured], pairs: int = 1) -> list[Difference]:
+    """With Bonferroni's correction for the measures that vary, and for `pairs` pairs of sides."""
+    tried = pairs * sum(measure.varies for measure in measures)
+    return [_difference(measure, tried) for measure in measures]
+
+
+def _difference(measure: Measured, tried: int) -> Difference:
+    tasks, counts = len(measure.counts), measure.counts
+    # As for the rates that come first, so that the causes add up to the gap that is shown.
+    weights = None if tasks >= LEAST_TASKS else exact.stratum_weights(counts)
+    a, b = (fmean(side, weights) for side in zip(*measure.means, strict=True))
+    gap = round(a - b, 12) + 0.0
+    if not measure.varies:
+        return Difference(tasks, a, b, gap, None, None, None, None, "inconclusive")
+
+    high_a, high_b = exact.weighted_rates(counts)
+    # Means that point one way while most runs point the other show nothing.
+    p_value = exact.exact_p_value(counts) if gap * (high_a - high_b) > 0 else 1.0
+    test = paired.Paired()
+    if tasks >= LEAST_TASKS:
+        across = paired.share_test if measure.is_share else paired.t_test
+        test = across([one - other for one, other in measure.means], ALPHA / tried)
+        p_value = max(p_value, test.p_value or 0.0)
+    adjusted = min(1.0, p_value * tried)
+    verdict = "inconclusive" if adjusted > ALPHA else "more" if gap > 0 else "less"
+    return Difference(tasks, a, b, gap, test.low, test.high, p_value, adjusted, verdict)
