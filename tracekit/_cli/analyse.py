@@ -1,6 +1,5 @@
 """Commands that say which side wins."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -176,8 +175,12 @@ def compare(
     elif flips:
         none = "No task flips: none is mostly passed by one side and mostly failed by the other."
         show(found, shape, print_flips, none)
-    elif len(sides or ()) == 2:
-        reasons = partial(ask, db, comparison.compare, selection, sides or [], on, False, True)
-        show(found, shape, lambda found: print_comparison(found, reasons().rows, every_task))
+    elif sides and len(sides) == 2:
+
+        def for_people(found: Answer[list[str]]) -> None:
+            reasons = ask(db, comparison.compare, selection, sides, on, flips=False, why=True)
+            print_comparison(found, reasons.rows, every_task)
+
+        show(found, shape, for_people)
     else:
         show(found, shape, print_pairs)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from tracekit._analysis.compare.conclusion import has_enough_tasks, points
+from tracekit._analysis.compare.conclusion import percents, points
 from tracekit._analysis.compare.why import BEHAVIOURS
+from tracekit._analysis.statistics.differences import TASKS_TO_GENERALISE
 from tracekit._rendering.figures import UNKNOWN, figure, mean, percent, plural
 from tracekit._sql import Row
 
 _MOST_NAMED = 3
+SCOPE = "Each side is measured on the tasks that both ran, without incomplete runs."
 
 
 def causes(rows: Sequence[Row]) -> list[Row]:
@@ -46,24 +48,26 @@ def difference_cells(row: Row) -> dict[str, str]:
 def about_causes(rows: Sequence[Row], a: str, b: str) -> str:
     """What the gap consists of, and how much of that is more than chance."""
     found = causes(rows)
+    if [row["name"] for row in found] == ["unexplained"]:
+        return "No detector saw a cause of these failures."
     if not any(row["difference"] for row in found):
         return "Both sides fail equally often from each cause." if found else ""
     gap = round(sum(row["difference"] for row in found), 9)
     text = "The sides fail equally often, but not from the same causes."
     if gap:
-        parts = [row for row in found if row["difference"] * gap > 0]
-        against = sum(row["difference"] for row in found if row["difference"] * gap < 0)
-        named = [f"{row['name']} ({_points(row['difference'])})" for row in parts]
-        text = f"{a if gap > 0 else b} fails more often here, by {_points(gap)}"
-        if named[1:] or against:
-            text += f". That is made up of {_listed(named)}"
-            text += f", less {_points(against)} from other causes." if against else "."
-        else:
-            text += f", all of it from {parts[0]['name']}."
+        more, fewer = (
+            [row for row in found if row["difference"] * gap * way > 0] for way in (1, -1)
+        )
+        rates = percents(*sorted(sum(row[f"mean_{side}"] for row in found) for side in "ab"))
+        text = (
+            f"Here {a if gap > 0 else b} fails {rates[1]} of the time, against {rates[0]}. "
+            f"The gap is made up of {_parts(more)}"
+        )
+        text += f", offset by less {_parts(fewer)}." if fewer else "."
     if not (sure := settled(found)):
         return f"{text} No single cause differs by more than chance."
-    more = [f"{a if row['difference'] > 0 else b} has more {row['name']}" for row in sure]
-    return f"{text} Beyond chance, {_listed(more)}."
+    claims = [f"{a if row['difference'] > 0 else b} has more {row['name']}" for row in sure]
+    return f"{text} Beyond chance, {_listed(claims)}."
 
 
 def about_behaviour(rows: Sequence[Row]) -> str:
@@ -80,10 +84,11 @@ def about_tests(rows: Sequence[Row], pairs: int = 1) -> str:
     if not (tested := [row for row in rows if row["p_value"] is not None]):
         return ""
     tried = plural(len(tested), "row") + f" and {pairs:,} pairs of sides" * (pairs > 1)
-    text = f"Tasks are paired, incomplete runs are left out, and p allows for testing {tried}."
-    if few := sum(not has_enough_tasks(row) for row in tested):
-        which = "The verdicts are" if few == len(tested) else "A row with few tasks is"
-        text += f" {which} about these very tasks only."
+    text = f"p allows for testing {tried}."
+    if any(row["tasks"] < TASKS_TO_GENERALISE for row in settled(rows)):
+        text += (
+            f" With under {TASKS_TO_GENERALISE} tasks, a verdict is about those very tasks only."
+        )
     return text
 
 
@@ -102,9 +107,9 @@ def ending_causes(row: Row) -> str:
     return _listed([f"{cause} ({runs:,})" for cause, runs in counts])
 
 
-def _points(gap: float) -> str:
-    size = points(abs(gap)).removeprefix("+")
-    return f"{size} point{'s' * (size != '1')}"
+def _parts(rows: Sequence[Row]) -> str:
+    sizes = [points(abs(row["difference"])).removeprefix("+") for row in rows]
+    return _listed([f"{row['name']} ({size} pt)" for row, size in zip(rows, sizes, strict=True)])
 
 
 def _listed(items: Sequence[str]) -> str:

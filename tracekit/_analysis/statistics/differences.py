@@ -1,4 +1,4 @@
-"""Two sides on many measures at once, each judged by the two tests that pass rates get."""
+"""Two sides on many measures at once, each held to the tests that pass rates get."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,6 +6,10 @@ from statistics import fmean
 
 from tracekit._analysis.statistics import exact, paired
 from tracekit._analysis.statistics.paired import ALPHA, LEAST_TASKS, Counts
+
+# After a correction only tiny p-values count, and those of a t test on few tasks are too small. A
+# sign test must therefore agree, and with fewer tasks than this it hardly ever could.
+TASKS_TO_GENERALISE = 10
 
 
 @dataclass(frozen=True)
@@ -52,11 +56,17 @@ def _difference(measure: Measured, tried: int) -> Difference:
     high_a, high_b = exact.weighted_rates(counts)
     # Means that point one way while most runs point the other show nothing.
     p_value = exact.exact_p_value(counts) if gap * (high_a - high_b) > 0 else 1.0
-    test = paired.Paired()
+    gaps = [round(one - other, 12) for one, other in measure.means]
+    test = (paired.share_test if measure.is_share else paired.t_test)(gaps, ALPHA / tried)
     if tasks >= LEAST_TASKS:
-        across = paired.share_test if measure.is_share else paired.t_test
-        test = across([one - other for one, other in measure.means], ALPHA / tried)
         p_value = max(p_value, test.p_value or 0.0)
+    low = high = None
+    if tasks >= TASKS_TO_GENERALISE:
+        p_value, low, high = max(p_value, _sign_test(gaps)), test.low, test.high
     adjusted = min(1.0, p_value * tried)
     verdict = "inconclusive" if adjusted > ALPHA else "more" if gap > 0 else "less"
-    return Difference(tasks, a, b, gap, test.low, test.high, p_value, adjusted, verdict)
+    return Difference(tasks, a, b, gap, low, high, p_value, adjusted, verdict)
+
+
+def _sign_test(gaps: Sequence[float]) -> float:
+    return exact.exact_p_value((1, 0, 0, 1) if gap > 0 else (0, 1, 1, 0) for gap in gaps if gap)

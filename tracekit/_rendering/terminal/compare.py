@@ -67,6 +67,7 @@ def print_comparison(answer: Answer[list[str]], reasons: Sequence[Row], every_ta
 def print_why(answer: Answer[list[str]]) -> None:
     rows, (a, b), short = answer.rows, answer.details, answer.short_ids
     say(f"A: {a}   B: {b}", "bold")
+    say(why.SCOPE, "dim")
     _print_differences(rows, a, b, in_full=True)
     for row in why.causes(rows)[:1]:
         example = row["run_a" if row["difference"] > 0 else "run_b"]
@@ -79,19 +80,21 @@ def _print_differences(rows: Sequence[Row], a: str, b: str, in_full: bool) -> No
     causes, behaviours = why.causes(rows), why.behaviours(rows)
     if not in_full:
         largest = [row for row in causes[:_MOST_CAUSES] if row["difference"]]
-        causes, behaviours = largest, why.settled(behaviours)
-    for heading, shown, text in (
-        ("runs that fail from", causes, why.about_causes(rows, a, b)),
-        ("behaviour of a run", behaviours, why.about_behaviour(rows)),
-    ):
-        if shown:
-            say()
-            table = [{heading: why.label(row)} | why.difference_cells(row) for row in shown]
-            print_table(known_columns(table))
-        if text:
-            say(text)
+        # The sentence says all that there is to say of a lone cause.
+        causes, behaviours = largest if largest[1:] else [], why.settled(behaviours)
+    _print_part("runs that fail from", causes, why.about_causes(rows, a, b))
+    _print_part("behaviour of a run", behaviours, why.about_behaviour(rows))
     if tests := why.about_tests(rows):
         say(tests + " --why lists them all." * (not in_full), "dim")
+
+
+def _print_part(heading: str, rows: Sequence[Row], text: str) -> None:
+    if text:
+        say()
+        if rows:
+            table = [{heading: why.label(row)} | why.difference_cells(row) for row in rows]
+            print_table(known_columns(table))
+        say(text)
 
 
 def print_pairs(answer: Answer[list[str]]) -> None:
