@@ -158,7 +158,8 @@ def test_the_terminal_and_the_page_say_the_same(db, cli, tmp_path, monkeypatch):
             "Here hasty fails 75% of the time, against 6%. The gap is made up of no_action "
             "(75 pt), offset by less unexplained (6 pt). Beyond chance, hasty has more no_action."
         ) in text
-        assert "ran tests 100% 0% +100 pt" in text
+        assert "runs tests 100% 0% +100 pt" in text
+        assert "Beyond chance, careful has more tool calls, has more edits and new files" in text
     assert "reads before the first edit" not in printed
     assert "reads before the" in cli("compare", "careful", "hasty", "--why", "--db", db).stdout
 

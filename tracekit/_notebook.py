@@ -58,7 +58,8 @@ def comparison_text(
     found = comparison.compare(connection, selection, sides, on, False).fetched(connection)
     with redirect_stdout(text := io.StringIO()):
         if len(sides) == 2:
-            print_comparison(found, False)
+            reasons = comparison.compare(connection, selection, sides, on, False, why=True)
+            print_comparison(found, False, reasons.fetched(connection).rows)
         else:
             print_pairs(found)
     return Markup("<pre>{}</pre>").format(text.getvalue()) + table

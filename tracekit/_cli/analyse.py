@@ -179,7 +179,7 @@ def compare(
 
         def for_people(found: Answer[list[str]]) -> None:
             reasons = ask(db, comparison.compare, selection, sides, on, flips=False, why=True)
-            print_comparison(found, reasons.rows, every_task)
+            print_comparison(found, every_task, reasons.rows)
 
         show(found, shape, for_people)
     else:

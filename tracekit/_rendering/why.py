@@ -70,14 +70,19 @@ def about_causes(rows: Sequence[Row], a: str, b: str) -> str:
     return f"{text} Beyond chance, {_listed(claims)}."
 
 
-def about_behaviour(rows: Sequence[Row]) -> str:
+def about_behaviour(rows: Sequence[Row], a: str) -> str:
     found = behaviours(rows)
-    if not (sure := len(settled(found))):
+    if not (sure := settled(found)):
         return "No behaviour or ending differs by more than chance." if found else ""
-    return (
-        f"Of {len(found):,} behaviours and endings, {sure:,} differ{'s' * (sure == 1)} by more "
-        "than chance. That does not show what causes a gap."
-    )
+    claims = _listed([_claim(row) for row in sure])
+    return f"Beyond chance, {a} {claims}. That need not be what causes a gap."
+
+
+def _claim(row: Row) -> str:
+    if row["unit"] == "count":
+        return f"has {'more' if row['verdict'] == 'more' else 'fewer'} {label(row)}"
+    did = label(row) if row["aspect"] == "behaviour" else f"ends with “{row['name']}”"
+    return f"{row['verdict']} often {did}"
 
 
 def about_tests(rows: Sequence[Row], pairs: int = 1) -> str:

@@ -17,10 +17,10 @@ BEHAVIOURS = {
     "lookups_before_changing": ("look-ups before the first change", "count"),
     "changing_calls": ("calls that change something", "count"),
     "reads_before_editing": ("reads before the first edit", "count"),
-    "read_edited_file": ("read the file before the first edit", "share"),
+    "read_edited_file": ("reads the file before its first edit", "share"),
     "edits": ("edits and new files", "count"),
-    "ran_tests": ("ran tests", "share"),
-    "tested_last_edit": ("ran tests after the last edit", "share"),
+    "ran_tests": ("runs tests", "share"),
+    "tested_last_edit": ("tests after its last edit", "share"),
 }
 WHY_COLUMNS = {
     **dict.fromkeys(("aspect", "name", "unit"), "varchar"),

@@ -31,7 +31,10 @@ _MOST_TASKS = 6
 _MOST_CAUSES = 5
 
 
-def print_comparison(answer: Answer[list[str]], reasons: Sequence[Row], every_task: bool) -> None:
+def print_comparison(
+    answer: Answer[list[str]], every_task: bool, reasons: Sequence[Row] = ()
+) -> None:
+    """`reasons` are the rows of the same comparison with `why`."""
     rows, (a, b) = answer.rows, answer.details
     *tasks, overall = rows
     shown, measured = tasks, rows
@@ -83,7 +86,7 @@ def _print_differences(rows: Sequence[Row], a: str, b: str, in_full: bool) -> No
         # The sentence says all that there is to say of a lone cause.
         causes, behaviours = largest if largest[1:] else [], why.settled(behaviours)
     _print_part("runs that fail from", causes, why.about_causes(rows, a, b))
-    _print_part("behaviour of a run", behaviours, why.about_behaviour(rows))
+    _print_part("behaviour of a run", behaviours, why.about_behaviour(rows, a))
     if tests := why.about_tests(rows):
         say(tests + " --why lists them all." * (not in_full), "dim")
 
