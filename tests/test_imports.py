@@ -35,7 +35,7 @@ ANALYSIS = [
 ]
 PRODUCERS = ["errors", "_events", "_usage", "supervision", "recorder", "runner"]
 # Formats whose files hold those of another, and whose readers therefore use the other's.
-EMBEDDED = {"harbor": ["atif", "swe"], "mlflow": ["otlp"]}
+EMBEDDED = {"harbor": ["atif", "swe"], "mlflow": ["otlp"], "openhands": ["swe"]}
 
 
 def imports():

@@ -74,6 +74,13 @@ class Thread:
         self.error = reply.message.error
         return reply
 
+    def open_reply(self, name: str, model: str | None) -> Message:
+        """For a reply that comes in pieces: the last step if it is one, or else a new one."""
+        last = self.steps[-1] if self.steps else None
+        if not isinstance(last, Reply):
+            last = self.add(Reply(name, Message("assistant", model=model)))
+        return last.message
+
     def answer(
         self,
         call_id: str | None,

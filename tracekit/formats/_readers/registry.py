@@ -27,6 +27,13 @@ _OURS = (
     "swe.swe_agent",
     "swe.swe_bench",
     "tau2.reader",
+    "cline.reader",
+    "codex.exec_output",
+    "copilot_cli",
+    "gemini_cli",
+    "opencode.reader",
+    "openhands.reader",
+    "pi",
     "chat.reader",
 )
 

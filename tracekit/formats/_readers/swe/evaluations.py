@@ -13,7 +13,7 @@ from tracekit.formats.fields import Record
 
 # The harness writes into the working folder, which SWE-agent's sweeps are three levels below.
 _LEVELS_ABOVE = 3
-_REPORT_FOLDERS = (".", "logs", "reports", "results", "evaluation", "eval")
+_REPORT_FOLDERS = (".", "logs", "reports", "results", "evaluation", "eval", "eval_outputs")
 _SIGNS = re.compile(r'(_instances|_ids|resolved|generated|no_generation|no_logs|patch_exists)"')
 _RESULTS_FOLDERS = (".", "results", "sb-cli-reports", "evaluation_results")
 # A results file's lists of instances. Where one is in several, the later says more.

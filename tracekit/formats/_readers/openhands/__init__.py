@@ -1,0 +1,1 @@
+"""OpenHands' events and evaluation output."""
