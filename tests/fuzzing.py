@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import coder_logs as coders
 import inspect_logs as inspect
 import swe_logs as swe
 import test_backends as backends
@@ -81,6 +82,41 @@ SAMPLES = {
         "rollout-a.jsonl",
         lambda mark: codex.call(mark, mark),
         lambda calls: [codex.meta("a"), *codex.TURN, *calls, codex.count(100, 100)],
+    ),
+    "cline": Sample(
+        "api_conversation_history.json",
+        lambda mark: coders.cline_reply(mark, "read_file", path=mark),
+        lambda replies: [coders.CLINE_TASK, *replies],
+    ),
+    "codex-exec": Sample(
+        "out.jsonl",
+        lambda mark: coders.exec_command(mark, mark),
+        lambda items: [coders.exec_start("a"), *items, coders.exec_end(100, 10)],
+    ),
+    "copilot-cli": Sample(
+        "events.jsonl",
+        lambda mark: coders.copilot_reply(mark, 5, bash={"command": mark}),
+        lambda replies: [coders.copilot_start("a"), *replies, coders.copilot_end(3, 90, 15)],
+    ),
+    "gemini-cli": Sample(
+        "session-a.jsonl",
+        lambda mark: coders.gemini_reply(mark, 1, coders.gemini_call(mark, "glob", pattern=mark)),
+        lambda replies: [coders.gemini_header("a"), *replies],
+    ),
+    "opencode": Sample(
+        "export.json",
+        lambda mark: coders.opencode_reply(mark, 1, coders.opencode_tool(mark, "bash", 1)),
+        lambda replies: coders.opencode_session("ses_a", *replies),
+    ),
+    "openhands": Sample(
+        "trajectory.jsonl",
+        lambda mark: coders.hands_call(number_of(mark), mark),
+        lambda calls: [coders.hands_prompt("Go."), *calls],
+    ),
+    "pi": Sample(
+        "session.jsonl",
+        lambda mark: coders.pi_reply(number_of(mark), bash={"command": mark}),
+        lambda replies: [coders.pi_header("a"), *replies],
     ),
     "events": Sample("events.jsonl", lambda mark: simple_run(mark)[0]),
     "harbor": Sample("result.json", harbor, lambda trials: trials[1], has_several=False),

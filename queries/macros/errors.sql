@@ -8,7 +8,7 @@ create or replace temp macro says_declined(error) as regexp_matches(left(error, 
 -- Lines that a scaffold puts around a command's output.
 create or replace temp macro _is_frame(line) as regexp_matches(line,
     '(?i)^\W*((error\W+)?(command (failed|finished|exited) with |process exited with )?(exit|return)?[ _]?(code|status)\W*-?\d+\W*$|'
-    'chunk id|wall time|original token count|total output lines|output:?$|traceback \(most|$)');
+    'error:?\s*$|(shellId: \S+ completed|exited) with exit code|chunk id|wall time|original token count|total output lines|output:?$|traceback \(most|$)');
 
 -- The one line that says what went wrong: a traceback's last exception, else the first line that
 -- reads like an error. Other output of a command says nothing, and then its exit code stands.

@@ -195,8 +195,9 @@ def record(log: Log, run: Run, name: str, main: Thread, *, may_be_copied: bool =
 
     If forks copy its replies, set `may_be_copied`, and for a fork `run.forked_at`.
     """
-    if may_be_copied:
-        main.keep(lambda reply: run.claim(reply.name) or not run.forked_at)
+    if may_be_copied and not main.keep(lambda reply: run.claim(reply.name) or not run.forked_at):
+        own = {request.id for reply in main.replies for request in reply.message.tool_calls}
+        main.workers = [each for each in main.workers if each.steps or each.started_by in own]
     if main.replies or main.error or any(worker.replies for worker in main.workers):
         main.play(run, start(run, name, main, main.workers))
     else:

@@ -22,7 +22,7 @@ from (values
     ('read', 'arguments', 'read view open open_file read_files cat filemap'),
     ('read', 'run', 'view_image goto scroll_up scroll_down'),
     ('search', 'name', 'glob grep rg ripgrep grep_search grep_files search_file_content codebase_search'),
-    ('search', 'name', 'search_dir list_dir list_directory directory_tree list_code_definition_names'),
+    ('search', 'name', 'search_dir list_dir list_directory directory_tree list_code_definition_names search_codebase'),
     ('search', 'arguments', 'ls list find list_files search_files search_file find_file find_files'),
     ('search', 'run', 'search file_search semantic_search code_search lsp'),
     ('edit', 'name', 'str_replace_editor str_replace_based_edit_tool file_editor text_editor edit_file'),
@@ -35,10 +35,11 @@ from (values
     ('delete', 'arguments', 'delete delete_file remove_file remove_files'),
     ('test', 'run', 'run_tests run_test'),
     ('network', 'run', 'web_fetch web_search google_web_search fetch fetch_webpage browse browse_interactive'),
-    ('network', 'run', 'browser browser_action'),
+    ('network', 'run', 'browser browser_action browser_navigate fetch_web_content'),
     ('plan', 'run', 'todo todo_write todo_read todo_list write_todos update_todo update_todo_list update_plan'),
     ('plan', 'run', 'think task_tracker task_tracking task_create task_update task_list update_topic'),
-    ('plan', 'run', 'enter_plan_mode exit_plan_mode plan_mode_respond report_intent'),
-    ('submit', 'run', 'submit finish attempt_completion mark_task_complete task_complete complete_task'),
-    ('shell', 'run', 'bash_output kill_shell kill_bash write_stdin read_bash write_bash stop_bash list_bash')
+    ('plan', 'run', 'enter_plan_mode exit_plan_mode plan_mode_respond act_mode_respond report_intent'),
+    ('submit', 'run', 'submit finish attempt_completion mark_task_complete task_complete complete_task submit_and_exit'),
+    ('shell', 'run', 'bash_output kill_shell kill_bash write_stdin read_bash write_bash stop_bash list_bash'),
+    ('shell', 'run', 'read_powershell write_powershell stop_powershell list_powershell')
 ) as tools(meaning, known_by, names);

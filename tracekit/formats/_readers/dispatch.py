@@ -118,6 +118,7 @@ class FileReader:
         def read_into(run: Run, inner: Log) -> None:
             with suppress(BadRecord):
                 if own := self._first_to_recognise(inner, is_json=True, but=found):
+                    inner = _home(own, inner) or inner
                     inner._start_again()
                     _read_all(own, inner, EmbeddedBuilder(inner, run))
 

@@ -62,7 +62,7 @@ def _read(log: Log, runs: RunBuilder) -> None:
             named[worker.id] = worker
         main.workers = list(named.values())
     root = log.neighbour("../.project_root")
-    with runs.run(identity=session) as run:
+    with runs.run(identity=[session]) as run:
         run.labels = {"session_id": session, "title": word(header, "summary")}
         run.labels["project"] = root.text().strip() if root else None
         record(log, run, _NAME, main)

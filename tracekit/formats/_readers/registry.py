@@ -23,6 +23,7 @@ _OURS = (
     "langsmith",
     "swe.mini_swe_agent",
     "mlflow",
+    "openhands.reader",
     "otlp.reader",
     "swe.swe_agent",
     "swe.swe_bench",
@@ -32,7 +33,6 @@ _OURS = (
     "copilot_cli",
     "gemini_cli",
     "opencode.reader",
-    "openhands.reader",
     "pi",
     "chat.reader",
 )

@@ -148,4 +148,5 @@ FORMAT = Format(
     _read,
     version=2,
     home=files.conversation_of,
+    folders=(".claude/projects",),
 )

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from tracekit.formats import Message, ToolRequest, Usage, normalise, read_usage
-from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.fields import Record, amount, as_text, objects, section, word
 from tracekit.formats.threads import Reply, Thread, fingerprint
 
 _TOOLS = (
@@ -41,23 +41,18 @@ class Messages:
         if message.get("role") == "assistant":
             self._reply(place, message, parts)
             return
-        while parts:
-            part, text = parts.pop(0), None
-            if part.get("type") == "tool_result":
-                text = self._words(part.get("content"))
-            elif header := _RESULT.match(text := self._words([part])):
+        rest = iter(parts)
+        for part in rest:
+            is_result = part.get("type") == "tool_result"
+            text = _words(part.get("content") if is_result else [part])
+            header = _RESULT.match(text)
+            if header and not (is_result or text[header.end() :]):
                 # Older versions put the output in a part of its own.
-                text += self._words([parts.pop(0)]) if parts and not text[header.end() :] else ""
+                text += _words([next(rest, {"type": "text", "text": ""})])
+            if is_result or header:
+                self._result(part, text, message.get("ts"))
             else:
                 self._tell(text, message.get("ts"))
-                continue
-            self._result(part, text, message.get("ts"))
-
-    def _words(self, content: Any) -> str:
-        said = next(normalise([{"role": "tool", "content": content}]), Message("tool"))
-        return said.text or (
-            "" if said.result is None else self.thread.words(str(said.result)) or ""
-        )
 
     def _tell(self, text: str, at: Any) -> None:
         own = _FROM_USER.search(text[:50_000]) if self._is_wrapped else _WRAPPED.fullmatch(text)
@@ -75,7 +70,7 @@ class Messages:
             self._open.remove(call)
             call_id = call.id
         output = text[header.end() :].lstrip("\n") if header else text
-        failed = bool(part.get("is_error") or _FAILED.match(output) and self._is_wrapped)
+        failed = bool(part.get("is_error") or (self._is_wrapped and _FAILED.match(output)))
         declined = output.startswith("The user denied this operation")
         self.thread.answer(call_id, output, at, failed=failed, declined=declined)
 
@@ -108,6 +103,11 @@ class Messages:
             self.thread.note("interrupted", said.at)
         elif text.rstrip().endswith("[Response interrupted by API Error]"):
             self.thread.fail("Response interrupted by API Error", said.at)
+
+
+def _words(content: Any) -> str:
+    said = next(normalise([{"role": "tool", "content": content}]), Message("tool"))
+    return as_text(said.result or said.text or "")
 
 
 def _usage(metrics: Record) -> Usage | None:

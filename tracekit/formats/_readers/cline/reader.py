@@ -57,7 +57,7 @@ def _read(log: Log, runs: RunBuilder) -> None:
         project = _FOLDER.search(as_text(opening))
         setup = next(iter(objects(about.get("environment_history"))), {})
         run.labels = {"session_id": task_id, "project": project and project[1]}
-        run.labels["version"], run.started_at = word(setup, "cline_version"), setup.get("ts")
+        run.labels["version"] = word(setup, "cline_version")
         record(log, run, _NAME, messages.thread)
 
 
@@ -75,7 +75,7 @@ def _add_requests(run: Run, messages: Messages, shown: list[Record]) -> None:
     }
     if len(counted) == len(replies):
         by_place = dict(zip(replies, counted, strict=True))
-    dropped = None
+    dropped = None  # The messages that no longer fit in the context.
     for place, request in by_place.items():
         reply = replies[place]
         reply.message.usage = _usage(request) or reply.message.usage

@@ -133,4 +133,5 @@ FORMAT = Format(
     _read,
     version=2,
     home=conversation_of,
+    folders=(".codex/sessions",),
 )

@@ -38,7 +38,7 @@ def _read(log: Log, runs: RunBuilder) -> None:
         threads.keys() - workers, key=lambda n: (infos.get(n, {}).get("forked_at") or "", str(n))
     ):
         info = infos.get(name, {})
-        with runs.run(identity=name) as run:
+        with runs.run(identity=[name]) as run:
             run.forked_at = info.get("forked_at")
             run.labels = {"session_id": name, "project": word(info, "directory")}
             run.labels |= {key: word(info, key) for key in ("version", "title")}

@@ -33,8 +33,8 @@ def storage_of(log: Log) -> Log | None:
 
 
 def sessions(log: Log) -> Iterator[Record]:
-    if storage := log if log.path.is_dir() else storage_of(log):
-        yield from _in_storage(storage)
+    if log.path.is_dir():
+        yield from _in_storage(log)
     elif is_database(log):
         yield from _in_database(log)
     elif is_output(log):

@@ -34,9 +34,15 @@ def _is_result(first: Record) -> bool:
     )
 
 
+def _is_completion(log: Log) -> bool:
+    is_placed = "response" in log.first and log.path.parent.parent.name == "llm_completions"
+    return is_placed and log.neighbour("../../output.jsonl") is not None
+
+
 def _recognises(log: Log) -> bool:
     events = objects(log.first.get("trajectory") or log.first.get("items"))
-    return _is_result(log.first) or _is_event(next(iter(events), log.first)) or bool(_home(log))
+    is_log = _is_result(log.first) or _is_event(next(iter(events), log.first))
+    return is_log or _is_completion(log) or _home(log) is not None
 
 
 def _home(log: Log) -> Log | None:
@@ -51,9 +57,11 @@ def _home(log: Log) -> Log | None:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    if folder := log if log.path.is_dir() else _home(log):
-        state = side_document(folder.neighbour(f"../{_STATE}") or folder.neighbour(_STATE))
-        _read_conversation(log, runs, list(_events_in(folder)), state)
+    if log.path.is_dir():
+        state = side_document(log.neighbour(f"../{_STATE}") or log.neighbour(_STATE))
+        _read_conversation(log, runs, list(_events_in(log)), state)
+    elif _is_completion(log):
+        log.skip("repeats a model call of the evaluation's output.jsonl", quiet=True)
     elif _is_result(log.first):
         for result in log.records():
             with log.guard():

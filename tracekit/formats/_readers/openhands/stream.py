@@ -16,7 +16,7 @@ def is_event(record: Record) -> bool:
 
 
 class Stream:
-    """With `has_metrics`, each call's usage is listed elsewhere, and running totals are not needed."""
+    """`has_metrics` says that each call's usage is listed elsewhere."""
 
     def __init__(self, *, has_metrics: bool) -> None:
         self.main = Thread()
