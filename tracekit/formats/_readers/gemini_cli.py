@@ -168,9 +168,9 @@ def _read_stream(log: Log, runs: RunBuilder) -> None:
             outputs.append([])
         outputs[-1].append(event)
     for start, *events in outputs:
-        thread, result = Thread(), {}
+        thread = Thread()
+        result: Record = next((each for each in events if each.get("type") == "result"), {})
         for event in events:
-            result = event if event.get("type") == "result" else result
             _read_event(event, word(start, "model"), thread)
         session, error = word(start, "session_id"), section(result, "error")
         # Its replies have no ids, so they cannot be matched with those of the chat's log.

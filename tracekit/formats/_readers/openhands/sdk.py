@@ -56,8 +56,8 @@ def _read_reply(event: Record, thread: Thread) -> None:
         thread.output = None
     if event["kind"] == "ActionEvent":
         action, call = section(event, "action"), section(event, "tool_call")
-        arguments = {key: value for key, value in action.items() if key != "kind"}
-        arguments = arguments or (section(call, "function") or call).get("arguments")
+        parsed = {key: value for key, value in action.items() if key != "kind"}
+        arguments = parsed or (section(call, "function") or call).get("arguments")
         request = ToolRequest(word(event, "tool_name"), arguments, word(event, "tool_call_id"))
         reply.message.tool_calls = [*reply.message.tool_calls, request]
         thread.output = word(action, "message") if request.name == "finish" else None
