@@ -190,7 +190,7 @@ def test_a_cost_that_leaves_out_a_run_is_a_lower_bound(faces, stores):
     assert "b odd 2 2 220 ≥$0.9000 $0.9000 –" in lines  # noqa: RUF001
     assert table(page, "Means per run")[0].endswith("≥$0.9000")
     assert re.findall(r"Causes of 1 failure: (\w+) 1", "\n".join(lines)) == re.findall(
-        r'outcome=fail&amp;cause=(\w+)"', page
+        r'runs\?outcome=fail&amp;cause=(\w+)"', page
     )
 
 

@@ -25,10 +25,12 @@ def settled(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if row["verdict"] != "inconclusive"]
 
 
-def label(row: Row) -> str:
-    if row["aspect"] == "behaviour":
-        return BEHAVIOURS[row["name"]][0]
-    return str(row["name"]) if row["aspect"] == "cause" else f"ending, {row['name']}"
+def label(row: Row, among: Sequence[Row] = ()) -> str:
+    """It says so if the row rests on fewer tasks than the others."""
+    name = BEHAVIOURS[row["name"]][0] if row["aspect"] == "behaviour" else str(row["name"])
+    is_narrow = any(other["tasks"] > row["tasks"] for other in among)
+    tasks = f" ({plural(row['tasks'], 'task')})" * is_narrow
+    return "ending, " * (row["aspect"] == "ending") + name + tasks
 
 
 def difference_cells(row: Row) -> dict[str, str]:

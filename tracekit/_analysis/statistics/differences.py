@@ -1,5 +1,6 @@
 """Two sides on many measures at once, each held to the tests that pass rates get."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
@@ -49,7 +50,7 @@ def _difference(measure: Measured, tried: int) -> Difference:
     # As for the rates that come first, so that the causes add up to the gap that is shown.
     weights = None if tasks >= LEAST_TASKS else exact.stratum_weights(counts)
     a, b = (fmean(side, weights) for side in zip(*measure.means, strict=True))
-    gap = round(a - b, 12) + 0.0
+    gap = 0.0 if math.isclose(a, b, abs_tol=1e-12) else a - b
     if not measure.varies:
         return Difference(tasks, a, b, gap, None, None, None, None, "inconclusive")
 

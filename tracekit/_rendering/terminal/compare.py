@@ -95,7 +95,7 @@ def _print_part(heading: str, rows: Sequence[Row], text: str) -> None:
     if text:
         say()
         if rows:
-            table = [{heading: why.label(row)} | why.difference_cells(row) for row in rows]
+            table = [{heading: why.label(row, rows)} | why.difference_cells(row) for row in rows]
             print_table(known_columns(table))
         say(text)
 
