@@ -12,7 +12,7 @@ $(BIN)/tracekit: pyproject.toml
 	touch $@
 
 .venv/dev: $(BIN)/tracekit
-	$(BIN)/pip install --quiet --editable '.[dev,grpc,llm,serve,spark]'
+	$(BIN)/pip install --quiet --editable '.[dev,grpc,llm,mcp,serve,spark]'
 	touch $@
 
 demo: $(BIN)/tracekit

@@ -7,6 +7,7 @@ from pathlib import Path
 import tracekit
 from tracekit._derive.derivation import describe
 from tracekit._derive.models import tables_listing
+from tracekit._sql import queries
 
 PAGE = Path(__file__).parent.parent / "docs" / "views.md"
 SCHEMA = PAGE.parent.parent / "schemas" / "derived.json"
@@ -17,18 +18,11 @@ start with `_` are private and may change. Unknown is null, never zero.
 
 This page is made from the `COMMENT ON` text in `queries/` by `python -m scripts.view_reference`.
 """
-COLUMNS = """
-select view_name, views.comment, column_name, lower(data_type), columns.comment
-from duckdb_views() as views
-join duckdb_columns() as columns on columns.table_oid = views.view_oid
-where not views.internal and not starts_with(view_name, '_')
-order by view_name, column_index
-"""
 
 
 def columns():
     with tracekit.open(":memory:") as store:
-        return store.sql(COLUMNS).rows()
+        return store.sql(queries.text("views/columns")).rows()
 
 
 def page():

@@ -29,7 +29,7 @@ from tracekit._analysis.report.rows import Request, report_rows
 from tracekit._analysis.runs import list_runs
 from tracekit._analysis.search import Search, search_rows
 from tracekit._analysis.selection import Selection, column_names
-from tracekit._analysis.show.transcript import show_run
+from tracekit._analysis.show.excerpt import Part, show_part
 from tracekit._analysis.sql import run_sql
 from tracekit._analysis.tree import run_tree
 from tracekit._changes import detectors
@@ -205,17 +205,22 @@ class Store:
         forget(self._database, run_ids)
         return run_ids
 
-    def sql(self, query: str, parameters: object = None, **frames: Rows) -> "pl.DataFrame":
+    def sql(
+        self, query: str, parameters: object = None, *, limit: int | None = None, **frames: Rows
+    ) -> "pl.DataFrame":
         """Any query over the views. `parameters` fill its `?` or `$name` places.
 
         It reads each of `frames` by its name: `sql("from runs join mine using (task)", mine=df)`.
+        With `limit`, it gives at most so many rows, and warns if there are more.
         """
         if not isinstance(query, str):
             raise wrong_type("sql", "the text of a query", query)
         if others := [each for each in frames.values() if not in_memory.is_frame(each)]:
             raise wrong_type("sql", "data frames by name", *others)
         tables = {name: in_memory.as_arrow(frame) for name, frame in frames.items()}
-        return _frame(self._database, lambda store: run_sql(store, query, parameters), 3, tables)
+        return _frame(
+            self._database, lambda store: run_sql(store, query, parameters, limit), 3, tables
+        )
 
     def report(
         self,
@@ -395,9 +400,23 @@ class Store:
         """Removes a saved detector and its findings."""
         detectors.remove(self._database, name)
 
-    def show(self, run: str) -> "pl.DataFrame":
-        """A run's conversation, one row a turn and nothing cut. The last row is the verdict."""
-        return self._shown(self._ask(show_run, run), "show", run)
+    def show(
+        self,
+        run: str,
+        *,
+        turns: str | int | None = None,
+        around: str | None = None,
+        context: int | None = None,
+        outline: bool = False,
+    ) -> "pl.DataFrame":
+        """A run's conversation, one row a turn and nothing cut. The last row is the verdict.
+
+        `turns`, such as "10:20", keeps a range. `around`, an event's id or "cause", keeps that turn
+        and `context` more on each side. An `outline` has only the start of each text.
+        """
+        part = Part(turns, around, context, outline)
+        rows = self._ask(show_part, run, part)
+        return self._shown(rows, "show", run) if part == Part() else rows
 
     def tree(self, run: str, *, events: bool = False) -> "pl.DataFrame":
         """A run's agents and calls, or all its events, depth first."""

@@ -57,6 +57,11 @@ def _undated_runs(runs: Runs) -> Iterator[str]:
             yield f"Runs without times cannot meet {flags}, which leaves out {count:,}."
 
 
+def rows_past_limit(rows: int, limit: int) -> Iterator[str]:
+    if rows > limit:
+        yield f"The query has more rows than the {limit:,} shown. Raise the limit, or narrow it."
+
+
 def groups_on_one_side(count: int) -> Iterator[str]:
     if count:
         yield f"Groups with runs on one side only cannot be compared, which leaves out {count:,}."

@@ -13,6 +13,7 @@ import duckdb
 
 from tracekit._analysis.names import Names, unknown_name
 from tracekit._analysis.periods import instant, time_zone
+from tracekit._analysis.untrusted import Confinement
 from tracekit._sql import Connection, Relation, Row, dicts, identifier, scalar
 from tracekit.errors import TracekitError, require_utf8, wrong_type
 
@@ -47,6 +48,8 @@ class Selection:
     since: str | date | None = None
     until: str | date | None = None
     timezone: str | None = None
+    # For a condition that an agent wrote.
+    confinement: Confinement | None = None
 
     @property
     def bounds(self) -> dict[str, str | date]:
@@ -143,14 +146,15 @@ def select(connection: Connection, selection: Selection, by: Sequence[str] = ())
         raise wrong_type("where", "a SQL condition as text", selection.where)
     zone = time_zone(connection, selection.timezone or os.environ.get("TRACEKIT_TIMEZONE"))
     names = Names(connection, zone)
-    source = _meeting(names, selection.where) if selection.where else "from runs"
+    where = selection.where
+    source = _meeting(names, where, selection.confinement) if where else "from runs"
     for flag, time in selection.bounds.items():
         side = ">=" if flag == "--since" else "<"
         source = f"from ({source}) where started_at {side} {instant(flag, time, zone)}"
     return Runs(connection, selection, names, source, {}).grouped(by)
 
 
-def _meeting(names: Names, where: str) -> str:
+def _meeting(names: Names, where: str, confinement: Confinement | None) -> str:
     """A query for the runs that meet the user's condition. A mistake in that shows here."""
     require_utf8(where)
     extra = names.in_condition(where)
@@ -164,6 +168,9 @@ def _meeting(names: Names, where: str) -> str:
     columns = ", ".join(map(identifier, names.columns))
     query = f"select {columns} from {runs} as chosen where {condition}"
     with sql_errors("--where", names.known):
+        if confinement:
+            chosen = confinement.table_of(names.connection, query, "select run_id from _given")
+            return f"from runs semi join {chosen} using (run_id)"
         if len(names.connection.extract_statements(query)) > 1:
             raise TracekitError("--where takes one SQL condition, such as \"task = 'refund'\".")
         scalar(names.connection, f"select count(*) from ({query})")

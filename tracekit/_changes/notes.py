@@ -41,6 +41,14 @@ def note(
         _withdraw(database, run, withdraw)
 
 
+def agents_note(
+    database: Database, run: str, text: str | None, tag: str | None, event: str | None
+) -> None:
+    """The mark is part of the text and of the tag, so no face, query or export can lose it."""
+    text, tag = (text or "").strip(), (tag or "").strip().removeprefix("agent:")
+    note(database, run, text and f"(by an agent) {text}", tag and f"agent:{tag}", event)
+
+
 def _write(
     database: Database,
     run: str,

@@ -39,6 +39,7 @@ _GROUPS = {
     },
     "Check spending and limits": {"ledger": "spending", "audit": "spending"},
     "Get data out": {"sql": "sql", "export": "export", "spark": "export"},
+    "Let a coding agent ask": {"mcp": "agents", "skill": "agents"},
     "Look after the store": {"forget": "forget", "rebuild": "store"},
 }
 _HOMES = {name: home for commands in _GROUPS.values() for name, home in commands.items()}

@@ -10,7 +10,7 @@ from tracekit._analysis.report.rows import Request, report_rows
 from tracekit._analysis.report.summary import report_summary
 from tracekit._analysis.runs import list_runs
 from tracekit._analysis.selection import Selection, column_names
-from tracekit._cli.answers import ask, show
+from tracekit._cli.answers import ask, show, store_of
 from tracekit._cli.options import (
     READING,
     REDACTION,
@@ -22,7 +22,6 @@ from tracekit._cli.options import (
     option,
 )
 from tracekit._cli.store import load
-from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
 from tracekit._rendering.terminal.report import print_report, print_runs
@@ -72,7 +71,7 @@ def report(
       tracekit report --html report.html
     """
     asked = Request(None if by is None else column_names(by), selection, pass_k, totals)
-    database, loaded = Database(MEMORY if paths else db), None
+    database, loaded = store_of(MEMORY if paths else db), None
     if paths:
         loaded = load(database, paths, reading, redactor)
     elif reading:

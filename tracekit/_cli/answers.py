@@ -18,6 +18,11 @@ Arguments = ParamSpec("Arguments")
 _IS_EMPTY = "select not exists (from runs) and not exists (from _cached_underived_runs)"
 
 
+def store_of(db: StoreFile | str | None) -> StoreFile:
+    """What --db names, or the store that the MCP server hands a command in its place."""
+    return db if isinstance(db, StoreFile) else Database(db)
+
+
 def ask(
     db: StoreFile | str | None,
     question: Callable[Concatenate[Connection, Arguments], Answer[Details]],
@@ -25,7 +30,7 @@ def ask(
     **named: Arguments.kwargs,
 ) -> Answer[Details]:
     """The store is free again before anything is shown."""
-    with (db if isinstance(db, StoreFile) else Database(db)).read() as connection:
+    with store_of(db).read() as connection:
         if scalar(connection, _IS_EMPTY):
             tell("The store holds no runs yet. Add some with `tracekit ingest PATH`.", stderr=True)
         return question(connection, *arguments, **named).fetched(connection)

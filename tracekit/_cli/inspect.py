@@ -6,7 +6,7 @@ import typer
 
 from tracekit._analysis.diff import diff_runs
 from tracekit._analysis.notes import run_notes
-from tracekit._analysis.show.transcript import show_run
+from tracekit._analysis.show.excerpt import CONTEXT, Part, show_part
 from tracekit._analysis.tree import run_tree
 from tracekit._changes import notes as noting
 from tracekit._cli import answers
@@ -14,22 +14,41 @@ from tracekit._cli.answers import ask
 from tracekit._cli.options import Db, Format, Run, Shape, option
 from tracekit._database import Database
 from tracekit._rendering.terminal.diff import print_diff
-from tracekit._rendering.terminal.show import print_transcript
+from tracekit._rendering.terminal.excerpt import print_excerpt
 from tracekit._rendering.terminal.tables import print_columns
 from tracekit._rendering.terminal.tree import print_tree
 
 Full = Annotated[bool, option("Fold nothing, however long it is.", "--full")]
 
 
-def show(run: Run, full: Full = False, shape: Shape = Format.table, db: Db = None) -> None:
+def show(
+    run: Run,
+    turns: Annotated[
+        str | None, option("Only these turns: 7, 10:20, 10: or -5: (the last five).", metavar="A:B")
+    ] = None,
+    around: Annotated[
+        str | None, option("Only the turns around an event, or the cause.", metavar="EVENT|cause")
+    ] = None,
+    context: Annotated[
+        int | None, option(f"Turns on each side of --around. Default: {CONTEXT}.", metavar="N")
+    ] = None,
+    outline: Annotated[bool, option("One line a turn.", "--outline")] = False,
+    full: Full = False,
+    shape: Shape = Format.table,
+    db: Db = None,
+) -> None:
     """Print a run's conversation, with its verdict and its findings where they happened.
 
     \b
     Examples:
       tracekit show 3f2a
+      tracekit show 3f2a --around cause
+      tracekit show 3f2a --outline
+      tracekit show 3f2a --turns 10:20
       tracekit show 3f2a --full | less
     """
-    answers.show(ask(db, show_run, run), shape, lambda found: print_transcript(found.details, full))
+    found = ask(db, show_part, run, Part(turns, around, context, outline))
+    answers.show(found, shape, lambda _: print_excerpt(found.details, outline, full))
 
 
 def tree(

@@ -35,6 +35,7 @@ def search(
             min=1,
         ),
     ] = None,
+    events: Annotated[bool, option("Name each hit's event in the table.", "--events")] = False,
     shape: Shape = Format.table,
     db: Db = None,
 ) -> None:
@@ -57,7 +58,7 @@ def search(
         show(
             ask(db, first_hits, *asked, limit or _RUNS_IN_TABLE, _HITS_A_RUN),
             shape,
-            print_hits,
+            lambda found: print_hits(found, events),
             none,
         )
     else:

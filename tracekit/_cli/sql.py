@@ -11,6 +11,7 @@ from tracekit._cli.options import (
     Db,
     Format,
     Shape,
+    option,
 )
 from tracekit._rendering.figures import plain
 from tracekit._rendering.terminal import print_table
@@ -18,6 +19,9 @@ from tracekit._rendering.terminal import print_table
 
 def sql(
     query: Annotated[str, typer.Argument(help="DuckDB SQL over the views.", metavar="QUERY")],
+    limit: Annotated[
+        int | None, option("At most so many rows, with a warning if there are more.", metavar="N")
+    ] = None,
     shape: Shape = Format.table,
     db: Db = None,
 ) -> None:
@@ -27,8 +31,10 @@ def sql(
     Examples:
       tracekit sql "select tool_name, count(*) from tool_calls where failed group by all"
       tracekit sql "describe runs"
+      tracekit sql "from messages" --limit 20
     """
-    show(ask(db, run_sql, query), shape, _print_rows, "No rows.", lambda _, value: plain(value))
+    found = ask(db, run_sql, query, None, limit)
+    show(found, shape, _print_rows, "No rows.", lambda _, value: plain(value))
 
 
 def _print_rows(answer: Answer[None]) -> None:

@@ -19,6 +19,7 @@ from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.plain import tell
 from tracekit._secrets import Redactor
+from tracekit._store.file import StoreFile
 from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ def rebuild(memory_limit: MemoryLimit = None, db: Db = None) -> None:
 
 
 def load(
-    database: Database, paths: list[str], reading: dict[str, Any], redactor: Redactor | None
+    database: StoreFile, paths: list[str], reading: dict[str, Any], redactor: Redactor | None
 ) -> "IngestResult":
     """An ingest with progress and warnings on stderr."""
     from tracekit._ingest import job

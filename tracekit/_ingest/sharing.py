@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.redacting import holds_secrets
 from tracekit._secrets import Redactor
+from tracekit._sql import Connection
 from tracekit._store.file import StoreFile, transaction
 
 
@@ -48,12 +49,22 @@ def _is_suspect(database: StoreFile) -> bool:
 def _copy(
     database: StoreFile, redactor: Redactor | None, run_ids: Sequence[str] | None
 ) -> Iterator[StoreFile]:
-    from tracekit._ingest.exports import load_tables
-
     with TemporaryDirectory(prefix="tracekit-") as folder:
         copy = StoreFile(Path(folder, "shared.duckdb"), memory_limit=database.memory_limit)
-        with database.read() as reading, copy.write() as connection, transaction(connection):
-            writer = LogWriter(connection, copy.memory_limit, redactor)
-            load_tables(writer, reading, {}, run_ids=run_ids)
-            writer.derive()
+        with database.read() as reading:
+            fill_copy(copy, reading, redactor, run_ids)
         yield copy
+
+
+def fill_copy(
+    copy: StoreFile,
+    reading: Connection,
+    redactor: Redactor | None,
+    run_ids: Sequence[str] | None = None,
+) -> None:
+    from tracekit._ingest.exports import load_tables
+
+    with copy.write() as connection, transaction(connection):
+        writer = LogWriter(connection, copy.memory_limit, redactor)
+        load_tables(writer, reading, {}, run_ids=run_ids)
+        writer.derive()

@@ -60,7 +60,7 @@ def health_against(
     """`against` is a condition over the whole store. What got worse comes first."""
     runs = select(connection, selection, by)
     try:
-        others = select(connection, Selection(against, timezone=selection.timezone), by)
+        others = select(connection, replace(selection, where=against, since=None, until=None), by)
     except TracekitError as problem:
         raise TracekitError(str(problem).replace("--where", "--against", 1)) from None
     # A run counts on one side only: that of `against`, unless this would leave none selected.

@@ -14,12 +14,14 @@ from tracekit._sql import Row
 _LABEL_CHARS = len("  reasoning")
 
 
-def print_hits(answer: Answer[tuple[int, int]]) -> None:
+def print_hits(answer: Answer[tuple[int, int]], events: bool) -> None:
     rows, (all_hits, runs) = answer.rows, answer.details
     for run_id, of_run in groupby(rows, itemgetter("run_id")):
         hits = list(of_run)
         say(_heading(answer.short_ids[run_id], hits[0]))
-        fields: list[tuple[str, str | Text]] = [(_label(hit), _snippet(hit)) for hit in hits]
+        fields: list[tuple[str, str | Text]] = [
+            (_label(hit) + _event(hit) * events, _snippet(hit)) for hit in hits
+        ]
         if more := hits[0]["run_hits"] - len(hits):
             fields.append(("", Text(f"and {more:,} more", "dim")))
         print_fields(fields)
@@ -40,6 +42,10 @@ def _heading(name: str, hit: Row) -> Text:
 
 def _label(hit: Row) -> str:
     return f"  {hit['role'] if hit['part'] == 'text' else hit['part']}".ljust(_LABEL_CHARS)
+
+
+def _event(hit: Row) -> str:
+    return f" event {one_line(hit['event_id'], 80)}" if hit["event_id"] else ""
 
 
 def _snippet(hit: Row) -> Text:

@@ -1,0 +1,56 @@
+"""A store as it is now, without its secrets, for a reader that comes back many times."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from tracekit._export import EXPORT_MANIFEST
+from tracekit._ingest.redacting import holds_secrets
+from tracekit._ingest.sharing import fill_copy
+from tracekit._secrets import Redactor
+from tracekit._sql import Connection
+from tracekit._store.file import StoreFile
+
+
+class RedactedStore(StoreFile):
+    """Reads the store itself while that has no secrets, and otherwise a redacted copy.
+
+    Redacting answers would come too late: evidence, a snippet or SQL can cut a secret in half.
+    """
+
+    def __init__(self, store: StoreFile, redactor: Redactor) -> None:
+        self._folder = TemporaryDirectory(prefix="tracekit-")
+        self._file = Path(self._folder.name, "redacted.duckdb")
+        super().__init__(self._file, memory_limit=store.memory_limit)
+        self._store, self._redactor = store, redactor
+        self._version: object = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._folder.cleanup()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        # While it is held, nobody can add a secret between the check and the answer.
+        with self._store.read() as connection:
+            if (version := _version(self._store.path)) != self._version:
+                self._file.unlink(missing_ok=True)
+                if self._redactor.patterns or holds_secrets(connection):
+                    fill_copy(self, connection, self._redactor)
+                self._version = version
+            if not self._file.exists():
+                yield connection
+                return
+        with super().read() as connection:
+            yield connection
+
+
+def _version(path: Path | None) -> object:
+    """Changes with a store's file or write-ahead log, or with an export's manifest."""
+    files = (path, Path(f"{path}.wal"), path / EXPORT_MANIFEST) if path else ()
+    stats = (file.stat() for file in files if file.is_file())
+    return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in stats]
