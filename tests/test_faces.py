@@ -8,11 +8,14 @@ import warnings
 from urllib.request import urlopen
 
 import pytest
+from mcp_client import connected, data_of
 from processes import Server
 from traces import START, Trace, write_jsonl
 
 import tracekit
 from tracekit._analysis.columns import MEASURES
+from tracekit._cli.mcp_server.server import server_for
+from tracekit._database import Database
 
 DAYS = 120
 UNDERIVED = "The figures leave out 1 run that could not be derived"
@@ -83,6 +86,7 @@ QUESTIONS = {
     "leads": lambda store: store.leads(),
     "explain r1": lambda store: store.explain("r1"),
     "show r1": lambda store: store.show("r1"),
+    "show r1 --turns 2:3 --outline": lambda store: store.show("r1", turns="2:3", outline=True),
     "tree r1": lambda store: store.tree("r1"),
     "diff r0 r1": lambda store: store.diff("r0", "r1"),
     "note r0": lambda store: store.note("r0"),
@@ -118,6 +122,28 @@ def test_the_command_and_the_method_agree(cli, db, command):
     assert all(list(row) == frame.columns for row in rows)
     assert list(map(comparable, rows)) == list(map(comparable, frame.to_dicts()))
     assert words(result.stderr).startswith(" ".join(str(each.message) for each in caught))
+
+
+TOOL_CALLS = {
+    "report --by model": {"by": "model"},
+    "compare a b": {"a": "a", "b": "b"},
+    "failures --where tokens>110": {"where": "tokens>110"},
+    "health --against tokens>110": {"against": "tokens>110"},
+    "explain r1": {"run": "r1"},
+    "show r1 --turns 2:": {"run": "r1", "turns": "2:"},
+    "diff r0 r1": {"a": "r0", "b": "r1"},
+    "search refund --limit 2": {"text": "refund", "limit": 2},
+}
+
+
+def test_the_command_and_the_mcp_tool_agree(cli, stores):
+    db = stores / "graded.duckdb"
+    with server_for(Database(db), None, "", False, 20_000) as server, connected(server) as client:
+        for command, arguments in TOOL_CALLS.items():
+            result = cli(*command.split(), "--db", db, "--format", "json")
+            data = data_of(client.call(command.split()[0], format="json", **arguments))
+            assert UNDERIVED in data
+            assert words(data.replace("Caution: ", "")) == words(result.stderr + result.stdout)
 
 
 def text_of(markup):

@@ -1,5 +1,6 @@
 """Commands that let a coding agent use tracekit."""
 
+import os
 from importlib.resources import files
 from importlib.util import find_spec
 from typing import Annotated
@@ -40,15 +41,15 @@ def mcp(
         raise TracekitError("--no-redact and --redact-pattern contradict each other. Give one.")
     if not find_spec("mcp"):
         raise missing_extra("mcp", "`tracekit mcp`")
-    from tracekit._cli.mcp_server.server import serve
+    from tracekit._cli.mcp_server.server import server_for
 
-    serve(
-        Database(db, memory_limit=memory_limit),
-        Redactor.asked_for(not no_redact, redact_pattern or ()),
-        method=_skill().rpartition("---\n")[2].strip(),
-        allow_notes=allow_notes,
-        most_bytes=max_reply,
-    )
+    # rich is to write no colours and wrap next to nothing, whatever the client's environment says.
+    os.environ.update(COLUMNS="600", TTY_COMPATIBLE="0")
+    database = Database(db, memory_limit=memory_limit)
+    redactor = Redactor.asked_for(not no_redact, redact_pattern or ())
+    method = _skill().rpartition("---\n")[2].strip()
+    with server_for(database, redactor, method, allow_notes, max_reply) as server:
+        server.run("stdio")
 
 
 def skill() -> None:

@@ -1,7 +1,6 @@
 """What a command prints, as a reply that is bounded and marked as untrusted."""
 
 import io
-import os
 import re
 import secrets
 import threading
@@ -14,11 +13,6 @@ from tracekit.errors import TracekitError
 _FRAME_BYTES = 500
 _RULE = re.compile("─+ *")
 _PRINTING = threading.Lock()
-
-
-def print_plainly() -> None:
-    """Has rich write no colours and wrap next to nothing, whatever the client's environment is."""
-    os.environ.update(COLUMNS="600", TTY_COMPATIBLE="0")
 
 
 def printed(command: Callable[[], None]) -> tuple[str, str]:

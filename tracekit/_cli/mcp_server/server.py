@@ -1,7 +1,7 @@
-"""Offers the tools on stdio, and turns errors into replies."""
+"""Offers the tools, and turns errors into replies."""
 
-import inspect
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -9,7 +9,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
 
 from tracekit import __version__
-from tracekit._cli.mcp_server.replies import print_plainly, shortened, untrusted
+from tracekit._cli.mcp_server.replies import shortened, untrusted
 from tracekit._cli.mcp_server.tools import READING, Tools
 from tracekit._database import Database
 from tracekit._ingest.redacted_store import RedactedStore
@@ -44,15 +44,11 @@ class _Server(MCPServer[Any]):
             return CallToolResult(content=[TextContent(type="text", text=text)], is_error=True)
 
 
-def serve(
-    database: Database,
-    redactor: Redactor | None,
-    *,
-    method: str,
-    allow_notes: bool,
-    most_bytes: int,
-) -> None:
-    print_plainly()
+@contextmanager
+def server_for(
+    database: Database, redactor: Redactor | None, method: str, allow_notes: bool, most_bytes: int
+) -> Iterator[MCPServer[Any]]:
+    """`method` is what the client tells its model about the server."""
     server = _Server("tracekit", instructions=method, version=__version__, log_level="WARNING")
     server.redactor = redactor
     with RedactedStore(database, redactor) if redactor else nullcontext(database) as shown:
@@ -62,7 +58,6 @@ def serve(
             hints = ToolAnnotations(
                 read_only_hint=name in READING, destructive_hint=False, open_world_hint=False
             )
-            server.add_tool(
-                tool, description=inspect.getdoc(tool), annotations=hints, structured_output=False
-            )
-        server.run("stdio")
+            about = " ".join(tool.__doc__.split())
+            server.add_tool(tool, description=about, annotations=hints, structured_output=False)
+        yield server
