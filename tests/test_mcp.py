@@ -112,7 +112,7 @@ def test_sql_says_what_it_left_out(agent):
     caution, *rows = data_of(agent.call("sql", query="select seq from tool_calls;")).splitlines()
     assert "more rows than the 50 shown" in caution and len(rows) == 51
     dump = agent.call("sql", query="select result from tool_calls where tool_name = 'dump'")
-    assert "29,000 more characters; full=true" in dump
+    assert "more characters; full=true" in dump and len(dump) < 1500
     assert "\nrun_id\nlong\n" in agent.call(
         "sql", query="select run_id from runs where tool_calls > 99"
     )

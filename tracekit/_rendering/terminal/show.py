@@ -38,7 +38,7 @@ _MOST_FILES = 20
 _STRIP_COLUMNS = 70
 _COUNTS = (("+", "added"), ("-", "removed"))
 _SIGN_STYLES = {"-": "red", "+": "green"}
-_DEEPEST_INDENT = 8
+DEEPEST_INDENT = 8
 _TITLE_STYLES = {"user": "bold blue", "tool": "cyan", "aside": "cyan", "system": "bold dim"}
 _MARK_STYLES = {"cause": "bold red", "violation": "red", "note": "blue", "source": "dim"}
 
@@ -46,11 +46,13 @@ _MARK_STYLES = {"cause": "bold red", "violation": "red", "note": "blue", "source
 Block = tuple[list[str], str]
 
 
-def print_transcript(run: Transcript, full: bool) -> None:
+def print_transcript(run: Transcript, full: bool, numbers: range | None = None) -> None:
+    """With `numbers`, only those turns, each with its number."""
     print_heading(run.facts)
     screen = Screen()
-    screen.print(screen.block(lines, style, "", 0) for lines, style in _work(run, full))
-    screen.print(_drawn(screen, run, full))
+    if not numbers or len(numbers) == len(run.turns):
+        screen.print(screen.block(lines, style, "", 0) for lines, style in _work(run, full))
+    screen.print(_drawn(screen, run, full, numbers))
 
 
 def value_lines(value: Any, wrong: Sequence[Path] = ()) -> list[str]:
@@ -97,9 +99,10 @@ def _work(run: Transcript, full: bool) -> Iterator[Block]:
         yield [""], ""
 
 
-def _drawn(screen: Screen, run: Transcript, full: bool) -> Iterator[str]:
-    for turn in run.turns:
-        level = min(turn.depth, _DEEPEST_INDENT)
+def _drawn(screen: Screen, run: Transcript, full: bool, numbers: range | None) -> Iterator[str]:
+    for number in numbers or range(1, len(run.turns) + 1):
+        turn = run.turns[number - 1]
+        level = min(turn.depth, DEEPEST_INDENT)
         guide = screen.paint("│ " * level, "dim")
         if turn.is_silent:
             for lines, style in _incidents(turn):
@@ -108,6 +111,7 @@ def _drawn(screen: Screen, run: Transcript, full: bool) -> Iterator[str]:
         kind = "system" if turn.is_notice else turn.kind
         style = "bold red" if turn.failed else _TITLE_STYLES.get(kind, "bold")
         name = title(turn) + (f": {run.facts['outcome']}" if turn.kind == "verdict" else "")
+        name = f"#{number} {name}" if numbers else name
         yield guide + screen.paint(name, style) + screen.paint(_facts(turn), "dim")
         body = _verdict(run, full) if turn.kind == "verdict" else _body(turn, full)
         for lines, style in (*body, *_marks(turn), *_incidents(turn)):
