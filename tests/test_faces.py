@@ -126,8 +126,8 @@ def test_the_command_and_the_method_agree(cli, db, command):
 
 TOOL_CALLS = {
     "report --by model": {"by": "model"},
-    "compare a b": {"a": "a", "b": "b"},
-    "failures --where tokens>110": {"where": "tokens>110"},
+    "compare a b --why": {"a": "a", "b": "b", "why": True},
+    "failures --by model --where tokens>110": {"by": "model", "where": "tokens>110"},
     "health --against tokens>110": {"against": "tokens>110"},
     "explain r1": {"run": "r1"},
     "show r1 --turns 2:": {"run": "r1", "turns": "2:"},

@@ -11,6 +11,7 @@ from traces import Trace, simple_run, write_jsonl
 
 import tracekit
 from tracekit import TracekitError
+from tracekit._analysis.names import _BUILT_IN
 from tracekit._cli.mcp_server.server import server_for
 from tracekit._database import Database
 from tracekit._secrets import Redactor
@@ -87,6 +88,11 @@ def test_the_tools_lead_from_the_report_to_the_event(agent, cli):
     assert re.search(r"(?s)Order 5 is paid.*Card declined.*! Cause", turns)
     assert "Order 4" not in turns and "\x1b" not in turns
     assert "refund" in agent.call("health")
+
+
+def test_a_confined_condition_takes_every_built_in_name(agent):
+    names = " and ".join(f"({name} is null or true)" for name in (*_BUILT_IN, "day"))
+    assert "6 runs" in agent.call("report", where=f"{names} and cause is null and task = 'refund'")
 
 
 def test_a_hit_names_the_event_to_read(agent):

@@ -169,7 +169,11 @@ def _meeting(names: Names, where: str, confinement: Confinement | None) -> str:
     query = f"select {columns} from {runs} as chosen where {condition}"
     with sql_errors("--where", names.known):
         if confinement:
-            chosen = confinement.table_of(names.connection, query, "select run_id from _given")
+            # A built-in name can stand for a query over a private view.
+            private = re.findall(r"from (_\w+)", " ".join(names.built_in.values()))
+            chosen = confinement.table_of(
+                names.connection, query, "select run_id from _given", private
+            )
             return f"from runs semi join {chosen} using (run_id)"
         if len(names.connection.extract_statements(query)) > 1:
             raise TracekitError("--where takes one SQL condition, such as \"task = 'refund'\".")

@@ -23,6 +23,7 @@ from tracekit._database import Database
 from tracekit._rendering.figures import plain
 from tracekit._rendering.formats import as_csv
 from tracekit._store.file import StoreFile
+from tracekit.errors import TracekitError
 
 # In the order that leads from "what is wrong?" to the evidence.
 READING = (
@@ -39,7 +40,7 @@ def _about(description: str, **limits: Any) -> Any:
 Where = Annotated[
     str | None,
     _about(
-        "SQL condition on a run's columns or labels, or on cause, tag or day: "
+        "SQL condition on a run's columns or labels, or on cause, ending, tag or day: "
         "architecture = 'x' and outcome = 'fail'"
     ),
 ]
@@ -89,29 +90,38 @@ class Tools:
         since: Since = None,
         until: Until = None,
         flips: Annotated[bool, _about("List the tasks whose usual outcome differs")] = False,
+        why: Annotated[bool, _about("List every cause and behaviour, with a test of each")] = False,
         all: All = False,
         format: Shape = "table",
         page: Page = 1,
     ) -> str:
-        """Which side wins? Tests whether a really beats b, and says how many trials it would take
-        to know. With no sides, it tests every pair."""
+        """Which side wins? Tests whether a really beats b, says which causes make the gap, and how
+        many trials it would take to know. With no sides, it tests every pair."""
         sides = [side for side in (a, b) if side is not None]
-        own = {"sides": sides, "on": on, "flips": flips, "every_task": all}
+        own: dict[str, Any] = {
+            "sides": sides,
+            "on": on,
+            "flips": flips,
+            "why": why,
+            "every_task": all,
+        }
         return self._run(analyse.compare, format, page, **self._runs(where, since, until), **own)
 
     def failures(
         self,
+        by: By = None,
         where: Where = None,
         since: Since = None,
         until: Until = None,
+        endings: Annotated[bool, _about("Group the runs by how they ended instead")] = False,
         impact: Annotated[bool, _about("Test which findings go with failure instead")] = False,
         format: Shape = "table",
         page: Page = 1,
     ) -> str:
         """Why do runs fail? Groups the failed runs by cause, largest first, each with its evidence
         and an example run. Next: explain or show that run."""
-        chosen = self._runs(where, since, until)
-        return self._run(failures.failures, format, page, **chosen, impact=impact)
+        chosen = self._runs(where, since, until, by)
+        return self._run(failures.failures, format, page, **chosen, endings=endings, impact=impact)
 
     def health(
         self,
@@ -156,7 +166,12 @@ class Tools:
         marks a finding. A run can be very long: use around='cause', or outline and then turns."""
         # A range has the turns numbered.
         turns = ":" if turns is None and around is None else turns
-        part = {"turns": turns, "around": around, "context": context, "outline": outline}
+        part: dict[str, Any] = {
+            "turns": turns,
+            "around": around,
+            "context": context,
+            "outline": outline,
+        }
         advice = "Or choose a part with turns or around" + ", or take the outline" * (not outline)
         return self._run(inspect.show, format, page, f"{advice}.", run=run, full=full, **part)
 
@@ -176,7 +191,7 @@ class Tools:
         where: Where = None,
         since: Since = None,
         until: Until = None,
-        limit: Annotated[int, _about("At most so many runs", ge=1)] = 20,
+        limit: Annotated[int | None, _about("At most so many runs. A table has 20", ge=1)] = None,
         format: Shape = "table",
         page: Page = 1,
     ) -> str:
@@ -200,8 +215,11 @@ class Tools:
             found = answers.ask(self.shown, run_sql, query, None, limit, self._confinement)
             answers.show(found, Format.csv if full else Format.table, _print_short_cells)
 
-        advice = "Or select fewer rows and columns."
-        return reply(*printed(command), page, self.most_bytes, advice)
+        try:
+            rows, cautions = printed(command)
+        except TracekitError as problem:
+            raise TracekitError(f"{problem}\nThe views tool lists each view's columns.") from None
+        return reply(rows, cautions, page, self.most_bytes, "Or select fewer rows and columns.")
 
     def views(
         self,
