@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from tracekit._export import EXPORT_MANIFEST
-from tracekit._ingest.redacting import holds_secrets
+from tracekit._ingest.redacting import holds_secrets, text_checksums
 from tracekit._ingest.sharing import fill_copy
 from tracekit._secrets import Redactor
-from tracekit._sql import Connection
+from tracekit._sql import Connection, as_text_list, literal
 from tracekit._store.file import StoreFile
 
 
@@ -26,6 +26,7 @@ class RedactedStore(StoreFile):
         super().__init__(self._file, memory_limit=store.memory_limit)
         self._store, self._redactor = store, redactor
         self._version: object = None
+        self._clean: set[tuple[str, int]] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -39,7 +40,7 @@ class RedactedStore(StoreFile):
         with self._store.read() as connection:
             if (version := _version(self._store.path)) != self._version:
                 self._file.unlink(missing_ok=True)
-                if self._redactor.patterns or holds_secrets(connection):
+                if self._redactor.patterns or self._holds_secrets(connection):
                     fill_copy(self, connection, self._redactor)
                 self._version = version
             if not self._file.exists():
@@ -47,6 +48,16 @@ class RedactedStore(StoreFile):
                 return
         with super().read() as connection:
             yield connection
+
+    def _holds_secrets(self, connection: Connection) -> bool:
+        """Searches only the runs that have changed since the store was last found to hold none."""
+        checksums = text_checksums(connection)
+        changed = literal(as_text_list([run_id for run_id, _ in checksums - self._clean]))
+        ids = f"""select unnest(from_json({changed}, '["varchar"]'))"""
+        if holds_secrets(connection, f"coalesce(run_id, '') in ({ids})"):
+            return True
+        self._clean = checksums
+        return False
 
 
 def _version(path: Path | None) -> object:

@@ -73,6 +73,12 @@ def redact_columns(
             )
 
 
+def text_checksums(connection: Connection) -> set[tuple[str, int]]:
+    """One for each run, and one, under "", for what belongs to none. Far quicker than a search."""
+    query = f"select coalesce(run_id, ''), sum(hash(text)) from ({_TEXTS}) group by all"
+    return set(connection.execute(query).fetchall())
+
+
 def holds_secrets(connection: Connection, where: str = "true") -> bool:
     """By the built-in patterns. It stops at the first."""
     redactor = Redactor()
