@@ -92,7 +92,8 @@ def test_the_tools_lead_from_the_report_to_the_event(agent, cli):
 
 def test_a_confined_condition_takes_every_built_in_name(agent):
     names = " and ".join(f"({name} is null or true)" for name in (*_BUILT_IN, "day"))
-    assert "6 runs" in agent.call("report", where=f"{names} and cause is null and task = 'refund'")
+    report = agent.call("report", where=f"{names} and cause is null and task = 'refund'")
+    assert "6/6" in report and "0/6" not in report
 
 
 def test_a_hit_names_the_event_to_read(agent):

@@ -197,7 +197,13 @@ class Tools:
     ) -> str:
         """Finds the runs in which something was said or passed to a tool, and counts them.
         Next: show with around set to a hit's event."""
-        own = {"text": text, "role": role, "regex": regex, "limit": limit, "events": True}
+        own: dict[str, Any] = {
+            "text": text,
+            "role": role,
+            "regex": regex,
+            "limit": limit,
+            "events": True,
+        }
         return self._run(search.search, format, page, **self._runs(where, since, until), **own)
 
     def sql(
