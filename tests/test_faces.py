@@ -91,6 +91,8 @@ QUESTIONS = {
     "diff r0 r1": lambda store: store.diff("r0", "r1"),
     "note r0": lambda store: store.note("r0"),
     "search refund --limit 2": lambda store: store.search("refund", limit=2),
+    "context r0": lambda store: store.context("r0"),
+    "runs --sort cost --limit 2": lambda store: store.runs(sort="cost", limit=2),
     "ledger": lambda store: store.ledger(),
     "audit": lambda store: store.audit(),
     "detect --list": lambda store: store.detectors(),

@@ -17,6 +17,7 @@ from tracekit._analysis import detect as detecting
 from tracekit._analysis.answer import Answer
 from tracekit._analysis.check import gate
 from tracekit._analysis.compare import comparison
+from tracekit._analysis.context import context_growth
 from tracekit._analysis.diff import diff_runs
 from tracekit._analysis.explain import explain_run
 from tracekit._analysis.failures import failure_groups
@@ -265,9 +266,11 @@ class Store:
         where: str | None = None,
         since: When = None,
         until: When = None,
+        sort: str | None = None,
+        limit: int | None = None,
     ) -> "pl.DataFrame":
-        """One row a run."""
-        return self._ask(list_runs, self._selection(where, since, until))
+        """One row a run. `sort` is a column or label, as in "cost_usd" or "started_at asc"."""
+        return self._ask(list_runs, self._selection(where, since, until), sort, limit)
 
     def compare(
         self,
@@ -308,9 +311,14 @@ class Store:
         raises: bool = False,
         since: When = None,
         until: When = None,
+        max_incident_rate: float | Mapping[str, float] | None = None,
+        max_mean_duration: float | None = None,
+        max_p95_duration: float | None = None,
+        max_mean_active: float | None = None,
     ) -> "pl.DataFrame":
         """One row a group and check. The gate holds if `passed` is true in all of them.
 
+        `max_incident_rate` is a share of the runs, or one for each kind of incident.
         With `raises`, a gate that does not hold raises an AssertionError that says why.
         """
         # Pytest then points at the caller's line.
@@ -324,6 +332,10 @@ class Store:
             no_violations=no_violations,
             baseline=None if baseline is None else store_or_traces(baseline),
             baseline_where=baseline_where,
+            max_incident_rate=max_incident_rate,
+            max_mean_duration=max_mean_duration,
+            max_p95_duration=max_p95_duration,
+            max_mean_active=max_mean_active,
         )
         frame = self._ask(
             gate.check, self._selection(where, since, until), column_names(by), limits
@@ -421,6 +433,10 @@ class Store:
     def tree(self, run: str, *, events: bool = False) -> "pl.DataFrame":
         """A run's agents and calls, or all its events, depth first."""
         return self._ask(run_tree, run, events)
+
+    def context(self, run: str) -> "pl.DataFrame":
+        """How the prompt grew: a row for each of a run's model calls and compactions."""
+        return self._ask(context_growth, run)
 
     def diff(self, a: str, b: str, *, messages: bool = False) -> "pl.DataFrame":
         """Two runs' tool calls side by side; with `messages`, all that was said too."""

@@ -13,5 +13,5 @@ comment on column incidents.event_id is 'The call or span at which it happened, 
 comment on column incidents.kind is 'tool_error, declined, interrupted, provider_error, step_error, run_error, loop, cut_off, compaction or cache_miss.';
 comment on column incidents.subject is 'What like incidents share. For an error, the tool or model and its message, with ids, paths and numbers masked.';
 comment on column incidents.tokens is 'Tokens that it wasted; for a compaction, what the prompt shrank by.';
-comment on column incidents.cost_usd is 'US dollars that it wasted. For a tool call, that is its share of the model call that asked for it.';
+comment on column incidents.cost_usd is 'US dollars that it wasted. For a tool call, that is its share of the model call that asked for it, less any cache miss there.';
 comment on column incidents.seconds is 'How long the failed or repeated calls took.';

@@ -33,7 +33,9 @@ create or replace temp macro error_lines(error) as
     .regexp_split_to_array('\s*[\r\n]\s*');
 
 -- Addresses, paths, short quotations, ids and numbers become "…", so that like errors are equal.
+-- An object in the line gives way to the message that it holds.
 create or replace temp macro without_particulars(line) as excerpt(left(trim(line), 400)
+    .regexp_replace('\{.*[''"](?:message|error|detail)[''"]: ?(?:''([^'']+)|"((?:[^"\\]|\\.)+)).*', '\1\2')
     .regexp_replace('\w+://\S*[^\s.,;:)''"]|\S+@\S+\w|\{.*\}', '…', 'g')
     .regexp_replace('(^|\W)(''[^'' ]*( [^'' ]*)?''|"[^" ]*( [^" ]*)?"|`[^`'']*[`'']|‘[^’]*’)', '\1…', 'g')
     .regexp_replace('([A-Za-z]:)?[\w.~@+-]*([/\\][\w.~@+*-]*[\w*])+/?', '…', 'g')

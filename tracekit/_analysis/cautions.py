@@ -62,6 +62,11 @@ def rows_past_limit(rows: int, limit: int) -> Iterator[str]:
         yield f"The query has more rows than the {limit:,} shown. Raise the limit, or narrow it."
 
 
+def past_the_limit(runs: Runs, limit: int) -> Iterator[str]:
+    if (count := runs.scalar("select count(*) from _selected")) > limit:
+        yield f"These are {limit:,} of {count:,} runs."
+
+
 def groups_on_one_side(count: int) -> Iterator[str]:
     if count:
         yield f"Groups with runs on one side only cannot be compared, which leaves out {count:,}."

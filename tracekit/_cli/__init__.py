@@ -37,7 +37,7 @@ _GROUPS = {
         "diff": "inspect",
         "note": "inspect",
     },
-    "Check spending and limits": {"ledger": "spending", "audit": "spending"},
+    "Check spending and limits": {"ledger": "spending", "context": "spending", "audit": "spending"},
     "Get data out": {"sql": "sql", "export": "export", "spark": "export"},
     "Let a coding agent ask": {"mcp": "agents", "skill": "agents"},
     "Look after the store": {"forget": "forget", "rebuild": "store"},

@@ -113,15 +113,28 @@ def _report(
         say(f"\nWrote {html}", stderr=shape is not Format.table, wrap=False)
 
 
-def runs(selection: Selection = SELECTION, shape: Shape = Format.table, db: Db = None) -> None:
-    """List runs, with their outcome, calls, tokens and time.
+def runs(
+    selection: Selection = SELECTION,
+    sort: Annotated[
+        str | None,
+        option(
+            "A column or label. Figures start with the highest; add asc or desc to choose.",
+            metavar="NAME",
+        ),
+    ] = None,
+    limit: Annotated[int | None, option("List only the first N.", metavar="N")] = None,
+    shape: Shape = Format.table,
+    db: Db = None,
+) -> None:
+    """List runs, with their outcome, calls, tokens, cost and time.
 
     \b
     Examples:
       tracekit runs --where "outcome = 'fail' and tokens > 4000"
+      tracekit runs --since 7d --sort cost --limit 10
       tracekit runs --where "cause = 'lost_fact'"
     """
-    show(ask(db, list_runs, selection), shape, print_runs, "No run is selected.")
+    show(ask(db, list_runs, selection, sort, limit), shape, print_runs, "No run is selected.")
 
 
 def compare(

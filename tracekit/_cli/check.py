@@ -36,6 +36,22 @@ def check(
     max_total_cost: Annotated[
         float | None, option("The most US dollars for the runs together.", metavar="USD")
     ] = None,
+    max_incident_rate: Annotated[
+        list[str] | None,
+        option(
+            "The largest share of runs with an incident, or with one of a kind. Repeatable.",
+            metavar="[KIND=]RATE",
+        ),
+    ] = None,
+    max_mean_duration: Annotated[
+        float | None, option("The most seconds a run, on average.", metavar="S")
+    ] = None,
+    max_p95_duration: Annotated[
+        float | None, option("The most seconds a run, at the 95th percentile.", metavar="S")
+    ] = None,
+    max_mean_active: Annotated[
+        float | None, option("The most seconds in calls a run, on average.", metavar="S")
+    ] = None,
     no_violations: Annotated[
         bool, option("No supervision rule may be broken.", "--no-violations")
     ] = False,
@@ -70,9 +86,10 @@ def check(
     Examples:
       tracekit check --min-pass-rate 0.9 --max-incomplete 0 --by architecture
       tracekit check --baseline main.duckdb --no-violations
+      tracekit check --max-incident-rate tool_error=0.1 --max-p95-duration 30
       tracekit check --max-mean-cost 0.05 --summary "$GITHUB_STEP_SUMMARY"
     """
-    from tracekit._analysis.check import gate
+    from tracekit._analysis.check import gate, ungraded
     from tracekit._rendering.terminal.check import (
         failed_checks,
         headline,
@@ -89,6 +106,10 @@ def check(
         no_violations=no_violations,
         baseline=None if baseline is None else store_or_traces(baseline),
         baseline_where=baseline_where,
+        max_incident_rate=ungraded.incident_rates(max_incident_rate or ()),
+        max_mean_duration=max_mean_duration,
+        max_p95_duration=max_p95_duration,
+        max_mean_active=max_mean_active,
     )
     found = ask(db, gate.check, selection, column_names(by or ()), limits)
     if summary == Path("-"):

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from tracekit._analysis.context import context_growth
 from tracekit._analysis.ledger import audit_rows, ledger_rows
 from tracekit._analysis.selection import Selection
 from tracekit._cli.answers import ask, show
@@ -11,9 +12,11 @@ from tracekit._cli.options import (
     SELECTION,
     Db,
     Format,
+    Run,
     Shape,
     option,
 )
+from tracekit._rendering.terminal.context import print_context
 from tracekit._rendering.terminal.ledger import print_ledger
 from tracekit._rendering.terminal.tables import print_columns
 
@@ -40,6 +43,16 @@ def ledger(
     found = ask(db, ledger_rows, selection, run, pool, entries)
     none = "No agent or spend is recorded for this selection."
     show(found, shape, lambda _: print_ledger(found, pool, entries), none)
+
+
+def context(run: Run, shape: Shape = Format.table, db: Db = None) -> None:
+    """Show a run's prompt growing from call to call, with its compactions.
+
+    \b
+    Example:
+      tracekit context 3f2a
+    """
+    show(ask(db, context_growth, run), shape, print_context, "No call has a count of its input.")
 
 
 def audit(selection: Selection = SELECTION, shape: Shape = Format.table, db: Db = None) -> None:

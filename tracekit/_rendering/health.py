@@ -1,8 +1,8 @@
 """The words and figures of `health`, which the terminal, the gate and the pages share."""
 
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
-from tracekit._analysis.health.summary import Health
 from tracekit._rendering.figures import (
     UNKNOWN,
     dollars,
@@ -14,6 +14,9 @@ from tracekit._rendering.figures import (
 )
 from tracekit._sql import Row
 
+if TYPE_CHECKING:
+    from tracekit._analysis.health.summary import Health
+
 _MEANS: dict[str, Callable[[float], str]] = {
     "cost": dollars,
     "tokens": "{:,.0f}".format,
@@ -21,6 +24,7 @@ _MEANS: dict[str, Callable[[float], str]] = {
     "duration": seconds,
     "incidents": mean,
 }
+NO_GRADES_NEEDED = "`tracekit health` says what goes wrong and what it costs, with no grades."
 STEP_KINDS = {"llm": "model", "tool": "tool", "span": "span"}
 
 
@@ -52,7 +56,7 @@ def change_interval(row: Row) -> str:
     return " to ".join("-+"[end >= 0] + _MEANS[row["kind"]](abs(end)) for end in ends)
 
 
-def left_out(found: Health) -> Iterator[str]:
+def left_out(found: "Health") -> Iterator[str]:
     """What the figures do not cover, and how they could be misread."""
     total, kinds = found.total, {row["kind"] for row in found.incidents}
 

@@ -23,6 +23,7 @@ select
         when pause_s > 3600 then 'after a pause of over an hour'
         when pause_s > 300 then 'after a pause of over 5 minutes'
         when has_new_instructions then 'after a changed system prompt'
+        when previous_input < 1024 then 'with a prompt too short for most caches'
         when pause_s is not null then 'with no pause: the start of the prompt may have changed'
         else 'with no cause in the log'
     end as subject,

@@ -16,6 +16,13 @@ attribute_sets as (
     select distinct run_id, 0 as rank, resource_settings as attributes from _span_ancestors
     union all
     select run_id, if(is_root, 2, 1), settings from _span_ancestors where settings is not null
+    union all
+    -- Each sub-agent may have a conversation id of its own, so the first one counts.
+    select run_id, -1, json_merge_patch('{}', json_object(
+        'label.session_id', arg_min(session_id, n), 'label.user_id', arg_min(user_id, n)))::varchar
+    from _span_ancestors
+    where coalesce(session_id, user_id) is not null
+    group by run_id
 ),
 
 settings as (

@@ -1,13 +1,13 @@
 -- Agents, calls and other spans as one tree of time, in microseconds. A run is its root, with the
 -- negative of its first `n`. A step that outlasts its parent, such as an agent in the background,
--- hangs from the run.
+-- hangs from the trace's root span if that lasts long enough, and else from the run.
 -- Grain: one row per run or step that took time. Key: n.
 -- Needs: _run_extents where ended_at > started_at
 create or replace view _timed_steps as
 with steps as (
     -- One span can be an agent and a call at once.
     select
-        n, run_id, event_id, kind, if(kind = 'llm', model, name) as name,
+        n, run_id, event_id, kind, event_type = 'span' as is_span, if(kind = 'llm', model, name) as name,
         case when event_type = 'span' then parent_n when kind = 'agent' then parent_agent_n else agent_n end as parent_n,
         -- An agent with no end of its own lasts as long as its calls.
         epoch_us(coalesce(started_at, if(kind = 'agent', min(started_at) over own, null))) as starts,
@@ -18,12 +18,26 @@ with steps as (
     window own as (partition by run_id, agent_n)
     qualify kind <> 'agent' or count(*) over (partition by n) = 1
     union all
-    select _n, run_id, event_id, 'span', name, _parent_n, epoch_us(started_at),
+    select _n, run_id, event_id, 'span', true, name, _parent_n, epoch_us(started_at),
         epoch_us(started_at) + round(duration_s * 1e6)::bigint
     from _plain_spans
 ),
 
-timed as materialized (from steps where ends > starts),
+-- A sub-agent's log can open with copies of older messages, so it starts with its first step.
+timed as materialized (
+    select steps.* replace (
+        if(kind = 'agent' and parent_n is not null and not is_span, greatest(starts, first_starts), starts) as starts)
+    from steps
+    left join (select parent_n as n, min(starts) as first_starts from steps group by parent_n) using (n)
+    where ends > starts
+),
+
+root_spans as (
+    select run_id, unnest(arg_max({n: n, starts: starts, ends: ends}, (ends - starts, n)))
+    from timed
+    where is_span and parent_n is null
+    group by run_id
+),
 
 runs as (
     select
@@ -35,10 +49,14 @@ runs as (
 )
 
 select
-    step.* replace (
-        if(step.ends - parent.ends < (step.ends - step.starts) / 10, step.parent_n, runs.n) as parent_n)
+    step.* exclude (is_span) replace (case
+        when step.ends - parent.ends < (step.ends - step.starts) / 10 then step.parent_n
+        when step.parent_n is not null and step.starts >= root.starts and step.ends <= root.ends then root.n
+        else runs.n
+    end as parent_n)
 from timed as step
 left join (select n, ends from timed) as parent on parent.n = step.parent_n
 join runs using (run_id)
+left join root_spans as root using (run_id)
 union all by name
 from runs;

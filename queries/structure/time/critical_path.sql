@@ -7,6 +7,7 @@ create or replace view critical_path as
 with recursive awaited as materialized (
     select n, parent_n, kind, starts, least(ends, min(starts) over ending_later) as stops
     from _timed_steps
+    anti join _waiting_spans using (n)
     where parent_n is not null
     window ending_later as (
         partition by parent_n order by ends desc, starts, n rows between unbounded preceding and 1 preceding)

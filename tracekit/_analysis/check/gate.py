@@ -1,25 +1,25 @@
 """The checks of `tracekit check`."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.check import baseline
+from tracekit._analysis.check import baseline, ungraded
+from tracekit._analysis.check.ungraded import Verdict
 from tracekit._analysis.compare.conclusion import percents
 from tracekit._analysis.groups import figures_by
 from tracekit._analysis.report.leads import grader_errors
 from tracekit._analysis.report.totals import unpriced_runs
-from tracekit._analysis.selection import Key, Selection, select
+from tracekit._analysis.selection import Key, Runs, Selection, select
 from tracekit._database import Database
 from tracekit._sql import Connection, Row
 from tracekit.errors import TracekitError
 
 _COLUMNS = {"group": "varchar", "check": "varchar", "passed": "boolean", "detail": "varchar"}
 _ALL_RUNS = "all runs"
-
-Verdict = tuple[str, bool, str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,16 +30,22 @@ class Gate:
     max_mean_tokens: float | None = None
     max_mean_cost: float | None = None
     max_total_cost: float | None = None
+    # A share of the runs, or one for each kind of incident.
+    max_incident_rate: float | Mapping[str, float] | None = None
+    max_mean_duration: float | None = None
+    max_p95_duration: float | None = None
+    max_mean_active: float | None = None
     no_violations: bool = False
     baseline: Database | None = None
     # Without `baseline`, it selects from the store that is checked.
     baseline_where: str | None = None
 
     def __post_init__(self) -> None:
-        if all(value is None or value is False for value in vars(self).values()):
+        if all(value is None or value is False or value == {} for value in vars(self).values()):
             raise TracekitError(
                 "There is nothing to check. Give --min-pass-rate, --max-incomplete, "
-                "--max-mean-tokens, --max-mean-cost, --max-total-cost, --no-violations "
+                "--max-mean-tokens, --max-mean-cost, --max-total-cost, --max-incident-rate, "
+                "--max-mean-duration, --max-p95-duration, --max-mean-active, --no-violations "
                 "or --baseline."
             )
         if self.min_pass_rate is not None and not 0 <= self.min_pass_rate <= 1:
@@ -50,7 +56,7 @@ def check(
     connection: Connection, selection: Selection, by: Sequence[str], gate: Gate
 ) -> Answer[dict[str, Row]]:
     """A row for each group and check. The details are each group's figures, by its name."""
-    if gate.baseline_where and not (gate.baseline or selection.where):
+    if gate.baseline_where and not (gate.baseline or selection.described):
         raise TracekitError(
             "--baseline-where needs --baseline, or else --where to pick the new runs of this store."
         )
@@ -61,6 +67,7 @@ def check(
     costed = gate.max_mean_cost is not None or gate.max_total_cost is not None
     unpriced = unpriced_runs(runs) if costed else {}
     rows = list(_underived(connection, "the store"))
+    without_grades = _ungraded_limits(runs, gate)
     now = before = None
     if gate.baseline or gate.baseline_where:
         now = baseline.results(runs, by)
@@ -72,6 +79,7 @@ def check(
         verdicts = [
             *_outcome_limits(gate, figures),
             *_use_limits(gate, figures, unpriced.get(key, 0)),
+            *without_grades[key],
         ]
         if gate.no_violations:
             count = broken.get(key, 0)
@@ -80,7 +88,7 @@ def check(
             )
         if now and before:
             passed, detail = baseline.regression(now, before, key)
-            if gate.min_pass_rate is None:
+            if gate.min_pass_rate is None and not (now.health and before.health):
                 detail += _grader_errors(figures) + _left_out(gate, figures) * passed
             verdicts.append(("baseline", passed, detail))
         rows += [(_group_name(by, key), *verdict) for verdict in verdicts]
@@ -93,6 +101,20 @@ def check(
         checks=[cautions.doubtful_tasks] if now else [],
         details={_group_name(by, figures["key"]): figures for figures in groups},
     )
+
+
+def _ungraded_limits(runs: Runs, gate: Gate) -> dict[Key, list[Verdict]]:
+    rates = gate.max_incident_rate
+    by_kind = {ungraded.ANY_KIND: rates} if isinstance(rates, int | float) else rates or {}
+    times = {
+        "max-mean-duration": gate.max_mean_duration,
+        "max-p95-duration": gate.max_p95_duration,
+        "max-mean-active": gate.max_mean_active,
+    }
+    verdicts = defaultdict(list)
+    for key, each in (*ungraded.incident_limits(runs, by_kind), *ungraded.time_limits(runs, times)):
+        verdicts[key].append(each)
+    return verdicts
 
 
 def _underived(connection: Connection, place: str) -> Iterator[tuple[str, str, bool, str]]:

@@ -33,6 +33,9 @@ class Side:
     incidents: dict[tuple[Key, str, str | None], Row]
     measures: dict[tuple[Key, str], Row]
 
+    def of_group(self, key: Key) -> "Side":
+        return replace(self, sizes={key: self.sizes[key]})
+
 
 @dataclass(frozen=True)
 class Changes:
@@ -83,7 +86,7 @@ def health_against(
 
 
 def compare_sides(new: Side, old: Side) -> list[Row]:
-    pairs = [*_means(new, old), *_rates(new, old)]
+    pairs: list[tuple[Row, Means | Rates]] = [*_means(new, old), *_rates(new, old)]
     rows = []
     for (row, _), change in zip(pairs, changes([test for _, test in pairs]), strict=True):
         direction = "worse" if change.difference > 0 else "better"

@@ -13,6 +13,7 @@ import orjson
 from tracekit._derive.spans import content, frameworks, payloads
 from tracekit._derive.spans.conventions import Kind
 from tracekit._derive.spans.evaluations import evaluations
+from tracekit._derive.spans.identities import identities
 from tracekit._derive.spans.span import Span
 from tracekit._derive.spans.stored import assembled
 from tracekit._derive.spans.turns import packed
@@ -40,6 +41,7 @@ COLUMNS = {
     "n": "bigint",
     **dict.fromkeys(("kind", "party", "span_name", "name", "agent_name", "runs_in"), "varchar"),
     **dict.fromkeys(("scope", "framework", "settings", "resource_settings"), "varchar"),
+    **dict.fromkeys(("session_id", "user_id"), "varchar"),
     **dict.fromkeys(("model", "provider", "response_id", "call_id"), "varchar"),
     **dict.fromkeys(("stop_reason", "service_tier", "asked_tier", "inference_geo"), "varchar"),
     **dict.fromkeys(("input", "output", "error", "reply"), "varchar"),
@@ -174,6 +176,7 @@ def _of_any_span(span: Span) -> Record:
         facts["framework_rank"], facts["framework"] = written_by
     if "gen_ai.agent.name" in span.raw:
         facts["agent_name"] = word(span.raw["gen_ai.agent.name"])
+    facts |= identities(span.raw, record(span.payload.get("resource")))
     if span.is_top:
         facts["settings"] = _settings(span.raw)
     if "resource" in span.payload:

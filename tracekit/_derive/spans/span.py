@@ -1,6 +1,7 @@
 """One stored span with its log records, and what it says that it is."""
 
 import re
+from http import HTTPStatus
 
 from tracekit._derive.spans import frameworks
 from tracekit._derive.spans.attributes import Attributes, named_kind
@@ -18,6 +19,9 @@ _NAME_OF_A_REQUEST = re.compile(
     r"chat|complet|generat|llm|messages|responses|converse|predict|inference", re.IGNORECASE
 )
 _HTTP_KEYS = ("http.request.method", "http.method", "http.route")
+_HTTP_FAULTS = {
+    str(int(each)): f"HTTP {int(each)} {each.phrase}" for each in HTTPStatus if each >= 400
+}
 
 
 class Span:
@@ -109,7 +113,9 @@ class Span:
         message = as_text(next(filter(None, stated), None))
         if signal := frameworks.signal(kind, error_type, message):
             return None, signal
-        return message or ": ".join(filter(None, (kind, text))) or error_type or "error", None
+        status = self.raw.get("http.response.status_code") or self.raw.get("http.status_code")
+        unworded = error_type or _HTTP_FAULTS.get(str(status), "error")
+        return message or ": ".join(filter(None, (kind, text))) or unworded, None
 
 
 def _event(event: Record) -> Event:

@@ -7,6 +7,7 @@ from tracekit._analysis.report.summary import Summary, is_graded
 from tracekit._analysis.report.totals import Spending
 from tracekit._rendering.figures import figure, plural, squeeze
 from tracekit._rendering.formats import one_line
+from tracekit._rendering.health import NO_GRADES_NEEDED
 from tracekit._rendering.terminal import fitting, print_table, say
 from tracekit._rendering.terminal.rates import print_hardest, print_results
 from tracekit._rendering.terminal.tables import (
@@ -45,13 +46,16 @@ def print_report(found: Summary | Spending | None, asked: Request) -> None:
     note_simulated(found.groups)
 
 
-def print_runs(answer: Answer[None]) -> None:
+def print_runs(answer: Answer[str | None]) -> None:
     rows = answer.rows
     varied = [
         name for name in ("model", "dataset") if len({row[name] for row in rows} - {None}) > 1
     ]
-    columns = ("task", "outcome", "llm_calls", "tool_calls", "tokens", "duration_s")
-    table = columns_of(rows, "run_id", "architecture", *varied, *columns, short=answer.short_ids)
+    columns = ("task", "outcome", "llm_calls", "tool_calls", "tokens", "cost_usd", "duration_s")
+    sorted_by = [name for name in answer.columns if name == answer.details]
+    table = columns_of(
+        rows, "run_id", "architecture", *varied, *columns, *sorted_by, short=answer.short_ids
+    )
     print_table(model_once(known_columns(table)))
     note_simulated(rows)
 
@@ -185,3 +189,4 @@ def _note_unknown_use(total: Row, priceable: int) -> None:
 def _say_none_graded(total: Row) -> None:
     counts = (f"{total[kind]:,} {kind}" for kind in ("ungraded", "incomplete") if total[kind])
     say(f"No run has passed or failed ({' and '.join(counts)}).")
+    say(NO_GRADES_NEEDED, "dim")
