@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from scripts.production_traces import write_production
 from tracekit.runner import sweep
 
 # Chosen because, at the default rates, its 64 runs show every kind of fault.
@@ -20,3 +21,4 @@ if __name__ == "__main__":
     for trace in folder.glob("*.jsonl"):
         trace.unlink()
     write_samples(folder)
+    write_production(folder.with_name("sample_production"), SEED)

@@ -255,3 +255,79 @@ def test_what_codex_records_beside_its_calls(store):
         ("declined", "exec_command"),
         ("interrupted", "by the user"),
     ]
+
+
+@with_agent
+def refused(trace, agent):
+    for message in ("Rate limit reached for 3 keys", "The server is overloaded"):
+        trace.llm(agent, error=f"Error code: 429 - { {'error': {'message': message, 'code': 7}} }")
+
+
+@ingested(refused)
+def test_a_providers_message_is_taken_out_of_its_object(store):
+    assert [subject.partition("code: … - ")[2] for _, subject in incidents(store)] == [
+        "Rate limit reached for … keys",
+        "The server is overloaded",
+    ]
+
+
+@with_agent
+def failing_after_a_miss(trace, agent):
+    trace.llm(agent, 10_000, 0, model=MODEL, cached_input=0, cache_write=10_000)
+    trace.llm(agent, 10_000, 0, model=MODEL, cached_input=0, cache_write=10_000)
+    trace.tool(agent, "look", {}, "No such order", error=True)
+
+
+@ingested(failing_after_a_miss)
+def test_a_failed_call_is_not_blamed_for_a_cache_miss(store):
+    assert incidents(store, "kind, round(cost_usd, 6)") == [
+        ("cache_miss", 0.0345),
+        ("tool_error", 0.003),
+    ]
+
+
+def served(trace):
+    trace.add("wait for hang-up", at=(1, 999))
+    handler = trace.add("handler", at=(2, 3))
+    trace.chat(under=handler, at=(10, 960))
+    trace.add("GET", {"http.status_code": 404}, at=(0, 1), error="")
+    trace.describe_root({"user.id": 7})
+    trace.add("a", {"gen_ai.conversation.id": "first"}, at=(4, 4))
+    trace.add("b", {"gen_ai.conversation.id": "second"}, at=(5, 5))
+
+
+@ingested(spans("served", served))
+def test_a_span_that_only_waits_for_the_agents_does_not_hide_them(store):
+    path = dict(rows(store, "select name, seconds from critical_path"))
+    assert path == {"gpt-4o": 950, "handler": 1, "GET": 1, "request": 48}
+    assert incidents(store) == [("step_error", "GET: HTTP … Not Found")]
+    assert json.loads(store.runs()["labels"][0]) == {"session_id": "first", "user_id": "7"}
+
+
+@with_agent
+def copying(trace, agent):
+    worker = trace.worker(agent, "summariser")
+    trace.llm(agent, model="lead")
+    trace.llm(worker, model="helper")
+    trace.report_back(worker)
+    trace.finish(agent)
+
+
+@ingested(copying)
+def test_a_sub_agent_is_not_waited_for_before_its_first_step(store):
+    path = rows(store, "select name, seconds from critical_path where kind = 'llm'")
+    assert dict(path) == {"lead": 1, "helper": 1}
+
+
+@ingested(caching)
+def test_the_context_grows_until_it_is_compacted(store, cli):
+    assert store.context("r1").select("agent", "kind", "growth", "cache_miss").rows() == [
+        ("clerk", "call", None, False),
+        ("clerk", "call", 2000, False),
+        ("clerk", "call", 1000, True),
+        ("clerk", "call", 1000, True),
+        ("clerk", "compaction", None, None),
+        ("clerk", "call", -11_000, False),
+        ("helper", "call", None, False),
+    ]
+    assert "(compaction)" in cli("context", "r1").stdout

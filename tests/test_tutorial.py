@@ -16,6 +16,7 @@ EXAMPLE = re.compile(r"^\$ tracekit (.*)\n((?:(?!\$ ).*\n)*)(?:\$ echo \$\?\n(\d
 def follow(cli):
     """Types a page's commands in a copy of the clone, and returns the names of those commands."""
     shutil.copytree(SAMPLES, "sample_traces", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "sample_production", "sample_production")
 
     def follow(page):
         text = (ROOT / page).read_text(encoding="utf-8")
@@ -41,6 +42,10 @@ def test_the_tutorial_leads_from_logs_to_a_fix(follow):
         where cause = 'lost_fact' and (labels ->> 'version') is not null
     """
     assert rows(tracekit.open(), versions_that_lose_facts) == [("v1",)]
+
+
+def test_the_guide_leads_from_production_to_what_to_fix(follow):
+    assert follow("docs/production.md") >= {"ingest", "health", "context", "check"}
 
 
 def test_the_readme_shows_real_output(follow):

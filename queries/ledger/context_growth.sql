@@ -1,7 +1,7 @@
 -- The prompts of the run $run, agent by agent, with its compactions between them.
 with places as (select event_id, position, agent_id from event_tree where run_id = $run),
 
-happened as (select event_id, kind, tokens from incidents where run_id = $run),
+happened as (select event_id, kind from incidents where run_id = $run),
 
 asked_for as (
     select llm_call_event_id as event_id, list(tool_name order by seq) as tools
@@ -27,7 +27,7 @@ steps as (
     from (
         from calls
         union all by name
-        select event_id, agent_id, position, kind, -tokens as growth
+        select event_id, agent_id, position, kind
         from happened
         join places using (event_id)
         where kind = 'compaction'

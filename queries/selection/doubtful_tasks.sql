@@ -14,7 +14,8 @@ doubled as (
     from _selected
     semi join reworded using (task)
     where dataset is null and trial is not null
-    group by architecture, model, labels, task, trial
+    -- These labels name one conversation, not a side.
+    group by architecture, model, json_merge_patch(labels, '{"session_id": null, "user_id": null}'), task, trial
     having min(prompt) <> max(prompt)
 ),
 

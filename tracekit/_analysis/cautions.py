@@ -67,6 +67,21 @@ def past_the_limit(runs: Runs, limit: int) -> Iterator[str]:
         yield f"These are {limit:,} of {count:,} runs."
 
 
+def without_grades(runs: Runs) -> Iterator[str]:
+    """A run that meets a limit of its own fails without any grade, so only a pass shows one."""
+    query = """select count(*) as ungraded,
+            count(*) filter (run_id in (select run_id from incidents)) as troubled
+        from _selected
+        where outcome = 'ungraded' and not exists (from _selected where outcome = 'pass')"""
+    (counts,) = runs.rows(query)
+    if counts["ungraded"]:
+        yield (
+            f"Runs with no grade: {counts['ungraded']:,}, and {counts['troubled']:,} of them had "
+            "errors or other incidents. `tracekit health` says what to fix first, and with "
+            "--against it compares two sets of runs. Neither needs grades."
+        )
+
+
 def groups_on_one_side(count: int) -> Iterator[str]:
     if count:
         yield f"Groups with runs on one side only cannot be compared, which leaves out {count:,}."

@@ -6,7 +6,7 @@ from tracekit._sql import Connection, Row, queries
 
 
 def context_growth(connection: Connection, run: str) -> Answer[Row]:
-    """A row for each model call with a known input, and each compaction. The details are the run."""
+    """A row for each model call with a known input, and each compaction. Details: the run."""
     run_id = find_run(connection, run)
     rows = connection.sql(queries.text("ledger/context_growth"), params={"run": run_id})
     return answer(connection, rows, details=facts(connection, [run_id])[run_id])

@@ -59,7 +59,7 @@ def tree(
     shape: Shape = Format.table,
     db: Db = None,
 ) -> None:
-    """Draw a run's agents and calls, with tokens, time and findings.
+    """Draw a run's agents and calls, with tokens, time, findings and the critical path.
 
     \b
     Examples:

@@ -7,13 +7,14 @@ create or replace view _timed_steps as
 with steps as (
     -- One span can be an agent and a call at once.
     select
-        n, run_id, event_id, kind, event_type = 'span' as is_span, if(kind = 'llm', model, name) as name,
+        n, run_id, event_id, kind, event_type = 'span' as is_span, if(kind = 'llm', called_model, name) as name,
         case when event_type = 'span' then parent_n when kind = 'agent' then parent_agent_n else agent_n end as parent_n,
         -- An agent with no end of its own lasts as long as its calls.
         epoch_us(coalesce(started_at, if(kind = 'agent', min(started_at) over own, null))) as starts,
         epoch_us(coalesce(ended_at, if(kind = 'agent', max(ended_at) over own, null))) as ends
     from _steps
     join (select n, event_type from _events) using (n)
+    left join (select _n as n, model as called_model from llm_calls) using (n)
     where kind in ('agent', 'llm', 'tool')
     window own as (partition by run_id, agent_n)
     qualify kind <> 'agent' or count(*) over (partition by n) = 1

@@ -55,7 +55,7 @@ def time_limits(runs: Runs, limits: Mapping[str, float | None]) -> Iterator[tupl
         aggregate, column, subject = _TIMES[name]
         figures = f"({aggregate.format(column)}, count(*) - count({column}), count(*))"
         for key, (value, lacking, size) in runs.by_key(figures, "_selected").items():
-            seen = "Time is unknown" if value is None else f"{subject} {value:,.6g} s"
+            seen = "Time is unknown" if value is None else f"{subject} {round(value, 3):,} s"
             detail = f"{seen}; the limit is {most:,.6g} s."
             if value is not None and lacking:
                 detail += f" That leaves out {lacking:,} of {size:,} runs without times."
@@ -68,12 +68,13 @@ def worsened(rows: list[Row]) -> tuple[bool, str]:
         return False, "The runs have no grades, and are too few to compare in any other way."
     if not (worse := [row for row in rows if row["verdict"] == "worse"]):
         return True, f"No grades. None of {tried:,} tests of incidents, cost and time shows a rise."
-    named = [
-        f"{row['kind'].replace('_', ' ')} a run, from {row['against_value']:,.6g} to {row['value']:,.6g}"
-        if row["is_mean"]
-        else f"{row['kind']} {row['subject'] or ''}".strip()
-        + f", from {row['against_value']:.0%} to {row['value']:.0%} of the runs"
-        for row in worse[:5]
-    ]
-    more = f"; and {len(worse) - 5:,} more" * bool(worse[5:])
-    return False, f"No grades. Worse than the baseline: {'; '.join(named)}{more}."
+    named, more = "; ".join(map(_rise, worse[:5])), f"; and {len(worse) - 5:,} more"
+    return False, f"No grades. Worse than the baseline: {named}{more * bool(worse[5:])}."
+
+
+def _rise(row: Row) -> str:
+    old, new = row["against_value"], row["value"]
+    if not row["is_mean"]:
+        name = " ".join(filter(None, (row["kind"], row["subject"])))
+        return f"{name}, from {old:.0%} to {new:.0%} of the runs"
+    return f"{row['kind'].replace('_', ' ')} a run" + (f", up {new / old - 1:.0%}" if old else "")

@@ -83,7 +83,7 @@ def compare(
     return answer(
         comparison.runs.narrowed(f"{comparison.side_number} is not null"),
         rows(connection, comparison),
-        checks=[cautions.doubtful_tasks, cautions.paired_by_id, *pooled],
+        checks=[cautions.doubtful_tasks, cautions.paired_by_id, *pooled, cautions.without_grades],
         details=[side.name for side in comparison.sides],
         ids=("run_a", "run_b") if flips or why else (),
     )

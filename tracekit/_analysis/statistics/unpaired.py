@@ -7,7 +7,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from tracekit._analysis.statistics import student
-from tracekit._analysis.statistics.exact import fisher_p_value, holm
+from tracekit._analysis.statistics.exact import fisher_p_value
 from tracekit._analysis.statistics.paired import ALPHA
 
 
@@ -107,11 +107,12 @@ class Means:
 
 
 def changes(tests: Sequence[Rates | Means]) -> list[Change]:
-    """P-values are corrected by Holm's method, and intervals by Bonferroni's."""
-    tried = {place: test.p_value() for place, test in enumerate(tests) if test.can_differ()}
-    corrected = dict(zip(tried, holm(list(tried.values())), strict=True))
+    """Bonferroni's correction. Holm's has no intervals that agree with it."""
+    tried = [test.can_differ() for test in tests]
+    count = max(sum(tried), 1)
     found = []
-    for place, test in enumerate(tests):
-        low, high = test.interval(ALPHA / max(len(tried), 1)) or (None, None)
-        found.append(Change(test.difference, corrected.get(place, 1.0), low, high, place in tried))
+    for test, is_tried in zip(tests, tried, strict=True):
+        p_value = min(1.0, count * test.p_value()) if is_tried else 1.0
+        low, high = test.interval(ALPHA / count) or (None, None)
+        found.append(Change(test.difference, p_value, low, high, is_tried))
     return found

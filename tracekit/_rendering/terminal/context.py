@@ -11,7 +11,7 @@ from tracekit._rendering.terminal.tables import known_columns
 from tracekit._rendering.terminal.tree import print_heading
 from tracekit._sql import Row
 
-_BAR_WIDTH = 20
+_BAR_WIDTH = 12
 _EVEN_ROWS = 20
 _LARGEST_STEPS = 5
 
