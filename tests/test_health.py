@@ -97,7 +97,10 @@ def test_the_screen_keeps_a_persons_time_apart_and_says_what_it_left_out(cli, db
 
 def test_a_change_is_counted_in_runs_and_corrected_for_the_number_tried(db):
     found = tracekit.open(db).health(where=NEW, against=OLD)
-    rows = {row["subject"] if row["events"] is not None else row["kind"]: row for row in found.to_dicts()}
+    rows = {
+        row["subject"] if row["events"] is not None else row["kind"]: row
+        for row in found.to_dicts()
+    }
     assert {name for name, row in rows.items() if row["verdict"] != "unclear"} == {
         "cost",
         "look: Order … is lost",
@@ -211,9 +214,11 @@ def test_durations_are_written_as_people_do():
 
 
 def simulated_run(chance, factor=1):
-    """A skewed cost, one that is nearly always small, and errors that come in bursts and together."""
+    """Skewed costs, and errors that come in bursts and together."""
     outage = chance.random() < 0.15
-    errors = [chance.randrange(1, 40) * (chance.random() < (0.7 if outage else 0.03)) for _ in range(6)]
+    errors = [
+        chance.randrange(1, 40) * (chance.random() < (0.7 if outage else 0.03)) for _ in range(6)
+    ]
     spike = 500 if chance.random() < 0.04 else 1
     means = [chance.lognormvariate(0, 2), spike * chance.uniform(1, 1.1), sum(errors)]
     return [*means, factor * chance.lognormvariate(0, 0.6)], errors
@@ -221,7 +226,9 @@ def simulated_run(chance, factor=1):
 
 def compared(chance, size_a, size_b, factor=1):
     def sample(values):
-        return Sample(len(values), statistics.fmean(values), statistics.variance(map(float, values)))
+        return Sample(
+            len(values), statistics.fmean(values), statistics.variance(map(float, values))
+        )
 
     sides = [
         [list(zip(*part, strict=True)) for part in zip(*runs, strict=True)]

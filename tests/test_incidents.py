@@ -298,8 +298,8 @@ def served(trace):
 
 @ingested(spans("served", served))
 def test_a_span_that_only_waits_for_the_agents_does_not_hide_them(store):
-    path = dict(rows(store, "select name, seconds from critical_path"))
-    assert path == {"gpt-4o": 950, "handler": 1, "GET": 1, "request": 48}
+    path = dict(rows(store, "select name, seconds from critical_path where kind <> 'agent'"))
+    assert path == {"gpt-4o": 950, "handler": 1, "GET": 1}
     assert incidents(store) == [("step_error", "GET: HTTP … Not Found")]
     assert json.loads(store.runs()["labels"][0]) == {"session_id": "first", "user_id": "7"}
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
+from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.ordering import grouped, key_order
 from tracekit._analysis.selection import Runs, Selection, select
@@ -52,7 +53,8 @@ def failure_groups(
     own = runs.sql(queries.text(query)).columns if by else []
     keys = [f"by_{name}" if name.lower() in own else name for name in runs.by]
     details = Breakdown(keys, [] if endings else telling_endings(runs, keys))
-    return answer(runs, _keyed(runs, keys, query, order), details=details, ids=["example_run"])
+    groups, checks = _keyed(runs, keys, query, order), [cautions.without_grades]
+    return answer(runs, groups, checks=checks, details=details, ids=["example_run"])
 
 
 def telling_endings(runs: Runs, keys: Sequence[str] = ()) -> list[Row]:
