@@ -185,6 +185,19 @@ def test_the_critical_path_holds_what_was_waited_for_and_adds_up_to_the_run(stor
     assert rows(store, "select duration_s, active_s from runs") == [(1000, 700)]
 
 
+@ingested(spans("drawn", busy))
+def test_the_tree_marks_the_path_and_draws_its_plain_spans(store, cli):
+    (run_id,) = store.runs()["run_id"]
+    lines = cli("tree", run_id).stdout.splitlines()
+    marked = [line.partition("* ")[2].partition("  ")[0] for line in lines[3:-2] if "* " in line]
+    assert marked == [
+        *("span request", "span retriever", "lead", "model gpt-4o"),
+        *("tool slow", "long", "tool first", "tool second"),
+    ]
+    steps = dict(store.tree(run_id).select("name", "critical_s").rows())
+    assert (steps["slow"], steps["quick"], "retriever" in steps) == (199, None, False)
+
+
 @with_agent
 def resting(trace, agent):
     trace.llm(agent)

@@ -15,19 +15,41 @@ _COLUMNS = {
     **dict.fromkeys(("llm_calls", "tool_calls", "tokens", "subtree_tokens"), "bigint"),
     **dict.fromkeys(("start_s", "duration_s"), "double"),
     "findings": "varchar[]",
+    "critical_s": "double",
 }
+# A terminal draws a plain span from this share of the run's time on. Most are plumbing.
+_LEAST_SPAN_SHARE = 0.01
 
 
 def run_tree(connection: Connection, run: str, events: bool) -> Answer[Row]:
-    """The steps, or all events, in drawing order. The details are the run's row."""
+    """The steps, or all events, in drawing order. The details are the run's row, and as
+    `drawn` the same rows among the plain spans that the run waited for."""
     run_id = find_run(connection, run)
     if events:
         rows = dicts(connection.execute(queries.text("tree/events"), {"run": run_id}))
     else:
         rows = rows_by_run(connection, queries.text("tree/steps"), [run_id])[run_id]
-    return answer(
-        connection, _depth_first(rows), _COLUMNS, details=facts(connection, [run_id])[run_id]
-    )
+    path = rows_by_run(connection, f"from critical_path {OF_RUNS}", [run_id])[run_id]
+    drawn = rows if events else _with_slow_spans(connection, run_id, rows, path)
+    _mark_path(rows, path)
+    details = facts(connection, [run_id])[run_id] | {"drawn": _depth_first(drawn)}
+    return answer(connection, _depth_first(rows), _COLUMNS, details=details)
+
+
+def _with_slow_spans(
+    connection: Connection, run_id: str, steps: list[Row], path: list[Row]
+) -> list[Row]:
+    least = _LEAST_SPAN_SHARE * sum(step["seconds"] for step in path)
+    slow = {step["event_id"] for step in path if step["kind"] == "span" and step["seconds"] > least}
+    if not slow:
+        return steps
+    spans = [
+        span if span["event_id"] in slow else span | {"kind": None}
+        for span in rows_by_run(connection, queries.text("tree/spans"), [run_id])[run_id]
+    ]
+    rows = _with_spans([dict(step) for step in steps], spans)
+    _mark_path(rows, path)
+    return sorted(rows, key=itemgetter("place"))
 
 
 def whole_trees(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[Row]]:

@@ -12,6 +12,7 @@ from tracekit._rendering.terminal.lines import Screen
 from tracekit._sql import Row
 
 _DEEPEST_INDENT = 12
+_CRITICAL = "*"
 _STEP_WORDS = {"agent": "", "llm": "model", "budget_refused": "refused by the pool"}
 
 
@@ -37,13 +38,24 @@ def print_tree(answer: Answer[Row], events: bool) -> None:
     print_heading(answer.details)
     if broken := answer.details["broken_links"]:
         say(f"Orphans or events on a cycle: {broken:,}. --events marks them.\n", "yellow")
-    if not answer.rows:
+    rows = answer.details["drawn"]
+    if not rows:
         say("The run has no agents or calls; --events shows what it has.")
     screen = Screen()
-    screen.print(_lines(screen, answer.rows, events))
+    marked = not events and _path_is_telling(rows)
+    screen.print(_lines(screen, rows, events, marked))
+    if marked:
+        say(f"\n{_CRITICAL} is on the critical path: the run waited for it.", "dim")
 
 
-def _lines(screen: Screen, rows: Sequence[Row], events: bool) -> Iterator[str]:
+def _path_is_telling(rows: Sequence[Row]) -> bool:
+    """Where calls simply follow one another, all are on it."""
+    timed_calls = (row for row in rows if row["kind"] in ("llm", "tool") and row["duration_s"])
+    has_spans = any(row["kind"] == "span" for row in rows)
+    return has_spans or any(row["critical_s"] is None for row in timed_calls)
+
+
+def _lines(screen: Screen, rows: Sequence[Row], events: bool, marked: bool) -> Iterator[str]:
     paint = screen.paint
     for row, branch in zip(rows, _branches([row["depth"] for row in rows]), strict=True):
         kind = (
@@ -51,6 +63,7 @@ def _lines(screen: Screen, rows: Sequence[Row], events: bool) -> Iterator[str]:
         )
         yield (
             paint(branch, "dim")
+            + paint(f"{_CRITICAL} " * (marked and row["critical_s"] is not None), "yellow")
             + paint(one_line(f"{kind} {row['name'] or ''}", 60), "" if kind else "bold")
             + paint(f"  {', '.join(_event_facts(row) if events else _step_facts(row))}", "dim")
             + ("" if row["status"] in (None, "ok") else paint(f"  [{row['status']}]", "red"))
@@ -70,6 +83,8 @@ def _step_facts(row: Row) -> Iterator[str]:
         )
     if row["duration_s"] is not None:
         yield figure("duration_s", row["duration_s"])
+    if row["kind"] == "span" and row["critical_s"] < 0.99 * row["duration_s"]:
+        yield f"{figure('critical_s', row['critical_s'])} on the path"
 
 
 def _event_facts(row: Row) -> Iterator[str]:
