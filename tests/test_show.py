@@ -181,7 +181,7 @@ def test_the_manuals_examples_are_real(cli):
     cli("ingest", *SAMPLES.glob("supervisor_worker-task_02-*.jsonl"))
     examples = re.findall(r"^\$ tracekit (.*?)^```", page, re.DOTALL | re.MULTILINE)
     commands = re.findall(r"^tracekit (.*)", page, re.MULTILINE)
-    assert (len(examples), len(commands)) == (2, 5)
+    assert (len(examples), len(commands)) == (3, 5)
     for command, *shown in map(str.splitlines, examples + commands):
         assert set(shown) - {"…"} <= set(cli(*shlex.split(command)).stdout.splitlines())
 
