@@ -544,3 +544,15 @@ def test_home_folders_make_no_noise_and_logs_that_grow_stay_one_run(tmp_path):
             ("pi", 2, 200, 1),
         ]
         assert rows(store, "select count(*) from skipped_files") == [(4,)]
+
+
+def test_a_log_that_was_stored_as_plain_chat_becomes_the_same_run(tmp_path):
+    path = tmp_path / "api_conversation_history.json"
+    path.write_text(json.dumps(CLINE_NATIVE[:2]))
+    with tracekit.open(":memory:") as store:
+        store.ingest(path, input_format="chat")
+        (run_id,) = one(store, "run_id")
+        for end in (2, 4):
+            path.write_text(json.dumps(CLINE_NATIVE[:end]))
+            store.ingest(path)
+        assert one(store, "run_id, framework, llm_calls, input_tokens") == (run_id, "cline", 2, 200)

@@ -22,7 +22,7 @@ def _read(log: Log, runs: RunBuilder) -> None:
         with log.guard():
             _read_line(line, thread)
     for session, (header, thread) in sessions.items():
-        with runs.run(identity=session or [reply.name for reply in thread.replies[:1]]) as run:
+        with runs.run(identity=[session or [reply.name for reply in thread.replies[:1]]]) as run:
             if word(header, "parentSession", "branchedFrom"):
                 run.forked_at = word(header, "timestamp")
             run.labels = {"project": word(header, "cwd"), "session_id": session}
