@@ -169,6 +169,11 @@ def test_gemini_counts_each_reply_once_with_its_thoughts_and_what_was_rewound(st
     assert (incidents(store), warnings(store)) == ("declined interrupted tool_error", [])
 
 
+@ingested({"all.jsonl": jsonl(gemini_chat("ge-4")[:5] + gemini_chat("ge-5")[:4])})
+def test_geminis_chats_stay_apart_in_one_file(store):
+    assert rows(store, "select llm_calls, tool_calls from runs order by all") == [(1, 0), (1, 2)]
+
+
 def gemini_output(name):
     stats = {"input_tokens": 200, "output_tokens": 10, "total_tokens": 216, "cached": 80}
     events = [
@@ -409,6 +414,17 @@ def hands_folder(day):
 def test_openhands_counts_a_response_once_and_a_plain_message_by_the_running_total(store, trace):
     assert rows(store, FIGURES) == [(2, 200, 40, 10, 2, 1, 0)]
     assert (one(store, "cost_usd"), incidents(store)) == ((0.5,), "compaction tool_error")
+
+
+STOPPED = [
+    hands_sees(7, None, "error", "Agent reached maximum iteration in headless mode."),
+    hands_sees(8, None, "agent_state_changed", "", agent_state="error"),
+]
+
+
+@ingested({"a.json": json.dumps(hands_events(6) + STOPPED)})
+def test_openhands_events_tell_of_a_limit(store):
+    assert rows(store, "select cause from failures") == [("cut_off",)]
 
 
 def hands_result(number, **more):

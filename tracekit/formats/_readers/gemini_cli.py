@@ -1,7 +1,8 @@
 """Gemini CLI: a chat with those of its sub-agents, or its stream-json output, is one run."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from tracekit.formats import Format, Log, Message, RunBuilder, ToolRequest, read_usage
 from tracekit.formats.documents import documents, files_under
@@ -47,16 +48,20 @@ def _read(log: Log, runs: RunBuilder) -> None:
     if _is_stream(log):
         _read_stream(log, runs)
         return
-    parent = _parent(log)
-    session = parent or word(log.first, "sessionId")
-    header, main = _read_chat(log)
+    for header, main in _chats(log):
+        _record_chat(log, runs, header, main)
+
+
+def _record_chat(log: Log, runs: RunBuilder, header: Record, main: Thread) -> None:
+    parent = _parent(log) if header.get("kind") == "subagent" else None
+    session = parent or main.id
     if parent:
         main.id = main.replies[0].name if main.id == parent and main.replies else main.id
         main = Thread(workers=[main])
     else:
         named = {worker.id: worker for worker in main.workers}
-        for file in filter(_is_chat, files_under(log, str(session), depth=0)):
-            worker = _read_chat(file)[1]
+        files = filter(_is_chat, files_under(log, Path(str(session)).name, depth=0))
+        for _, worker in (chat for file in files for chat in _chats(file)):
             if call := named.get(worker.id):
                 worker.name, worker.started_by = call.name, call.started_by
             named[worker.id] = worker
@@ -68,12 +73,21 @@ def _read(log: Log, runs: RunBuilder) -> None:
         record(log, run, _NAME, main)
 
 
-def _read_chat(log: Log) -> tuple[Record, Thread]:
+def _chats(log: Log) -> Iterator[tuple[Record, Thread]]:
+    """A file has one, unless several were joined."""
+    chats: dict[str | None, list[Record]] = {}
+    session, is_whole = word(log.first, "sessionId"), "messages" in log.first
+    for line in (each for each, _ in documents(log, "messages")) if is_whole else log.records():
+        session = word(line, "sessionId") or session
+        chats.setdefault(session, []).append(line)
+    return (_read_chat(log, lines) for lines in chats.values())
+
+
+def _read_chat(log: Log, lines: list[Record]) -> tuple[Record, Thread]:
     """What a rewind or a compaction takes out of the history was still done, and paid for."""
     header: Record = {}
     messages: dict[str, Record] = {}
-    is_whole = "messages" in log.first
-    for line in (each for each, _ in documents(log, "messages")) if is_whole else log.records():
+    for line in lines:
         change = section(line, "$set") or line
         if "type" in line:
             _update(messages, [line])

@@ -27,6 +27,7 @@ class Stream:
         self._open: dict[str | None, str | None] = {}
         self._response: str | None = None
         self._spent: Record = {}
+        self._error = "The agent stopped on an error"
 
     def read(self, event: Record) -> None:
         thread, at = self._working[-1], word(event, "timestamp")
@@ -103,9 +104,8 @@ class Stream:
         thread = self._working[-1]
         if kind == "agent_state_changed":
             if extras.get("agent_state") == "error":
-                thread.error = (
-                    word(extras, "reason") or thread.error or "The agent stopped on an error"
-                )
+                # Older versions give the reason as an observation of its own.
+                thread.error = word(extras, "reason") or thread.error or self._error
             elif extras.get("agent_state") == "rate_limited":
                 thread.fail("rate limited", at)
             elif extras.get("agent_state") == "paused":
@@ -119,3 +119,4 @@ class Stream:
         elif kind == "error":
             # Such as a reply that could not be parsed.
             thread.tell(content, at, by_harness=True)
+            self._error = content or self._error
