@@ -30,6 +30,7 @@ ANALYSIS = [
     "_report_file",
     "_notebook",
     "_replay",
+    "_asking",
     "_api",
     "_server",
 ]
@@ -54,7 +55,7 @@ def test_imports_run_one_way():
         for place, upper in enumerate(stack)
         for lower in stack[: place + 1]
     }
-    allowed |= {("_replay", producer) for producer in PRODUCERS}
+    allowed |= {(upper, producer) for upper in ("_replay", "_asking") for producer in PRODUCERS}
     assert len(edges) > 10
     assert edges - allowed == set()
 

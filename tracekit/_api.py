@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, Self
 
 from tracekit._analysis import detect as detecting
 from tracekit._analysis.answer import Answer
+from tracekit._analysis.answers import WHY, answers_to
 from tracekit._analysis.check import gate
 from tracekit._analysis.compare import comparison
 from tracekit._analysis.context import context_growth
@@ -27,12 +28,14 @@ from tracekit._analysis.ledger import audit_rows, ledger_rows
 from tracekit._analysis.notes import run_notes
 from tracekit._analysis.report.leads import lead_rows
 from tracekit._analysis.report.rows import Request, report_rows
+from tracekit._analysis.review import awaiting_review, review_rates
 from tracekit._analysis.runs import list_runs
 from tracekit._analysis.search import Search, search_rows
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._analysis.show.excerpt import Part, show_part
 from tracekit._analysis.sql import run_sql
 from tracekit._analysis.tree import run_tree
+from tracekit._changes import answers as answering
 from tracekit._changes import detectors
 from tracekit._changes import notes as noting
 from tracekit._changes.exporting import export_runs
@@ -47,7 +50,7 @@ from tracekit._secrets import Redactor
 from tracekit._sql import Connection
 from tracekit._store import cache
 from tracekit._store.file import StoreFile, transaction
-from tracekit.errors import wrong_type
+from tracekit.errors import TracekitError, wrong_type
 from tracekit.formats._internal import registry
 
 if TYPE_CHECKING:
@@ -430,6 +433,104 @@ class Store:
         rows = self._ask(show_part, run, part)
         return self._shown(rows, "show", run) if part == Part() else rows
 
+    def ask(
+        self,
+        question: str | None = None,
+        *,
+        name: str | None = None,
+        why: bool = False,
+        model: str | None = None,
+        base_url: str | None = None,
+        api_key_env: str = "OPENAI_API_KEY",
+        where: str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        choices: str | Iterable[str] = (),
+        group: bool = False,
+        with_verdict: bool = False,
+        verdict: str | None = None,
+        limit: int | None = None,
+        dry_run: bool = False,
+        max_cost: float | None = None,
+        prices: StrPath | None = None,
+        context: int | None = None,
+        max_tokens: int | None = None,
+        concurrency: int = 4,
+        redact: str | Iterable[str] = (),
+        write_batch: StrPath | None = None,
+        read_batch: StrPath | None = None,
+    ) -> "pl.DataFrame":
+        """Puts a question about each run to a model, and returns the runs' rows of `answers`.
+
+        The cost is logged before the first call; `dry_run` prints it and stops. Runs that got no
+        answer are warned of. `redact` is regular expressions beside the built-in ones.
+        """
+        from tracekit._asking import asking
+
+        if why and question is not None:
+            raise TracekitError("Give a question or why=True, not both.")
+        request = asking.Request(
+            question=WHY if why else question,
+            name=name,
+            model=model,
+            base_url=base_url,
+            api_key_env=api_key_env,
+            selection=self._selection(where, since, until),
+            choices=column_names(choices) if isinstance(choices, str) else list(choices),
+            group=group,
+            with_verdict=with_verdict,
+            verdict=verdict,
+            limit=limit,
+            dry_run=dry_run,
+            max_cost=max_cost,
+            prices=Path(prices) if prices else None,
+            context=context,
+            max_tokens=max_tokens,
+            concurrency=concurrency,
+            redactor=Redactor.asked_for(redact) or Redactor(),
+            write_batch=Path(write_batch) if write_batch else None,
+            read_batch=Path(read_batch) if read_batch else None,
+        )
+        tell = print if dry_run else logging.getLogger("tracekit").info
+        asked = asking.ask(self._database, request, tell)
+        for problem in asked.problems:
+            warnings.warn(problem, stacklevel=2)
+        return self._ask(answers_to, request.selection, asked.name)
+
+    def remove_question(self, name: str) -> None:
+        """Removes a question, with its answers and reviews."""
+        answering.remove(self._database, name)
+
+    def review(
+        self,
+        name: str,
+        *,
+        draw: int | None = None,
+        labels: StrPath | Mapping[str, str | bool] | None = None,
+        where: str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+    ) -> "pl.DataFrame":
+        """A question's or a detector's rate, corrected by your answers on a random sample.
+
+        With `draw`, the rows are the runs to answer. `labels` is a file, or answers by run id.
+        """
+        selection = self._selection(where, since, until)
+        if isinstance(labels, Mapping):
+            done = answering.label(self._database, name, [(k, k, v) for k, v in labels.items()])
+        elif labels is not None:
+            done = answering.label_from_file(self._database, name, Path(labels))
+        for text in () if labels is None else (*done.cautions, *done.problems):
+            warnings.warn(text, stacklevel=2)
+        if draw is None:
+            return self._ask(review_rates, selection, name)
+        answering.draw(self._database, selection, name, draw)
+        return self._ask(awaiting_review, selection, name, draw)
+
+    def show(self, run: str) -> "pl.DataFrame":
+        """A run's conversation, one row a turn and nothing cut. The last row is the verdict."""
+        return self._shown(self._ask(show_run, run), "show", run)
+
     def tree(self, run: str, *, events: bool = False) -> "pl.DataFrame":
         """A run's agents and calls, or all its events, depth first."""
         return self._ask(run_tree, run, events)
@@ -516,6 +617,7 @@ class Store:
         ignore: str | Sequence[str] = (),
         keep: StrPath | None = None,
         check: bool = False,
+        from_why: bool = False,
     ) -> "pl.DataFrame":
         """Runs `command` again with and without one model reply mended: a row for each arm.
 
@@ -540,6 +642,7 @@ class Store:
             ignore=[ignore] if isinstance(ignore, str) else ignore,
             keep=None if keep is None else Path(keep),
             check=check,
+            from_why=from_why,
         )
         log = logging.getLogger("tracekit")
         result = experiment.replay(self._database, request, log.warning, log.info)

@@ -7,13 +7,16 @@ set
         _notes.body, json_object('event_id', moved.new_event_id, 'turn', null)))
 from (
     with notes as (
-        select note_id, run_id, body ->> 'id' as id, body ->> 'event_id' as event_id,
+        select note_id, kind, run_id, body ->> 'id' as id, body ->> 'event_id' as event_id,
             body ->> 'withdraws' as withdraws
         from _notes
-        where kind = 'note'
+        where kind in ('note', 'answer')
     ),
 
-    own as (from notes join _moves using (run_id, event_id))
+    -- A model's answer is about its whole run, and stays with it.
+    own as (
+        from notes join _moves using (run_id, event_id) where kind = 'note' or new_run_id = run_id
+    )
 
     select note_id, new_run_id, new_event_id, false as is_withdrawal from own
     union all

@@ -62,6 +62,12 @@ join changed as spec
 union all
 select run_id, 2 from _cached_runs where exists (from _fresh where kind = 'detector')
 union all
+select distinct run_id, 2
+from _notes
+where kind in ('answer', 'mode', 'attempt', 'review')
+    and (note_id in (select note_id from _fresh)
+        or subject in (select subject from _fresh where kind = 'question'))
+union all
 select run_id, 0
 from (select run_id, model from _cached_llm_calls union all select run_id, model from _cached_side_calls)
 where lower(model) in (select lower(subject) from changed where kind = 'price');

@@ -1,11 +1,26 @@
--- Each run's outcome. Highest priority first, a verdict comes from a user's note, a grades file,
--- --label, the run's last grade event, or its task's spec.
+-- Each run's outcome. Highest priority first, a verdict comes from a user's note, a model's yes
+-- (under `ask --verdict`), a grades file, --label, the run's last grade event, its task's spec, or
+-- a model's no.
 -- Grain: one row per run. Key: run_id.
 create or replace view _verdicts as
-with statements as (
-    select run_id, case _kind when 'note' then 3 when 'grade' then 2 else 1 end as rank,
+with judged as (
+    select run_id, arg_max({
+        answer_id: note_id, is_yes: counted_as = 'yes', passed: passed,
+        reason: format('A model''s verdict: {} answered {} to {}. {}', model, answer, name, coalesce(reason, ''))
+    }, (counted_as = 'yes', not passed, note_id)) as judge
+    from _answers
+    where passed is not null
+    group by run_id
+),
+
+statements as (
+    select run_id, case _kind when 'note' then 4 when 'grade' then 2 else 1 end as rank,
         note_id as turn, _body as body
     from _run_notes
+    union all
+    select run_id, 3, judge.answer_id, to_json({passed: judge.passed, reason: judge.reason})
+    from judged
+    where judge.is_yes
     union all
     select run_id, 0, seq, to_json({passed: passed, score: score, failure_class: failure_class, reason: reason})
     from grades
@@ -22,7 +37,8 @@ supplied as (
     select
         run_id,
         arg_max(
-            {passed: passed, failure_class: nullif(failure_class, ''), reason: nullif(reason, '')},
+            {passed: passed, failure_class: nullif(failure_class, ''), reason: nullif(reason, ''),
+                is_models: rank = 3},
             (rank, turn)) filter (passed is not null or failure_class <> '') as grade,
         arg_max(passed, (rank, turn)) as passed,
         arg_max(score, (rank, turn)) filter (isfinite(score)) as score
@@ -56,11 +72,15 @@ select
         when checked.passed then 'pass'
         when not checked.passed or reply_withheld then 'fail'
         else 'ungraded'
-    end as outcome,
+    end as stated,
+    if(stated = 'ungraded' and judge is not null, if(judge.passed, 'pass', 'fail'), stated) as outcome,
+    case when stated = 'ungraded' or grade.is_models and outcome = if(judge.passed, 'pass', 'fail')
+        then judge.answer_id end as answer_id,
     score,
     grade.failure_class as supplied_class,
     case when outcome = 'fail' then failed_check.event_id end as event_id,
     case
+        when answer_id is not null then judge.reason
         when outcome = 'fail' then coalesce(failed_check.text, grade.reason,
             case when cut_off or reply_withheld then 'The run ended on a limit of its own.' end,
             'The run was graded as failed, with no reason given.')
@@ -72,4 +92,5 @@ select
     end as reason
 from _run_progress
 left join supplied using (run_id)
-left join checked using (run_id);
+left join checked using (run_id)
+left join judged using (run_id);

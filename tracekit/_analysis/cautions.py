@@ -20,7 +20,9 @@ def cautions_for(about: Runs | Connection, checks: Iterable[Check] = ()) -> list
     """Those about the store, and about the names in a selection, go with every answer."""
     if isinstance(about, Runs):
         own = (
-            text for check in (_ambiguous_names, _undated_runs, *checks) for text in check(about)
+            text
+            for check in (_ambiguous_names, _undated_runs, _model_answers, *checks)
+            for text in check(about)
         )
         return [*cautions_for(about.connection), *own]
     if count := underived_runs(about):
@@ -79,6 +81,74 @@ def without_grades(runs: Runs) -> Iterator[str]:
             f"Runs with no grade: {counts['ungraded']:,}, and {counts['troubled']:,} of them had "
             "errors or other incidents. `tracekit health` says what to fix first, and with "
             "--against it compares two sets of runs. Neither needs grades."
+        )
+
+
+def _model_answers(runs: Runs) -> Iterator[str]:
+    """Figures that rest on what a model said."""
+    if not runs.names.questions:
+        return
+    named = {*map(str.lower, runs.by), *runs.names.in_condition(runs.selection.where or "")}
+    named -= set(map(str.lower, runs.names.labels))
+    for name in dict.fromkeys(q for each, q in runs.names.questions.items() if each in named):
+        # A condition on the answer would hide the runs that have none.
+        everything = select(runs.connection, replace(runs.selection, where=None))
+        yield from about_answers(runs if name in runs.by else everything, name)
+    for row in runs.rows(queries.text("review/model_verdicts")):
+        yield (
+            f"A model ({row['models']}), not a grader, gave {row['runs']:,} of these verdicts, by "
+            f"answering {row['name']}. {_review_advice(row['name'], row['reviewed'])}"
+        )
+
+
+def about_answers(runs: Runs, name: str) -> Iterator[str]:
+    (row,) = runs.rows(queries.text("review/answer_counts"), name=name)
+    if row["answered"]:
+        remarks = {
+            "unsupported": "Unsupported, since the quote is not in the run",
+            "partial": "Read shortened or in parts",
+            "stale": "Changed since they were read",
+        }
+        counts = "".join(f"{text}: {row[key]:,}. " for key, text in remarks.items() if row[key])
+        yield (
+            f"{name} is a model's answer ({row['models']}), for {row['answered']:,} of "
+            f"{row['runs']:,} runs. {counts}{_review_advice(name, row['reviewed'])}"
+        )
+
+
+def about_why(runs: Runs) -> Iterator[str]:
+    if "why" in runs.names.questions:
+        yield from about_answers(runs.narrowed("outcome in ('fail', 'incomplete')"), "why")
+
+
+def _review_advice(name: str, reviewed: int) -> str:
+    if reviewed:
+        return (
+            f"These figures are not corrected; `tracekit review {name}` gives the corrected rate."
+        )
+    return f"It is unchecked until you review a sample: `tracekit review {name} --draw 30`."
+
+
+def about_reviews(name: str, reviewed: int, waiting: int, outside: int) -> Iterator[str]:
+    if not reviewed:
+        yield f"This rate comes from {name} alone. {_review_advice(name, 0)}"
+    if waiting:
+        yield (
+            f"Drawn runs that still await review: {waiting:,}. "
+            "The corrected rate holds only if none is skipped for being hard to judge."
+        )
+    if outside:
+        yield (
+            f"Reviews that do not count yet: {outside:,}. They were drawn from fewer runs than "
+            "these. Select those runs with --where, or fill the gaps with --draw."
+        )
+
+
+def labels_not_drawn(count: int) -> Iterator[str]:
+    if count:
+        yield (
+            f"Answers that were left out, since their runs were not drawn: {count:,}. "
+            "Runs that a reader picks are no sample; --draw gives one."
         )
 
 

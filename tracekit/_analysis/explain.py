@@ -26,6 +26,9 @@ _COLUMNS = {
     "notes": "struct(tag varchar, text varchar)[]",
     **dict.fromkeys(("topic", "dataset"), "varchar"),
     "other_event_ids": "varchar[]",
+    "model_answers": "struct(name varchar, answer varchar, counted_as varchar, mode varchar, "
+    "quote varchar, supported boolean, event_id varchar, reason varchar, repair varchar, "
+    "model varchar, is_verdict boolean, is_stale boolean, left_out_chars bigint, parts bigint)[]",
 }
 _MOST_DIVERGENCES = 5
 _OWN_VARIANTS = "_task_variants as (from _own_variants)"
@@ -59,6 +62,7 @@ def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Ro
         connection, queries.text("explain/run_calls"), [*nearest, *nearest.values()]
     )
     notes = rows_by_run(connection, f"select run_id, tag, text from notes {OF_RUNS}", run_ids)
+    said = rows_by_run(connection, f"from answers {OF_RUNS} order by name <> 'why', name", run_ids)
     # A reference says what was right, so a contrast would add nothing.
     unsettled = [
         run_id
@@ -78,6 +82,7 @@ def explanations(connection: Connection, run_ids: Sequence[str]) -> dict[str, Ro
             "divergences": contrast,
             "passing_trials": contrast[0]["passing_trials"] if contrast else None,
             "notes": notes[run_id],
+            "model_answers": said[run_id],
             "path": _path(agents[run_id], explanation["agent_id"]),
             "other_findings": [row["evidence"] for row in others],
             "other_event_ids": [row["event_id"] for row in others],

@@ -53,7 +53,7 @@ def failure_groups(
     own = runs.sql(queries.text(query)).columns if by else []
     keys = [f"by_{name}" if name.lower() in own else name for name in runs.by]
     details = Breakdown(keys, [] if endings else telling_endings(runs, keys))
-    groups, checks = _keyed(runs, keys, query, order), [cautions.without_grades]
+    groups, checks = _keyed(runs, keys, query, order), [cautions.without_grades, cautions.about_why]
     return answer(runs, groups, checks=checks, details=details, ids=["example_run"])
 
 

@@ -41,7 +41,21 @@ class Names:
 
     @cached_property
     def built_in(self) -> dict[str, str]:
-        return {name: period_of(name, "started_at", self.zone) for name in PERIODS} | _BUILT_IN
+        periods = {name: period_of(name, "started_at", self.zone) for name in PERIODS}
+        own = "(select {} from answers where run_id = chosen.run_id and name = {})"
+        asked = {
+            name: own.format("counted_as" if name == question else "mode", literal(question))
+            for name, question in self.questions.items()
+        }
+        return asked | periods | _BUILT_IN
+
+    @cached_property
+    def questions(self) -> dict[str, str]:
+        """The names of a model's answers and of their modes, each with its question's name."""
+        query = "select name, count(mode) from answers group by name order by name"
+        rows = self.connection.execute(query).fetchall()
+        modes = {f"{name}_mode": name for name, grouped in rows if grouped}
+        return modes | {name: name for name, _ in rows}
 
     @cached_property
     def columns(self) -> list[str]:
@@ -100,7 +114,7 @@ class Names:
     def in_condition(self, where: str) -> dict[str, str]:
         """The SQL for each further column that a condition may use. Real columns keep theirs."""
         # A condition sees a run's tags one by one, which `select` arranges.
-        named = set(words_of(where.lower())) - {TAG}
+        named = {*words_of(where.lower()), *re.findall('"([^"]+)"', where.lower())} - {TAG}
         extra = {name: value for name, value in self.built_in.items() if name in named}
         for label in self.labels:
             if label and label.lower() in where.lower() and label.lower() not in self.columns:

@@ -29,6 +29,7 @@ _GROUPS = {
         "replay": "replay",
     },
     "Watch runs that have no grades": {"health": "health"},
+    "Let a model read the runs": {"ask": "ask", "review": "ask"},
     "Find and read runs": {
         "runs": "analyse",
         "search": "search",

@@ -1,8 +1,5 @@
 """The `replay` command."""
 
-import signal
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +8,7 @@ import typer
 from tracekit._analysis.answer import Answer
 from tracekit._cli.answers import show
 from tracekit._cli.options import Db, Format, Run, Shape, option
+from tracekit._cli.waiting import interruptible
 from tracekit._database import Database
 from tracekit._rendering.terminal import say, tables
 from tracekit.errors import TracekitError
@@ -18,7 +16,6 @@ from tracekit.errors import TracekitError
 if TYPE_CHECKING:
     from tracekit._replay.experiment import Result
 
-_INTERRUPTED = 130
 _SHOWN = ("arm", "passed", "failed", "incomplete", "p_value", "live_calls", "live_tokens")
 
 
@@ -45,6 +42,9 @@ def replay(
         Path | None,
         option("The same from a file: text, or a JSON message with tool_calls.", metavar="FILE"),
     ] = None,
+    from_why: Annotated[
+        bool, option("Take the place and the reply from `ask --why`.", "--from-why")
+    ] = False,
     trials: Annotated[int, typer.Option(help="Trials in each arm.", metavar="N", min=1)] = 10,
     base_url: Annotated[
         str | None, option("The OpenAI-compatible server for the later calls.", metavar="URL")
@@ -99,9 +99,11 @@ def replay(
         ignore=ignore or (),
         keep=keep,
         check=check,
+        from_why=from_why,
     )
     database = Database(db)
-    with _interruptible():
+    # The trial has a session of its own, so whatever ends this command must end it too.
+    with interruptible("Interrupted. The trial was stopped, and no result is kept."):
         result = experiment.replay(database, request, _warn, _report)
     _print(result, shape, check)
     experiment.keep_note(database, result, _warn)
@@ -132,18 +134,3 @@ def _read(path: Path) -> str:
         raise TracekitError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeError:
         raise TracekitError(f"{path} is not UTF-8. Save it as that.") from None
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """The trial has a session of its own, so whatever ends this command must end it too."""
-    with ExitStack() as restoring:
-        for number in signal.Signals:
-            if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, signal.default_int_handler)
-                restoring.callback(signal.signal, number, signal.SIG_DFL)
-        try:
-            yield
-        except KeyboardInterrupt:
-            _report("Interrupted. The trial was stopped, and no result is kept.")
-            raise typer.Exit(_INTERRUPTED) from None

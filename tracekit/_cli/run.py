@@ -3,13 +3,13 @@
 import os
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from tracekit._cli.waiting import progress
 from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def run(
     }
     chosen_rates = {kind: rate for kind, rate in rates.items() if rate is not None}
     try:
-        with _progress() as advance:
+        with progress("trials") as advance:
             result = sweep(
                 out,
                 _split(architecture),
@@ -116,7 +116,7 @@ def run(
                 max_depth=max_depth,
                 max_steps=max_steps,
                 concurrency=concurrency,
-                on_trial=advance,
+                on_trial=lambda _, planned: advance(planned),
             )
     except KeyboardInterrupt:
         # A second Ctrl-C. Every event is on disk, and a normal exit would wait for open requests.
@@ -135,28 +135,6 @@ def run(
 
 def _split(values: list[str] | None) -> list[str]:
     return [name.strip() for value in values or () for name in value.split(",")]
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[["TrialResult", int], None]]:
-    """A bar in a terminal; in a log, a line for each tenth of the sweep."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        trials = bar.add_task("Trials", total=None)
-
-        def advance(_result: "TrialResult", planned: int) -> None:
-            bar.update(trials, total=planned, advance=1)
-            done = int(bar.tasks[0].completed)
-            if not console.is_terminal and done * 10 // planned > (done - 1) * 10 // planned:
-                typer.echo(f"{done}/{planned} trials", err=True)
-
-        yield advance
 
 
 def _summary(trials: Sequence["TrialResult"], model: str, out: Path) -> str:

@@ -164,9 +164,9 @@ class Merger:
     def _look_up_notes(self, run_ids: list[str]) -> None:
         query = """
             select run_id, kind, coalesce(body ->> 'event_id', subject) from _notes
-            where kind in ('note', 'overruled') and run_id in (select unnest(?))"""
+            where kind in ('note', 'answer', 'overruled') and run_id in (select unnest(?))"""
         for run_id, kind, name in self._connection.execute(query, [run_ids]).fetchall():
-            if kind == "note":
+            if kind != "overruled":
                 self._noted[run_id].add(name)
             else:
                 self._outdated.add((run_id, name))

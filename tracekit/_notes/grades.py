@@ -49,9 +49,8 @@ def read_grades(path: Path) -> tuple[list[Note], list[Reject]]:
 
 
 def parse_grades(text: str, path: Path) -> tuple[list[Note], list[Reject]]:
-    is_json = text.lstrip().startswith(("{", "["))
     notes, rejects, names_runs = [], [], False
-    for line, row in _json_rows(text) if is_json else _csv_rows(text, path):
+    for line, row in table_rows(text, path):
         try:
             if not isinstance(row, dict):
                 raise ValueError(row)
@@ -63,6 +62,11 @@ def parse_grades(text: str, path: Path) -> tuple[list[Note], list[Reject]]:
     if not names_runs and (rejects or not text.strip()):
         raise _not_grades(path)
     return _located(notes, path.parent), rejects
+
+
+def table_rows(text: str, path: Path) -> Iterator[tuple[int | None, Record | str]]:
+    """Each line of a CSV or JSON table that names runs, with its row or with what is wrong."""
+    return _json_rows(text) if text.lstrip().startswith(("{", "[")) else _csv_rows(text, path)
 
 
 def label_body(labels: Mapping[str, Any]) -> Record:

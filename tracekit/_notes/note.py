@@ -4,6 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ class Note:
     run_id: str | None = None
     subject: str | None = None
     line: int | None = None
+
+
+def stamped(kind: str, body: Record, run_id: str | None, subject: str) -> Note:
+    """With the time, so that a note that is made again after a removal counts as new."""
+    return Note(kind, body | {"written_at": datetime.now(UTC).isoformat()}, run_id, subject)
 
 
 def read_bytes(path: Path) -> bytes:

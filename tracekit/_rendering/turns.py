@@ -121,6 +121,8 @@ def mark_title(mark: Mark) -> str:
         return "Note" + (about and f":{about}")
     if mark.kind == "incident":
         return name.capitalize()
+    if mark.kind == "answer":
+        return f"A model's answer: {mark.name}"
     if mark.kind == "source":
         return f"Evidence for {name}{about}"
     if mark.kind == "contrast":

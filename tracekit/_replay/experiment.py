@@ -19,7 +19,7 @@ from tracekit._replay.playback import Incomplete, Playback
 from tracekit._replay.program import Program
 from tracekit._replay.prompt_parts import Reader
 from tracekit._replay.recording import Recording, read_recording
-from tracekit._replay.repairs import Repair, find_repair, shown
+from tracekit._replay.repairs import Repair, find_repair, repair_from_why, shown
 from tracekit._sql import Row
 from tracekit.errors import TracekitError
 from tracekit.runner import Reply
@@ -45,6 +45,7 @@ class Request:
     ignore: Sequence[str]
     keep: Path | None
     check: bool
+    from_why: bool = False
 
 
 class Result(NamedTuple):
@@ -67,7 +68,9 @@ def replay(database: Database, request: Request, tell: Tell, progress: Tell) -> 
     with database.read() as connection:
         recording = read_recording(connection, find_run(connection, request.run), reader)
         repair = None
-        if not request.check:
+        if request.from_why:
+            repair = repair_from_why(connection, recording, request.at, request.reply)
+        elif not request.check:
             repair = find_repair(connection, recording, request.at, request.reply)
     subject = _subject(recording, request, upstream)
     if repair:
@@ -98,6 +101,7 @@ def _validate(request: Request) -> None:
     if not 0 < request.timeout < 10**9:
         raise TracekitError(f"--timeout must be a number of seconds; got {request.timeout!r}.")
     live = {"--at": request.at, "--reply": request.reply, "--base-url": request.base_url}
+    live["--from-why"] = "" if request.from_why else None
     if request.check and (given := [flag for flag, value in live.items() if value is not None]):
         raise TracekitError(f"--check replays the whole run as recorded. Drop {given[0]}.")
 
@@ -162,7 +166,7 @@ def _experiment(
         for arm in arms
     ]
     note = f"{sentence} Replayed from {repair.call}."
-    if request.reply is not None:
+    if request.reply is not None or request.from_why:
         note += f" The edited reply: {shown(repair.reply)}"
     return Result(
         recording.run["run_id"], rows, sentence, p is not None, None if p is None else note

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tracekit._rendering.formats import one_line
 from tracekit._replay.recording import Call, Recording, rows_of
-from tracekit._sql import Connection, Row
+from tracekit._sql import Connection, Row, dicts
 from tracekit.errors import TracekitError
 from tracekit.formats import normalise
 from tracekit.recorder._answers import objects, parsed_arguments
@@ -46,6 +46,27 @@ def find_repair(
         f"{known} no repair. Say what the model should have replied with {_REPLY_FORMS}. "
         f"It replied: {shown(call.reply)}"
     )
+
+
+def repair_from_why(
+    connection: Connection, recording: Recording, at: str | None, reply: str | None
+) -> Repair:
+    """At the words that `ask --why` quoted, with the reply that it proposed."""
+    query = "from answers where run_id = ? and name = 'why' and supported and event_id is not null"
+    said = next(iter(dicts(connection.execute(query, [recording.run["run_id"]]))), None)
+    if said is None:
+        raise TracekitError(
+            "--from-why needs an answer of `tracekit ask --why` whose quote is in this run."
+        )
+    call = _call_at(connection, recording, at or said["event_id"])
+    if reply is not None:
+        return Repair(call, _written_reply(reply, call.reply), "editing the reply")
+    if not said["better_reply"]:
+        raise TracekitError(
+            f"The model proposed no reply at {call}. Give one with {_REPLY_FORMS}. "
+            f"Its advice: {one_line(said['repair'] or 'none')}"
+        )
+    return Repair(call, _written_reply(said["better_reply"], call.reply), "using a model's repair")
 
 
 def shown(reply: Reply, width: int = 300) -> str:

@@ -105,8 +105,13 @@ class OpenAIModel:
     def complete(self, messages: list[Message], tools: list[dict[str, Any]]) -> Reply:
         request = {"messages": messages, **({"tools": tools} if tools else {})}
         try:
-            body = self._cap.sending(self._post, request, self.max_tokens)
-            return read_reply(self._secrets.cut(body))
+            return read_reply(self._body(request))
+        except ValueError as error:
+            raise ProviderError(f"{type(error).__name__}: {error}") from None
+
+    def _body(self, request: dict[str, Any]) -> str:
+        try:
+            return self._secrets.cut(self._cap.sending(self._post, request, self.max_tokens))
         except Exception as error:
             raise ProviderError(self._secrets.cut(f"{type(error).__name__}: {error}")) from None
 

@@ -109,7 +109,7 @@ def _place_work(run: Transcript) -> None:
 def _rows(run: Transcript) -> Iterator[Row]:
     own = [name for name in _COLUMNS if name in Turn.__slots__]
     for turn in run.turns:
-        found = (mark for mark in turn.marks if mark.kind not in ("source", "note"))
+        found = (mark for mark in turn.marks if mark.kind not in ("source", "note", "answer"))
         notes = (mark for mark in turn.marks if mark.kind == "note")
         yield {name: getattr(turn, name) for name in own} | {
             "run_id": run.facts["run_id"],
@@ -163,6 +163,11 @@ def _marks(run: Transcript) -> Iterator[tuple[Mark, str | None]]:
     for row in run.notes:
         place = (row["event_id"], row["message_seq"])
         yield Mark("note", row["note_id"], row["tag"], row["text"] or "", *place), None
+    for row in why["model_answers"]:
+        if row["supported"]:
+            text = f"{row['answer']}. {row['reason'] or ''} It quotes “{row['quote']}”"
+            place = (row["event_id"], row["message_seq"])
+            yield Mark("answer", row["name"], None, text, *place, quote=row["quote"]), None
     for row in run.incidents:
         wasted = {name: row[name] for name in ("tokens", "cost_usd")}
         yield Mark("incident", row["kind"], row["subject"], "", row["event_id"], **wasted), None

@@ -15,7 +15,8 @@ _HARNESS = "harness"
 class Mark:
     """Something that is said about a turn."""
 
-    # cause, finding, source (what a finding rests on), violation, contrast, note or incident.
+    # cause, finding, source (what a finding rests on), violation, contrast, note, incident, or
+    # answer (a model's).
     kind: str
     name: str
     subject: str | None
@@ -28,6 +29,8 @@ class Mark:
     # What an incident wasted.
     tokens: int | None = None
     cost_usd: float | None = None
+    # The words of the turn that an answer quotes.
+    quote: str | None = None
 
 
 @dataclass(slots=True, eq=False)

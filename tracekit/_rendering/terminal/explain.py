@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from rich.text import Text
 
 from tracekit._analysis.answer import Answer
+from tracekit._rendering.answers import answer_fields, answer_title
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import print_fields, say
@@ -87,6 +88,9 @@ def print_explanation(answer: Answer[None]) -> None:
     if run["dataset"] and not (run["task"] or "").startswith(run["dataset"]):
         fields.append(("Data set", one_line(run["dataset"])))
     print_fields(fields)
+    for said in run["model_answers"]:
+        say("\n" + one_line(answer_title(said)), "bold")
+        print_fields([(f"  {name}", _quote(text, 700)) for name, text in answer_fields(said)])
     if run["divergences"]:
         say("\n" + contrast_note(run))
         print_fields(

@@ -6,6 +6,7 @@ from tracekit._analysis.answer import MOST_ROWS, Answer
 from tracekit._analysis.failures import Breakdown, comparable, finding_of, follows_from_verdict
 from tracekit._analysis.ordering import grouped
 from tracekit._analysis.run_ids import ShortIds
+from tracekit._rendering.answers import MODEL_READING
 from tracekit._rendering.figures import UNKNOWN, figure, percent, plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import print_fields, print_table, say
@@ -35,6 +36,7 @@ def print_failures(answer: Answer[Breakdown]) -> None:
         for ending in endings[name]:
             say(one_line(about_ending(ending)) + "\n", "bold")
         _print_groups(rows)
+        _print_readings(rows, answer.short_ids)
         _print_examples(rows, 1 if by else _LEADING_GROUPS, answer.short_ids)
         say()
     if rest := list(groups)[_MOST_SIDES:]:
@@ -95,6 +97,18 @@ def _print_groups(rows: Sequence[Row]) -> None:
     if rest := rows[_MOST_GROUPS:]:
         runs = plural(sum(row["runs"] for row in rest), "run")
         say(f"… and {runs} in {plural(len(rest), 'smaller group')}; --format csv gives all.", "dim")
+
+
+def _print_readings(rows: Sequence[Row], short: ShortIds) -> None:
+    table = [
+        {"under the cause": _name(row), "mode": each["mode"] or "", "at fault": each["fault"]}
+        | {"runs": f"{each['runs']:,}", "example": short[each["example_run"]]}
+        for row in rows[:_MOST_GROUPS]
+        for each in row["model_readings"] or ()
+    ]
+    if table:
+        say(f"\n{MODEL_READING}:", "bold")
+        print_table(table, keys=2)
 
 
 def _print_examples(rows: Sequence[Row], most: int, short: ShortIds) -> None:

@@ -1,0 +1,1 @@
+"""`tracekit ask`: a model reads the runs, and its answers are checked and kept as notes."""

@@ -1,0 +1,157 @@
+"""A run as the model gets to read it, with its secrets replaced."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from tracekit._analysis.run_ids import OF_RUNS, rows_by_run
+from tracekit._analysis.show.transcript import Transcript, transcripts
+from tracekit._analysis.show.turns import Turn
+from tracekit._asking.questions import Question
+from tracekit._rendering import turns as wording
+from tracekit._secrets import Redactor, digest_of
+from tracekit._sql import Connection, Row
+
+_RUNS_AT_ONCE = 200
+_MOST_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Passage:
+    """One turn. Only `text` and `result` are the run's own words."""
+
+    number: int
+    heading: str
+    text: str
+    result: str | None = None
+    event_id: str | None = None
+    seq: int | None = None
+    is_users: bool = False
+
+
+@dataclass(frozen=True)
+class Material:
+    run_id: str
+    events: int
+    # Of the run's words, and of its verdict if that is told. What rules found is left out, since
+    # it changes with other runs and with releases.
+    digest: str
+    passages: list[Passage]
+    # The grader's report, which can be quoted too, and what the rules found, which cannot.
+    report: list[Passage]
+    known: list[Passage]
+
+
+def materials(
+    connection: Connection, run_ids: Sequence[str], question: Question, redactor: Redactor
+) -> Iterator[Material]:
+    for start in range(0, len(run_ids), _RUNS_AT_ONCE):
+        some = run_ids[start : start + _RUNS_AT_ONCE]
+        files, patches = (
+            rows_by_run(connection, f"from {view} {OF_RUNS} order by path", some)
+            for view in ("changed_files", "patches")
+        )
+        for run_id, run in transcripts(connection, some).items():
+            turns = [turn for turn in run.turns[:-1] if not replace(turn, marks=[]).is_silent]
+            said = [(each.text, each.reasoning, each.tool_name, each.arguments) for each in turns]
+            verdict = question.with_verdict and run.turns[-1].text
+            passages = list(_passages(turns, run.facts, question, redactor))
+            report = _report(run, patches[run_id], question) if question.with_verdict else {}
+            known = _known(run, files[run_id], passages) if question.is_why else {}
+            graded_at = run.turns[-1].event_id
+            yield Material(
+                run_id,
+                run.facts["events"],
+                digest_of(json.dumps([said, verdict])),
+                passages,
+                _sections(report, redactor, graded_at),
+                _sections(known, redactor, None),
+            )
+
+
+def _passages(
+    turns: list[Turn], facts: Row, question: Question, redactor: Redactor
+) -> Iterator[Passage]:
+    def shown(text: str | None) -> str:
+        return wording.readable(redactor.text(_unescaped(text or ""))).strip()
+
+    # An agent is often named after its side.
+    sides = [] if question.with_verdict else ["architecture", "model", "framework"]
+    hidden = {facts[name]: None for name in sides if facts[name]}
+    if facts["prompt"] and not any(turn.kind == "user" for turn in turns):
+        turns = [Turn("user", text=facts["prompt"]), *turns]
+    event_id = next((turn.event_id for turn in turns if turn.event_id), None)
+    for number, turn in enumerate(turns, start=1):
+        event_id = turn.event_id or event_id
+        names = {key: getattr(turn, key) for key in ("speaker", "to_agent")}
+        turn = replace(turn, **{key: "agent" for key, name in names.items() if name in hidden})
+        is_call = turn.kind in ("tool", "aside")
+        title = f"Tool call by {wording.caller(turn)}" if is_call else wording.title(turn)
+        remarks = (wording.subtitle(turn), "failed" * (is_call and turn.failed))
+        heading = ", ".join(filter(None, (title, *remarks)))
+        call = f"{shown(turn.tool_name)} {shown(turn.arguments)}".strip()
+        thought = turn.reasoning and f"<reasoning>{shown(turn.reasoning)}</reasoning>"
+        text = "\n".join(filter(None, (thought, call, not is_call and shown(turn.text))))
+        result = shown(turn.text) if is_call and turn.text is not None else None
+        is_users = turn.kind == "user"
+        yield Passage(number, shown(heading), text, result, event_id, turn.seq, is_users)
+
+
+def _unescaped(text: str) -> str:
+    """JSON may spell letters as \\u00e9, which a model would quote as the letter."""
+    if "\\u" in text:
+        with suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(text), ensure_ascii=False)
+    return text
+
+
+def _report(run: Transcript, patches: list[Row], question: Question) -> dict[str, list[str]]:
+    facts = run.facts
+    graders = [
+        f"{grade['scorer'] or 'Grader'}: {wording.grade_summary(grade)}."
+        + "".join(f"\n{key}: {grade[key]}" for key in ("answer", "reason") if grade[key])
+        for grade in wording.telling_grades(run)
+    ]
+    words = {True: "passed", False: "FAILED", None: "unknown"}
+    checks = [f"{words[passed]}: {text}" for passed, text in wording.checks_of(run)]
+    report = {
+        "Verdict": [": ".join(filter(None, (facts["outcome"], wording.own_reason(run)))), *graders],
+        "The grader's checks": _first(checks),
+        "What the grader printed": [grade["output"] for grade in run.grades if grade["output"]],
+    }
+    if question.is_why:
+        return report | {"The submitted patch": [patch["diff"] for patch in patches]}
+    return report | {"Side": [f"{k}: {facts[k]}" for k in ("architecture", "model") if facts[k]]}
+
+
+def _known(run: Transcript, files: list[Row], passages: list[Passage]) -> dict[str, list[str]]:
+    numbers = {passage.event_id: passage.number for passage in passages}
+
+    def lead(row: Row) -> str:
+        place = f" (turn {numbers[row['event_id']]})" if row["event_id"] in numbers else ""
+        return f"{row['kind']}{place}: {row['evidence']}"
+
+    changes = [f"{row['change']} {row['path']}" + " (a test)" * row["is_test"] for row in files]
+    return {
+        "What rules found; leads, not proven causes": _first(list(map(lead, run.findings))),
+        "How it differs from passing trials of the task": list(
+            map(lead, run.explanation["divergences"])
+        ),
+        "Files that it changed": _first(changes),
+    }
+
+
+def _first(lines: list[str]) -> list[str]:
+    rest = len(lines) - _MOST_LISTED
+    return lines[:_MOST_LISTED] + [f"[… and {rest:,} more]"] * (rest > 0)
+
+
+def _sections(
+    sections: dict[str, list[str]], redactor: Redactor, event_id: str | None
+) -> list[Passage]:
+    return [
+        Passage(0, heading, wording.readable("\n".join(map(redactor.text, lines))), None, event_id)
+        for heading, lines in sections.items()
+        if lines
+    ]
