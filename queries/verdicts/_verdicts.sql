@@ -8,7 +8,7 @@ with judged as (
         answer_id: note_id, is_yes: counted_as = 'yes', passed: passed,
         reason: format('A model''s verdict: {} answered {} to {}. {}', model, answer, name, coalesce(reason, ''))
     }, (counted_as = 'yes', not passed, note_id)) as judge
-    from _answers
+    from _given_answers
     where passed is not null
     group by run_id
 ),

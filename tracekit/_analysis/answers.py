@@ -31,7 +31,7 @@ def stored_questions(connection: Connection) -> dict[str, Row]:
 def runs_to_ask(connection: Connection, selection: Selection, name: str) -> dict[str, str | None]:
     """Each with its answer's fingerprint. They are shuffled, so that any first few are a sample."""
     query = """select run_id, fingerprint
-        from _selected left join (from _answers where name = $name) using (run_id)
+        from _selected left join (from _given_answers where name = $name) using (run_id)
         order by md5(run_id)"""
     return dict(_asked_about(connection, selection, name).sql(query, name=name).fetchall())
 

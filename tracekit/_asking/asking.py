@@ -134,7 +134,7 @@ def _ask(results: Results, request: Request, spool: IO[bytes], progress: Progres
         plan = summary.Plan(model, price, context, max_tokens)
         _spool_jobs(connection, request, question, plan, spool)
         stored = stored_questions(connection).get(question.name)
-    former = stored and Question.of(stored)
+    former = Question.of(stored) if stored else None
     for line in (*summary.changes(former, question), *plan.lines(request.redactor)):
         tell(line)
     if request.dry_run:

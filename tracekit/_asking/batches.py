@@ -48,7 +48,7 @@ def write_batch(
     for job in jobs:
         prompts, left_out = job.fitted(most_tokens)
         names_modes = isinstance(job, Sorting) and not job.modes
-        request = {"question": asdict(question), "model": model, "step": job.step}
+        request: Row = {"question": asdict(question), "model": model, "step": job.step}
         request |= {"parts": len(prompts), "left_out": left_out, "names_modes": names_modes}
         text = json.dumps([request, job.fingerprints])
         request["id"] = digest_of(text) + digest_of(text[::-1])
@@ -86,9 +86,9 @@ def read_batch(results: Results, path: Path, prices: Path | None, redactor: Reda
                 "output file, whose lines have a custom_id and a response, and the same --db."
             )
         unread += [f"{key} is no request of this store" for key in lines.keys() - requests.keys()]
-        kinds = grouped(
-            requests.values(), lambda each: repr((each[0]["question"], each[0]["model"]))
-        )
+        kinds = defaultdict(list)
+        for members in requests.values():
+            kinds[repr((members[0]["question"], members[0]["model"]))].append(members)
         for alike in kinds.values():
             question, model = Question.of(alike[0][0]["question"]), alike[0][0]["model"]
             price = price_of(connection, model, None, prices, batch=True)
@@ -132,7 +132,7 @@ def _jobs(
     readings = grouped(
         (each[0] for each in requests if each[0]["step"] == Reading.step), lambda each: each["run"]
     )
-    query = "select run_id, fingerprint from _answers where name = ?"
+    query = "select run_id, fingerprint from _given_answers where name = ?"
     answered = dict(connection.execute(query, [question.name]).fetchall())
     for run in materials(connection, list(readings), question, redactor):
         for request in readings[run.run_id]:

@@ -21,7 +21,7 @@ _MOST_AT_ONCE = 100
 _REASON_CHARS = 500
 # Those with a mode first. The rest are shuffled, so that modes are named from a fair sample.
 _TO_SORT = """select run_id, fingerprint, answers.answer, answers.reason, mode, mode_description
-    from answers join _answers using (run_id, name)
+    from answers join _given_answers using (run_id, name)
     where name = ? and answers.counted_as not in ('no', 'unclear', 'unsupported')
     order by mode is null, md5(run_id)"""
 _ROLE = """\

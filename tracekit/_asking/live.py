@@ -126,7 +126,7 @@ class Caller:
 
     def _fit_again(self, flight: _Flight, prompt: Prompt, error: ProviderError) -> bool:
         """For a server that takes less than was thought. Returns whether to try again."""
-        if not _TOO_LONG.search(str(error)):
+        if not _TOO_LONG.search(f"{error} {getattr(error.__context__, 'code', '')}"):
             return False
         smaller = min(self.most_tokens, prompt.tokens * 2 // 3)
         try:

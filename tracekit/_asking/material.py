@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from tracekit._analysis.run_ids import OF_RUNS, rows_by_run
 from tracekit._analysis.show.transcript import Transcript, transcripts
-from tracekit._analysis.show.turns import Turn
+from tracekit._analysis.show.turn import Turn
 from tracekit._asking.questions import Question
 from tracekit._rendering import turns as wording
 from tracekit._secrets import Redactor, digest_of
@@ -76,23 +76,24 @@ def _passages(
     def shown(text: str | None) -> str:
         return wording.readable(redactor.text(_unescaped(text or ""))).strip()
 
-    # An agent is often named after its side.
-    sides = [] if question.with_verdict else ["architecture", "model", "framework"]
-    hidden = {facts[name]: None for name in sides if facts[name]}
+    def unnamed(agent: str | None) -> str | None:
+        """An agent is often named after its side."""
+        is_side = agent in (facts["architecture"], facts["model"], facts["framework"])
+        return "agent" if agent and is_side and not question.with_verdict else agent
+
     if facts["prompt"] and not any(turn.kind == "user" for turn in turns):
         turns = [Turn("user", text=facts["prompt"]), *turns]
     event_id = next((turn.event_id for turn in turns if turn.event_id), None)
     for number, turn in enumerate(turns, start=1):
         event_id = turn.event_id or event_id
-        names = {key: getattr(turn, key) for key in ("speaker", "to_agent")}
-        turn = replace(turn, **{key: "agent" for key, name in names.items() if name in hidden})
+        turn = replace(turn, speaker=unnamed(turn.speaker), to_agent=unnamed(turn.to_agent))
         is_call = turn.kind in ("tool", "aside")
         title = f"Tool call by {wording.caller(turn)}" if is_call else wording.title(turn)
         remarks = (wording.subtitle(turn), "failed" * (is_call and turn.failed))
         heading = ", ".join(filter(None, (title, *remarks)))
         call = f"{shown(turn.tool_name)} {shown(turn.arguments)}".strip()
         thought = turn.reasoning and f"<reasoning>{shown(turn.reasoning)}</reasoning>"
-        text = "\n".join(filter(None, (thought, call, not is_call and shown(turn.text))))
+        text = "\n".join(filter(None, (thought, call, "" if is_call else shown(turn.text))))
         result = shown(turn.text) if is_call and turn.text is not None else None
         is_users = turn.kind == "user"
         yield Passage(number, shown(heading), text, result, event_id, turn.seq, is_users)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from tracekit._asking.material import Material, Passage
 from tracekit._asking.questions import Question
 from tracekit._secrets import digest_of
+from tracekit._sql import Row
 from tracekit.errors import TracekitError
 from tracekit.supervision import estimate_tokens
 
@@ -122,10 +123,8 @@ def _shortened(
     texts = [getattr(each, field) for each in passages]
 
     def capped(most: int) -> list[Passage]:
-        return [
-            replace(each, **{field: text and _without_middle(text, most)})
-            for each, text in zip(passages, texts, strict=True)
-        ]
+        cut: list[Row] = [{field: text and _without_middle(text, most)} for text in texts]
+        return [replace(each, **change) for each, change in zip(passages, cut, strict=True)]
 
     caps = range(least, max([least, *(len(text or "") for text in texts)]) + 100, 100)
     most = caps[max(bisect_left(caps, True, key=lambda cap: _tokens(capped(cap)) > room) - 1, 0)]

@@ -1,5 +1,5 @@
 -- Grain: one row per run and question that a model has answered. Key: run_id, name.
--- Needs: _answers
+-- Needs: _given_answers
 create or replace view answers as
 with modes as (
     select run_id, subject as name, body ->> 'fingerprint' as fingerprint,
@@ -18,7 +18,7 @@ select
     coalesce(given.note_id = verdict.answer_id, false) as is_verdict,
     given.events <> facts.events as is_stale,
     left_out as left_out_chars, parts, turn as message_seq, written_at as answered_at
-from _answers as given
+from _given_answers as given
 join _run_facts as facts using (run_id)
 join _verdicts as verdict using (run_id)
 left join modes

@@ -2,7 +2,7 @@
 -- Grain: one row per run and question. Key: run_id, name.
 -- Kept: in the store
 -- Needs: _notes where kind = 'answer'
-create or replace view _answers as
+create or replace view _given_answers as
 with given as (
     select
         run_id, subject as name, note_id,
