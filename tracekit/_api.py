@@ -527,10 +527,6 @@ class Store:
         answering.draw(self._database, selection, name, draw)
         return self._ask(awaiting_review, selection, name, draw)
 
-    def show(self, run: str) -> "pl.DataFrame":
-        """A run's conversation, one row a turn and nothing cut. The last row is the verdict."""
-        return self._shown(self._ask(show_run, run), "show", run)
-
     def tree(self, run: str, *, events: bool = False) -> "pl.DataFrame":
         """A run's agents and calls, or all its events, depth first."""
         return self._ask(run_tree, run, events)
