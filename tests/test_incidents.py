@@ -11,6 +11,7 @@ MODEL = "claude-sonnet-4-5"
 TRACEBACK = 'Traceback (most recent call last):\n  File "{}", line 3\n    run()\nKeyError: {!r}'
 LIKE_ERRORS = {
     "Order … was not found": ["Order A-1042 was not found", "Order #77 was not found"],
+    "the shop is closed": ["shop.api.Closed: the shop is closed", "Error: the shop is closed"],
     "No booking …": ["No booking QWERTZ", "No booking 9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"],
     "ls: cannot access …: No such file or directory": [
         "Exit code 2\nls: cannot access 'my notes': No such file or directory",
@@ -317,6 +318,17 @@ def test_a_span_that_only_waits_for_the_agents_does_not_hide_them(store):
     assert json.loads(store.runs()["labels"][0]) == {"session_id": "first", "user_id": "7"}
 
 
+def wrapped(trace):
+    request = trace.add("request", under=trace.chat(at=(0, 100)), at=(1, 99))
+    trace.tool("inner", under=request, at=(10, 90))
+
+
+@ingested(spans("wrapped", wrapped))
+def test_a_tool_that_runs_inside_a_model_call_keeps_its_time(store):
+    path = rows(store, "select name, seconds from critical_path where kind in ('llm', 'tool')")
+    assert dict(path) == {"gpt-4o": 20, "inner": 80}
+
+
 @with_agent
 def copying(trace, agent):
     worker = trace.worker(agent, "summariser")
@@ -344,3 +356,26 @@ def test_the_context_grows_until_it_is_compacted(store, cli):
         ("helper", "call", None, False),
     ]
     assert "(compaction)" in cli("context", "r1").stdout
+
+
+def block(role, second, **content):
+    line = said(role, [content], id="m1", model=MODEL)
+    return line | {
+        "sessionId": "p",
+        "uuid": str(second),
+        "timestamp": f"2026-03-01T10:00:0{second}Z",
+    }
+
+
+STREAMED_LOG = [
+    block("assistant", 1, type="tool_use", id="a", name="Read", input={}),
+    block("user", 3, type="tool_result", tool_use_id="a", content="x"),
+    block("assistant", 4, type="tool_use", id="b", name="Grep", input={}),
+    block("user", 9, type="tool_result", tool_use_id="b", content="y"),
+]
+
+
+@ingested({"p.jsonl": jsonl(STREAMED_LOG)})
+def test_claude_codes_tools_start_while_the_reply_goes_on(store):
+    timed = rows(store, "select tool_name, duration_s from tool_calls")
+    assert dict(timed) == {"Read": 2, "Grep": 5}

@@ -1,7 +1,8 @@
 -- Like incidents in each group of the selected runs, in the order in which to fix them.
 -- A group's `weight` adds up the shares of all runs, dollars and active time that it touches. Its
 -- first run does not count, or in a small store every accident would outweigh a large bill.
--- A cache miss does a run no harm, so only its dollars count.
+-- A cache miss does a run no harm, so only its dollars count, and not even those where the
+-- prompts are too short for a cache to take.
 with totals as (
     select count(*) as runs, sum(tokens) as tokens, sum(active_s) as seconds from _selected
 ),
@@ -30,6 +31,7 @@ select
     own.runs / size as share,
     if(kind = 'cache_miss', 0, (own.runs - 1) / totals.runs)
         + coalesce(
+            if(kind = 'cache_miss' and own.tokens < 1024 * events, 0, null),
             own.cost_usd / nullif($cost_usd::double, 0),
             if(kind = 'compaction', 0, own.tokens / nullif(totals.tokens, 0)), 0)
         + coalesce(own.seconds / nullif(totals.seconds, 0), 0) as weight

@@ -28,7 +28,8 @@ select
         when is_declined then null
         when tests_failed then 'tests failed'
         when _is_frame(line) then concat_ws(' ', program, 'exited with an error')
-        else without_particulars(line)
+        -- Frameworks put their own exception's name before a message that says enough.
+        else without_particulars(regexp_replace(line, '^([\w.]+\.)?[A-Z][a-z]\w*: ((\S+ ){2})', '\2'))
     end) as subject,
     tokens, cost_usd,
     if(is_declined, null, duration_s) as seconds

@@ -4,7 +4,7 @@
 -- Grain: one row per run or step that took time. Key: n.
 -- Needs: _run_extents where ended_at > started_at
 create or replace view _timed_steps as
-with steps as (
+with recursive all_steps as (
     -- One span can be an agent and a call at once.
     select
         n, run_id, event_id, kind, event_type = 'span' as is_span, if(kind = 'llm', called_model, name) as name,
@@ -22,6 +22,21 @@ with steps as (
     select _n, run_id, event_id, 'span', true, name, _parent_n, epoch_us(started_at),
         epoch_us(started_at) + round(duration_s * 1e6)::bigint
     from _plain_spans
+),
+
+-- What a model call's own spans do, such as its HTTP request, is that call's time. Some frameworks
+-- also run tools inside it, and those keep their own.
+model_spans as (
+    select n, n as call_n from all_steps where kind = 'llm' and is_span
+    union all
+    select _n, call_n from _plain_spans join model_spans on n = _parent_n
+),
+
+steps as materialized (
+    select step.* replace (coalesce(above.call_n, step.parent_n) as parent_n)
+    from all_steps as step
+    left join model_spans as above on above.n = step.parent_n
+    where step.kind <> 'span' or above.n is null
 ),
 
 -- A sub-agent's log can open with copies of older messages, so it starts with its first step.

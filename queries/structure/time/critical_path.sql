@@ -1,6 +1,5 @@
 -- Of steps that overlap, the one that ends last is waited for. An earlier one counts until that one
--- starts, unless the two started together: within a tenth of its own length. What a model call's
--- own spans do, such as its HTTP request, is that call's time.
+-- starts, unless the two started together: within a tenth of its own length.
 -- Grain: one row per step on the path. Key: run_id, event_id.
 -- Needs: _timed_steps
 create or replace view critical_path as
@@ -20,7 +19,7 @@ path as (
     select step.n, step.parent_n, step.kind, greatest(step.starts, path.starts), least(step.stops, path.stops)
     from path
     join awaited as step on step.parent_n = path.n
-    where path.kind <> 'llm' and step.starts < path.stops and step.stops > path.starts
+    where step.starts < path.stops and step.stops > path.starts
 ),
 
 own_times as (

@@ -228,7 +228,13 @@ def _reply(lines: list[Record], id_recurs: bool, started_at: str | None) -> list
     name = _reply_id(fullest) or str(message.at)
     if id_recurs or not _is_unique(name):
         name += f":{message.usage and message.usage.input}"
-    return [Reply(name, message, started_at), *results]
+    # A tool runs as soon as its own block is written, while the reply may go on.
+    began = {
+        word(block, "id"): word(line, "timestamp")
+        for line in reversed(lines)
+        for block in objects(line["message"].get("content"))
+    }
+    return [Reply(name, message, started_at, tools_at=dict(began)), *results]
 
 
 def _usage(line: Record) -> Record:
