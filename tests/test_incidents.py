@@ -359,7 +359,7 @@ def test_the_context_grows_until_it_is_compacted(store, cli):
 
 
 def block(role, second, **content):
-    line = said(role, [content], id="m1", model=MODEL)
+    line = said(role, [content], id="msg_01EmKCTGA88TYu4RzLxm2E5i", model=MODEL)
     return line | {
         "sessionId": "p",
         "uuid": str(second),
