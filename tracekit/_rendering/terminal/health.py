@@ -164,7 +164,8 @@ def print_changes(answer: Answer[Changes], everything: bool) -> None:
         f"{counts[verdict]:,} {verdict}" for verdict in ("worse", "better") if counts[verdict]
     ]
     sizes = f"{plural(sides[0]['runs'], 'run')} against {sides[1]['runs']:,}"
-    say(f"{sizes}: {', '.join(changed) or 'no change is clear'}\n", "bold")
+    none = "no change is clear" if any(row["is_tried"] for row in rows) else "nothing can be tested"
+    say(f"{sizes}: {', '.join(changed) or none}\n", "bold")
     unclear = [row for row in rows if row["verdict"] == "unclear" and not row["is_mean"]]
     hidden = {id(row) for row in ([] if everything else unclear[_MOST_INCIDENTS:])}
     if shown := [row for row in rows if id(row) not in hidden]:
