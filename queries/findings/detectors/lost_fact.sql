@@ -115,5 +115,7 @@ join _agents as sender on sender.n = fact.agent_n
 left join _agents as receiver on receiver.n = fact.to_n
 join _run_setups as setup on setup.run_id = fact.run_id
 where (need <> 'value' or not contains(lower(setup.prompt), lower(value)))
+    -- Peers in one transcript all read it, the results of tools included.
+    and not (setup.framework is not distinct from 'chat' and sender.role = 'peer')
     -- Inspect gives no instruction to a sub-agent that shares the whole history.
     and not (setup.framework is not distinct from 'inspect' and sender.input is null);

@@ -27,6 +27,11 @@ from tracekit.formats._readers.registry import find_format, formats, plug_in_pro
 
 _JSON_NAME = re.compile(r"\.(json|jsonl|ndjson)$", re.IGNORECASE)
 _CSV_NAME = re.compile(r"\.(csv|tsv)$", re.IGNORECASE)
+_PAPERWORK = re.compile(
+    r"(?i)((un)?licen[cs]es?|copying|notice|readme|changelog|changes|authors|contributing|citation"
+    r"|code_of_conduct|security)([-_.]\w\w|-(mit|apache|bsd)[-\d.]*)?(\.(md|rst|txt|cff))?"
+    r"|thumbs\.db|desktop\.ini"
+)
 _ARCHIVE_NAME = re.compile(r"\.(zip|tar|tgz|bz2|xz|7z|rar)$", re.IGNORECASE)
 _BY_KEY = {
     "event_id": "events",
@@ -98,6 +103,8 @@ class FileReader:
         if self.input_format and (found or expected):
             found = find_format(self.input_format)
         if found is None:
+            if _PAPERWORK.fullmatch(log.name) and not named:
+                return replace(find_format("events"), read=_pass_over_paperwork), log
             return _why_unknown(log, is_json)
         home = self._ask(found, partial(_home, found), log)
         if home is None or home._path == path:
@@ -203,6 +210,10 @@ def _owner(log: Log) -> Format | None:
 
 def _pass_over(owner: str, log: Log, runs: RunBuilder) -> None:
     log.skip(f"is in {owner}'s own folder, and is none of its logs", quiet=True)
+
+
+def _pass_over_paperwork(log: Log, runs: RunBuilder) -> None:
+    log.skip("is in no known format", quiet=True)
 
 
 def _by_damage(log: Log, start: str, is_json: bool) -> Format | None:

@@ -7,7 +7,8 @@ from typing import Any
 
 from tracekit.formats import Log, RunBuilder, is_message, normalise
 from tracekit.formats._readers.chat.records import conversation_of, read_transcript
-from tracekit.formats.fields import Record, encode
+from tracekit.formats._readers.chat.speakers import opens_a_chat, turns_of
+from tracekit.formats.fields import Record, encode, objects
 
 _LIST_OF_LISTS = re.compile(r"\s*\[\s*\[")
 
@@ -17,7 +18,8 @@ def holds_lists(log: Log) -> bool:
 
     def starts_with_a_message() -> bool:
         first = next(log.lists(), None)
-        return isinstance(first, list) and any(map(is_message, first[:1]))
+        opening = objects(first[:1]) if isinstance(first, list) else []
+        return any(is_message(each) or opens_a_chat(each) for each in opening)
 
     is_nested = not log.first and _LIST_OF_LISTS.match(log.head)
     return bool(is_nested) and log.once((holds_lists, log.path), starts_with_a_message)
@@ -29,7 +31,7 @@ def read_lists(log: Log, runs: RunBuilder) -> None:
             read_transcript({"messages": messages}, run)
 
 
-def read_bare_messages(log: Log, runs: RunBuilder) -> None:
+def conversations_in(log: Log) -> dict[bytes, Record]:
     conversations: defaultdict[bytes, Record] = defaultdict(lambda: {"messages": []})
     names: Record = {}
     for number, line in _lines(log):
@@ -40,7 +42,11 @@ def read_bare_messages(log: Log, runs: RunBuilder) -> None:
             record |= line | {"messages": record["messages"]}
         else:
             record["messages"].append(line)
-    for names_text, record in conversations.items():
+    return conversations
+
+
+def read_bare_messages(log: Log, runs: RunBuilder) -> None:
+    for names_text, record in conversations_in(log).items():
         # Many files start with the same system prompt, so the whole content names the run. Its
         # file and its opening find it again when it has grown.
         identity = [str(log.path), names_text.decode(), _opening(record["messages"])]
@@ -49,9 +55,11 @@ def read_bare_messages(log: Log, runs: RunBuilder) -> None:
             read_transcript(record, run)
 
 
-def _opening(messages: list[Any]) -> list[str | None]:
-    texts = []
-    for message in normalise(messages):
+def _opening(raws: list[Any]) -> list[str | None]:
+    texts, messages = [], list(normalise(raws))
+    if turns := turns_of(raws, messages, {}):
+        return [turn.text for turn in turns if turn.message.role != "system"][:2]
+    for message in messages:
         texts.append(message.text)
         if message.role == "assistant":
             break

@@ -14,7 +14,9 @@ from tracekit.formats import (
     read_usage,
     usage_of,
 )
-from tracekit.formats._readers.chat import tau_bench
+from tracekit.formats._readers.chat import autogen, tau_bench
+from tracekit.formats._readers.chat.speakers import is_spoken, opens_a_chat, turns_of
+from tracekit.formats._readers.chat.team import read_team
 from tracekit.formats.fields import Record, first, objects, parse_verdict, section, word
 
 _KEYS = ("messages", "traj")
@@ -30,7 +32,7 @@ _SYSTEM_KEYS = (
     "system_instruction",
     "instructions",
 )
-_STATE_KEYS = ("output", "outputs", "result", "state", "values")
+_STATE_KEYS = ("output", "outputs", "result", "state", "values", "task_result", "llm_context")
 _NAMING_FIELDS = {"task_id", "task", "trial", "architecture", "reward", "passed"}
 _CONVERSATION_FIELDS = (
     "task_id", "trial", "architecture", "conversation_id", "session_id", "thread_id", "run_id",
@@ -45,7 +47,7 @@ def messages_key(record: Record) -> str | None:
     if keys:
         return next((key for key in keys if record[key]), keys[0])
     for key in _OTHER_KEYS:
-        if isinstance(value := record.get(key), list) and any(map(is_message, value[:3])):
+        if isinstance(value := record.get(key), list) and _holds_messages(value):
             return key
     return None
 
@@ -58,10 +60,12 @@ def conversation_of(record: Record) -> Record:
 def lifted(record: Record) -> Record:
     """A framework returns its state with the messages inside, and a harness saves that whole."""
     if not messages_key(record):
+        if chat := autogen.from_team_state(record):
+            return chat
         for key in _STATE_KEYS:
             state = dict(section(record, key))
             messages = state.pop("messages", None)
-            if isinstance(messages, list) and any(map(is_message, messages[:3])):
+            if isinstance(messages, list) and _holds_messages(messages):
                 return record | {key: state or None, "messages": messages}
     return record
 
@@ -72,6 +76,14 @@ def read_transcript(record: Record, run: Run) -> None:
         raise BadRecord("needs a list under `messages` or `traj`, each item with a `role`")
     describe(record, run, leave_out=(*_KEYS, key))
     messages = list(normalise(record[key]))
+    if turns := turns_of(record[key], messages, record):
+        if any(map(autogen.wrote, objects(record[key][:3]))):
+            run.framework = "autogen"
+        read_team(turns, record, run, system_prompt(record, messages))
+        if total := usage_of(record):
+            run.totals(total)
+        grade(record, run)
+        return
     if tau_bench.wrote(record):
         messages = list(tau_bench.with_actions(messages))
     agent = run.agent(provider=word(record, "provider"))
@@ -103,6 +115,18 @@ def read_transcript(record: Record, run: Run) -> None:
         tau_bench.conclude(record, run, *verdict(record))
     else:
         grade(record, run)
+
+
+def has_reply(record: Record) -> bool:
+    """Whether any reply of the record is understood. One with no messages may still be a result."""
+    raws = record[key] if (key := messages_key(record)) else []
+    messages = list(normalise(raws))
+    return (
+        any(message.role == "assistant" for message in messages)
+        or any(turn.is_agents for turn in turns_of(raws, messages, record))
+        or bool(response_of(record) or _output_items(record))
+        or (not raws and first(record, "reward", "passed") is not None)
+    )
 
 
 def add_usage(reply: Message, beside: Usage | None) -> None:
@@ -200,9 +224,15 @@ def _is_reply(raw: Record) -> bool:
     return is_message(raw) and any(each.role == "assistant" for each in normalise([raw]))
 
 
+def _holds_messages(items: list[Any]) -> bool:
+    opening = objects(items[:3])
+    names_agents = any(is_spoken(each) and word(each, "agent", "agent_name") for each in opening)
+    return names_agents or any(is_message(each) or opens_a_chat(each) for each in opening)
+
+
 def _is_turn(raw: Any) -> bool:
     if isinstance(raw, dict):
-        return "role" in raw or is_message(raw)
+        return "role" in raw or is_message(raw) or is_spoken(raw)
     return isinstance(raw, list) and len(raw) == 2
 
 
