@@ -21,7 +21,9 @@ import test_backends as backends
 import test_chat as chat
 import test_claude_code as claude
 import test_codex as codex
+import test_phoenix as phoenix
 import test_tau2 as tau2
+import test_terminal_bench as terminal_bench
 from span_traces import Spans, says
 from traces import jsonl, simple_run
 
@@ -149,6 +151,10 @@ SAMPLES = {
         lambda traces: {"traces": traces},
     ),
     "otlp": Sample("spans.jsonl", otlp),
+    "phoenix": Sample("spans.jsonl", lambda mark: phoenix.frame(number_of(mark), mark)[1]),
+    "results": Sample(
+        "results.jsonl", lambda mark: {"side": "a", "task": mark, "trial": 1, "score": 1, "cost": 2}
+    ),
     "swe-agent": Sample(
         "a.traj",
         lambda mark: {"action": mark, "observation": "ok", "response": "So.", "execution_time": 2},
@@ -167,6 +173,7 @@ SAMPLES = {
         lambda mark: tau2.simulation(mark, reward=tau2.CHECKED, agent_cost=2.0),
         tau2.results,
     ),
+    "terminal-bench": Sample("results.json", terminal_bench.trial, terminal_bench.results),
 }
 MARKS = ("mark-1", "mark-2", "mark-3")
 ODD_VALUES = (

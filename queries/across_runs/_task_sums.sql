@@ -24,6 +24,7 @@ select
     count(*) filter (where outcome = 'ungraded') as ungraded,
     count(*) filter (where simulated) as simulated_runs,
     count(*) filter (where grader_erred) as grader_errors,
+    count(llm_calls) as runs_with_calls,
     sum(llm_calls) as llm_calls,
     sum(tool_calls) as tool_calls,
     sum(tool_errors) as tool_errors,

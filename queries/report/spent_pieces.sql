@@ -33,7 +33,7 @@ union all
 select
     run_id, group_key, simulated, whole, model, started_at, llm_calls,
     input_tokens, cached_input_tokens, output_tokens, cost_usd,
-    input_tokens + output_tokens is null and (llm_calls > 0 or tokens > 0 or cost_usd > 0) is true,
-    cost_usd is null and (llm_calls > 0 or tokens > 0 or input_tokens > 0) is true
+    input_tokens + output_tokens is null and (coalesce(llm_calls, 1) > 0 or tokens > 0 or cost_usd > 0) is true,
+    cost_usd is null and (coalesce(llm_calls, 1) > 0 or tokens > 0 or input_tokens > 0) is true
 from chosen
 where whole;

@@ -51,7 +51,7 @@ comment on column runs.labels is 'JSON object of all other labels; read one with
 comment on column runs.outcome is 'pass, fail, incomplete (the agents did not get a fair attempt) or ungraded.';
 comment on column runs.failure_class is 'As in `failures`; null for a passed or ungraded run.';
 comment on column runs.events is 'Number of stored events or spans, including orphans.';
-comment on column runs.llm_calls is 'Model calls, including failed ones.';
+comment on column runs.llm_calls is 'Model calls, including failed ones. Like the next three, null for a result without a transcript.';
 comment on column runs.tool_calls is 'Tool calls, not counting delegations.';
 comment on column runs.tool_errors is 'Tool calls that failed.';
 comment on column runs.delegations is 'Workers started; peer hand-offs are not counted.';

@@ -17,6 +17,7 @@ from tracekit._ingest.pipeline import read_batches
 from tracekit._ingest.readings import stored_claims
 from tracekit._ingest.redacting import holds_secrets, redactor_for_traces
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
+from tracekit._ingest.stand_ins import give_way_to_transcripts
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
 from tracekit._store.file import StoreFile, transaction
 from tracekit.errors import TracekitError
@@ -137,14 +138,15 @@ class _Ingest:
     def finish(self, note_sources: set[str]) -> Tally:
         writer, tally = self._writer, self._tally
         writer.derive()
+        moved, notices = give_way_to_transcripts(writer)
+        tally.notices += notices
         ambiguous = noting.pin_grade_keys(writer, note_sources)
         writer.clear(tally.claimed, "_skipped")
         if redactor := writer.redactor:
             tally.skips = [each._replace(reason=redactor.text(each.reason)) for each in tally.skips]
         store_skips(self._connection, tally.skipped)
-        tally.add_stored(
-            writer, self._sources, self._unchanged_runs.union(*writer.runs_by_source.values())
-        )
+        ours = self._unchanged_runs.union(*writer.runs_by_source.values())
+        tally.add_stored(writer, self._sources, {moved.get(each, each) for each in ours})
         if writer.redactor:
             tally.notices.append(writer.redactor.summary)
             if writer.already_there and holds_secrets(self._connection, "run_id in (from _ours)"):

@@ -16,12 +16,18 @@ from tracekit.formats._internal import (
     Block,
     BrokenQuotes,
     Reject,
-    parse_number,
     possible_headers,
     read_records,
     rows_under,
 )
-from tracekit.formats.fields import NO_VALUE, Record, parse_record, parse_verdict, section
+from tracekit.formats.fields import (
+    NO_VALUE,
+    Record,
+    parse_number,
+    parse_record,
+    parse_verdict,
+    section,
+)
 
 _KEYS = ("run_id", "trace_file")
 _TEXTS = ("failure_class", "reason", "task", "architecture")

@@ -5,7 +5,6 @@ from tracekit.formats._builder.claims import Claims
 from tracekit.formats._io.blocks import BLOCK_BYTES, Block, HalfWritten, Item, Reject, Skipped
 from tracekit.formats._io.delimited import (
     BrokenQuotes,
-    parse_number,
     possible_headers,
     rows_under,
     text_encoding,
@@ -23,7 +22,7 @@ __all__ = [  # noqa: RUF022
     # What reading a file gives.
     "BLOCK_BYTES", "Block", "HalfWritten", "Item", "Reject", "Skipped", "read_records",
     # For grades files.
-    "BrokenQuotes", "parse_number", "possible_headers", "rows_under", "text_encoding",
+    "BrokenQuotes", "possible_headers", "rows_under", "text_encoding",
     # Whether a file has changed.
     "GROUP", "Neighbours", "modified_at", "stamp", "stamp_of",
     # For merging the readings of a run.

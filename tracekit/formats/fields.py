@@ -17,8 +17,10 @@ __all__ = [
     "encode",
     "field",
     "first",
+    "is_full_reward",
     "listed",
     "objects",
+    "parse_number",
     "parse_record",
     "parse_score",
     "parse_verdict",
@@ -126,6 +128,30 @@ def parse_score(value: Any) -> float | None:
         return None
     number = float(value)
     return number if isfinite(number) else None
+
+
+def parse_number(value: object, column: str) -> float | None:
+    """A number as people type it. The ValueError continues "the line ..."."""
+    text = str(value).strip().replace("\u2212", "-")
+    if text.lower() in NO_VALUE:
+        return None
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(
+            f'has "{text}" as `{column}`, where the comma could mean two things. '
+            "Use a point for decimals, and no separator for thousands"
+        )
+    try:
+        number = float(text.removesuffix("%").replace(",", "."))
+    except ValueError:
+        number = float("inf")
+    if not isfinite(number):
+        raise ValueError(f'has "{text}" as `{column}`. Write a number, such as 0.5')
+    return number / 100 if text.endswith("%") else number
+
+
+def is_full_reward(reward: float) -> bool:
+    """Rewards are sums of floats, so a full one can fall a hair short of 1."""
+    return reward >= 1 - 1e-6
 
 
 def parse_verdict(value: Any) -> bool | None:

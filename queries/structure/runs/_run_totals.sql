@@ -51,16 +51,21 @@ workers as (
     select run_id, count(*) as delegations from _agents where role = 'worker' group by run_id
 ),
 
+-- A run with no agent made no call, unless its steps were not read. Then its counts are unknown.
+unseen as (
+    select distinct run_id, true as is_unseen from _unread_parts anti join _agents using (run_id) where hides_actions
+),
+
 spend as (
     select run_id, strict_sum(tokens)::bigint as tokens from budget_ledger group by run_id
 )
 
 select
     run_id,
-    coalesce(attempts.llm_calls, 0) as llm_calls,
-    coalesce(tool_use.tool_calls, 0) as tool_calls,
-    coalesce(tool_errors, 0) as tool_errors,
-    coalesce(delegations, 0) as delegations,
+    coalesce(attempts.llm_calls, if(is_unseen, null, 0)) as llm_calls,
+    coalesce(tool_use.tool_calls, if(is_unseen, null, 0)) as tool_calls,
+    coalesce(tool_errors, if(is_unseen, null, 0)) as tool_errors,
+    coalesce(delegations, if(is_unseen, null, 0)) as delegations,
     coalesce(usage.input_tokens, stated_totals.input_tokens) as input_tokens,
     coalesce(usage.output_tokens, stated_totals.output_tokens) as output_tokens,
     if(usage.input_tokens is null, coalesce(stated_totals.cached_input_tokens, usage.cached_input_tokens),
@@ -80,4 +85,5 @@ left join usage using (run_id)
 left join stated_totals using (run_id)
 left join tool_use using (run_id)
 left join workers using (run_id)
+left join unseen using (run_id)
 left join spend using (run_id);

@@ -34,7 +34,8 @@ def print_report(found: Summary | Spending | None, asked: Request) -> None:
     elif found.spending:
         _print_title(found, found.spending.by)
         _print_spending(found.spending)
-        say(f"The runs made {plural(found.total['tool_calls'], 'tool call')}.\n")
+        if found.total["tool_calls"] is not None:
+            say(f"The runs made {plural(found.total['tool_calls'], 'tool call')}.\n")
         _say_none_graded(found.total)
         _say_remarks(found)
         note_simulated([found.total])

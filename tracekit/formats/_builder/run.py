@@ -13,6 +13,8 @@ from tracekit.formats._builder.usage import usage_fields
 from tracekit.formats.fields import Record
 
 _OUTPUT_KEPT = 20_000
+# queries/structure/warnings/_unread_parts.sql knows these words.
+_NO_TRANSCRIPT = "the agent's steps, which are in no log of a known format"
 
 
 class Run:
@@ -179,6 +181,10 @@ class Run:
         warning = self._unread.setdefault(part, {"subject": part, "times": 0, "actions": False})
         warning["times"] += 1
         warning["actions"] |= actions
+
+    def log_is_missing(self) -> None:
+        """For a result without a transcript: the run's calls are unknown, and not zero."""
+        self.unread(_NO_TRANSCRIPT, actions=True)
 
     def claim(self, name: str, *, free: bool = True) -> bool:
         """For what logs copy from each other, by an id that is unique everywhere.

@@ -10,8 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from tracekit.formats._io.blocks import BLOCK_BYTES
-from tracekit.formats._io.delimited import parse_number
-from tracekit.formats.fields import Record, as_record, parse_record
+from tracekit.formats.fields import Record, as_record, parse_number, parse_record
 
 _INDEX = re.compile(r"|__index_level_\d+__|Unnamed: \d+")
 # What somebody said stays text, even if it reads as JSON or a number.
@@ -43,6 +42,13 @@ def from_text(column: str, cell: str) -> Any:
     if _NUMBER.fullmatch(cell) or _DECIMAL_COMMA.fullmatch(cell):
         return _plain(parse_number(cell, column))
     return _CONSTANTS.get(cell.lower(), cell) if len(cell) < 6 else cell
+
+
+def unquoted(row: list[str]) -> list[str]:
+    """Langfuse writes every cell as JSON, so that even a name or a time is in quotes."""
+    if row[0].startswith('"') and None not in (values := list(map(parse_record, row))):
+        return [v if isinstance(v, str) else cell for v, cell in zip(values, row, strict=True)]
+    return row
 
 
 def from_typed(column: str, cell: Any) -> Any:

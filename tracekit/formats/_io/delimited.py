@@ -1,14 +1,11 @@
 """CSV as people and spreadsheets save it: any separator, below any title."""
 
 import csv
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from math import inf, isfinite
 from typing import NamedTuple
 
 from tracekit.formats._io.blocks import MAX_RECORD_BYTES, Reject
-from tracekit.formats.fields import NO_VALUE
 
 _LINES_TO_TRY = 100
 _LONGEST_HEADER = 100_000
@@ -69,22 +66,3 @@ def _is_aside(cells: list[str], header: Header) -> bool:
     # A text may start with "#" too, but then it fills its row.
     is_comment = cells[0].startswith("#") and not (len(cells) == len(header.columns) and cells[-1])
     return is_comment or [cells[0].lstrip("\ufeff"), *cells[1:]] == header.columns
-
-
-def parse_number(value: object, column: str) -> float | None:
-    """A number as people type it. The ValueError continues "the line ..."."""
-    text = str(value).strip().replace("\u2212", "-")
-    if text.lower() in NO_VALUE:
-        return None
-    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
-        raise ValueError(
-            f'has "{text}" as `{column}`, where the comma could mean two things. '
-            "Use a point for decimals, and no separator for thousands"
-        )
-    try:
-        number = float(text.removesuffix("%").replace(",", "."))
-    except ValueError:
-        number = inf
-    if not isfinite(number):
-        raise ValueError(f'has "{text}" as `{column}`. Write a number, such as 0.5')
-    return number / 100 if text.endswith("%") else number

@@ -89,8 +89,8 @@ class Csv(Table):
                     elif any(not cell.isascii() and _UNDECODED.search(cell) for cell in row[1]):
                         self._faults.append(Reject(row[0], "is not UTF-8. Save the file as UTF-8"))
                     else:
-                        named = ((n, cell) for n, cell in zip(names, row[1], strict=False) if n)
-                        yield row[0], cells.as_row((n, cells.from_text(n, c)) for n, c in named)
+                        own = zip(names, cells.unquoted(row[1]), strict=False)
+                        yield row[0], cells.as_row((n, cells.from_text(n, c)) for n, c in own if n)
             except BrokenQuotes as problem:
                 reason = f"is not valid CSV, and nothing after it was read: {problem}"
                 self._faults.append(Reject(problem.line, reason))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracekit.formats import Bulk, Format, Log, RunBuilder, Usage, normalise, read_usage
-from tracekit.formats.fields import Record, as_record, listed, parsed, stated
+from tracekit.formats.fields import Record, as_record, listed, objects, parsed, stated, word
 from tracekit.formats.spans import (
     Mapped,
     Score,
@@ -25,7 +25,7 @@ _OPERATIONS = {"llm": "chat", "embedding": "embeddings", "tool": "execute_tool"}
 
 
 def _recognises(log: Log) -> bool:
-    first = next(iter(listed(log.first, "runs")), None)
+    first = next(iter(listed(log.first, "runs", "post")), None)
     if not isinstance(first, dict):
         return False
     return first.get("run_type") in _TYPES and not first.keys().isdisjoint(("id", "run_id"))
@@ -43,7 +43,8 @@ class _Mapper:
         # A dotted order is each ancestor's start time, a Z and its id, from the root down.
         root_id = (run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
         trace_id = str(run.get("trace_id") or root_id or (run["trace_id"] if parent_id else run_id))
-        if run.get("status") == "pending" and not run.get("end_time"):
+        is_open = run.get("status") == "pending" or run.get("operation") == "post"
+        if is_open and not run.get("end_time"):
             # A later export has it whole, which would contradict what is stored now.
             self.pending += 1
         else:
@@ -134,11 +135,44 @@ def _usage(run: Record, metadata: Record, outputs: Record) -> Usage | None:
     return read_usage(given) or next(filter(None, replies), None) or read_usage(own)
 
 
+def _with_patches(log: Log) -> Iterator[Record]:
+    """A client posts a run when it starts, and patches it when it ends. Either may come first."""
+    halves: dict[str, tuple[int, Record]] = {}
+    for record in log.records(_BULK):
+        sent = [
+            run | {"operation": operation}
+            for operation in ("post", "patch")
+            for run in objects(record.get(operation))
+        ]
+        for run in sent or [record]:
+            if run_id := word(run, "id"):
+                if run_id in halves:
+                    post, patch = sorted((halves.pop(run_id)[1], run), key=_has_ended)
+                    extra = as_record(post.get("extra")) | as_record(patch.get("extra"))
+                    run = post | {key: patch[key] for key in patch if patch[key]} | {"extra": extra}
+                if not (_has_ended(run) and run.get("run_type") and run.get("start_time")):
+                    halves[run_id] = log.line, run
+                    continue
+            yield run
+    lone = 0
+    for line, run in halves.values():
+        if run.get("operation") == "patch" and not run.get("run_type"):
+            lone += 1
+        else:
+            yield log.met(run, line)
+    if lone:
+        log.skip(f"holds patches of LangSmith runs whose posts are not in it: {lone:,}")
+
+
+def _has_ended(run: Record) -> bool:
+    return bool(run.get("end_time"))
+
+
 def _read(log: Log, runs: RunBuilder) -> None:
     mapper = _Mapper()
-    map_records(log, runs, log.records(_BULK), mapper)
+    map_records(log, runs, _with_patches(log), mapper)
     if count := mapper.pending:
         log.skip(f"holds LangSmith runs that have not ended, so export them again: {count:,}")
 
 
-FORMAT = Format("langsmith", "LangSmith's runs", _recognises, _read)
+FORMAT = Format("langsmith", "LangSmith's runs", _recognises, _read, version=2)

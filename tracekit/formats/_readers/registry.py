@@ -13,6 +13,7 @@ BUILT_IN = "tracekit"
 # A file goes to the first format that recognises it, so the loosest comes last.
 _OURS = (
     "harbor.reader",
+    "harbor.terminal_bench",
     "claude_code.reader",
     "events",
     "atif.reader",
@@ -25,6 +26,7 @@ _OURS = (
     "mlflow",
     "openhands.reader",
     "otlp.reader",
+    "phoenix",
     "swe.swe_agent",
     "swe.swe_bench",
     "tau2.reader",
@@ -35,6 +37,7 @@ _OURS = (
     "opencode.reader",
     "pi",
     "chat.reader",
+    "results",
 )
 
 

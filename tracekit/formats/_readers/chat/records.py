@@ -17,7 +17,15 @@ from tracekit.formats import (
 from tracekit.formats._readers.chat import autogen, tau_bench
 from tracekit.formats._readers.chat.speakers import is_spoken, opens_a_chat, turns_of
 from tracekit.formats._readers.chat.team import read_team
-from tracekit.formats.fields import Record, first, objects, parse_verdict, section, word
+from tracekit.formats.fields import (
+    Record,
+    first,
+    is_full_reward,
+    objects,
+    parse_verdict,
+    section,
+    word,
+)
 
 _KEYS = ("messages", "traj")
 # These hold other things too, so their content has to look like messages.
@@ -37,8 +45,6 @@ _NAMING_FIELDS = {"task_id", "task", "trial", "architecture", "reward", "passed"
 _CONVERSATION_FIELDS = (
     "task_id", "trial", "architecture", "conversation_id", "session_id", "thread_id", "run_id",
 )  # fmt: skip
-# Rewards are sums of floats, so a full one can fall a hair short of 1.
-_FULL_REWARD = 1 - 1e-6
 _CALL_AS_TEXT = re.compile(r"<(tool_call>|function_calls>|function=)")
 
 
@@ -198,7 +204,7 @@ def verdict(record: Record) -> tuple[bool | None, float | None]:
     except (TypeError, ValueError, OverflowError):
         raise BadRecord("needs a number as `reward`, and true or false as `passed`") from None
     if passed is None and score is not None and score == score:
-        passed = score >= _FULL_REWARD
+        passed = is_full_reward(score)
     return passed, score
 
 

@@ -12,6 +12,7 @@ _LEADER = re.compile(r"(?i).*(orchestrator|supervisor)([ _-]?agent)?")
 _SURFER = re.compile(r"(?i).*(web|file|video)[ _-]?surfer")
 _CODE = re.compile(r"(?s)```[^\n`]*\n(.*?)```")
 _FINAL_ANSWER = re.compile(r"(?m)^FINAL ANSWER: *(.*)")
+_STOP_WORD = "TERMINATE"
 _LIMITS = {
     "steps": re.compile(r"Max(imum number of)? (rounds|turns|messages|replans|stall)\b.*"),
     "time limit": re.compile(r"(Max time|Timeout of)\b.*"),
@@ -57,6 +58,7 @@ class _Chat:
         self._addressed: dict[str, str] = {}
         self._instruction: str | None = None
         self._code: str | None = None
+        self._answer: str | None = None
 
     def add(self, turn: Turn) -> None:
         message = turn.message
@@ -76,6 +78,8 @@ class _Chat:
             self._run.unread(f"the model calls of {turn.speaker}, which state no usage")
         if turn.is_agents and message.text is not None:
             self._words = message.text
+            if message.text.strip() != _STOP_WORD:
+                self._answer = message.text
             self._code = "\n".join(_CODE.findall(message.text)) or self._code
             if turn.to:
                 self._addressed[turn.to] = message.text
@@ -84,7 +88,8 @@ class _Chat:
                 self._run.unread(part, actions=True)
 
     def close(self) -> None:
-        self._agent.finish(self._words)
+        is_stop = (self._words or "").strip() == _STOP_WORD and not self._leader
+        self._agent.finish(self._answer if is_stop else self._words)
 
     def _give_turn_to(self, speaker: str, message: Message) -> None:
         if speaker == self._speaker:

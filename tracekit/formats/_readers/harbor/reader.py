@@ -1,29 +1,26 @@
 """Harbor: a trial's folder is one run, with its ATIF trajectories, its result and its rewards."""
 
-from itertools import islice
 from pathlib import Path
 
 from tracekit.formats import Format, Log, Run, RunBuilder, Usage, side_name
 from tracekit.formats._readers.atif.links import check_version, is_atif, place_of, trajectories_in
 from tracekit.formats._readers.atif.steps import Trajectories, model_of, name_of, usage_of
 from tracekit.formats._readers.harbor.rewards import grade
-from tracekit.formats._readers.harbor.trials import is_result, result_file, trial_folder
-from tracekit.formats.documents import documents, files_under, side_document
+from tracekit.formats._readers.harbor.trials import (
+    IDLE_AGENT,
+    is_result,
+    may_be_part,
+    read_own_log,
+    result_file,
+    trial_folder,
+)
+from tracekit.formats.documents import documents, side_document
 from tracekit.formats.fields import Record, amount, objects, section, word
-
-_TEXTS = (".txt", ".log", ".cast", ".pane")
-_DEEPEST_LOG, _MOST_LOGS_TRIED = 5, 50
-# It does nothing, to show that a task cannot be passed that way.
-_IDLE_AGENT = "nop"
 
 
 def _recognises(log: Log) -> bool:
     first = log.first
-    # Spans or events that an agent recorded are a trace of their own.
-    is_own = log.name.endswith(_TEXTS) or (
-        first and not {"resourceSpans", "event_type"} & set(first)
-    )
-    is_part = is_own and trial_folder(log)
+    is_part = may_be_part(log) and trial_folder(log)
     return "n_total_trials" in first or is_result(first) or bool(is_part)
 
 
@@ -58,7 +55,9 @@ def _read_trial(log: Log, runs: RunBuilder, result: Record) -> None:
         trajectories = Trajectories(run)
         for document in _read_trajectories(run, folder, result, trajectories) if folder else ():
             agent, run.model = agent or name_of(document), run.model or model_of(document)
-        has_steps = bool(trajectories.files or (folder and _read_own_log(runs, run, folder)))
+        has_steps = bool(
+            trajectories.files or (folder and read_own_log(runs, run, folder, "agent"))
+        )
         run.architecture = side_name(run.model, agent, {"reasoning_effort": effort})
         run.labels = {"agent": agent, "trial_name": name}
         run.labels["job"] = place_of(folder).parent.name if folder else None
@@ -66,8 +65,8 @@ def _read_trial(log: Log, runs: RunBuilder, result: Record) -> None:
         usage = _stated_usage(result) or usage_of(trajectories.final_metrics, "total_")
         if usage:
             run.totals(usage, partial=trajectories.parts > 0)
-        if not has_steps and agent != _IDLE_AGENT and (usage or section(result, "verifier_result")):
-            run.unread("the agent's steps, which are in no log of a known format", actions=True)
+        if not has_steps and agent != IDLE_AGENT and (usage or section(result, "verifier_result")):
+            run.log_is_missing()
         grade(run, folder, result, runs.scorer)
 
 
@@ -93,18 +92,6 @@ def _read_trajectories(run: Run, trial: Log, result: Record, into: Trajectories)
                 aside = run.aside("user", name_of(user), model=model_of(user))
                 aside.model_call(word(step, "message"), usage=usage_of(section(step, "metrics")))
     return read
-
-
-def _read_own_log(runs: RunBuilder, run: Run, trial: Log) -> bool:
-    """An agent that is stopped leaves no ATIF file. What it printed says less than its own log."""
-    files = sorted(
-        files_under(trial, "agent", depth=_DEEPEST_LOG),
-        key=lambda file: (file.name.endswith(_TEXTS), -file.path.stat().st_size),
-    )
-    # A sub-agent's log is read with its conversation's, and an episode is one request of many.
-    parts = ("subagents", "episode-", "agent-")
-    whole = (file for file in files if not any(n.startswith(parts) for n in file.path.parts[-2:]))
-    return any(runs.read_into(run, file) for file in islice(whole, _MOST_LOGS_TRIED))
 
 
 def _setup(result: Record) -> tuple[str | None, str | None, str | None]:

@@ -8,7 +8,7 @@ from functools import partial
 from tracekit.formats import BadRecord, Check, Log, Run
 from tracekit.formats._readers.swe.verdicts import checks_of, reason_of
 from tracekit.formats.documents import side_document
-from tracekit.formats.fields import Record, objects, parse_score, section, word
+from tracekit.formats.fields import Record, is_full_reward, objects, parse_score, section, word
 
 _LIMITS = {
     "AgentTimeoutError": "time limit",
@@ -20,8 +20,6 @@ _LIMITS = {
     "ContentPolicyViolationError": "content filter",
 }
 _VERIFIER_OUTPUTS = ("verifier/test-stdout.txt", "verifier/test-stderr.txt")
-# Rewards are sums of floats, so a full one can fall a hair short of 1.
-_FULL_REWARD = 1 - 1e-6
 
 
 def grade(run: Run, trial: Log | None, result: Record, scorer: str | None) -> None:
@@ -37,12 +35,12 @@ def grade(run: Run, trial: Log | None, result: Record, scorer: str | None) -> No
             run.unread(f"the reward {name}, which is no number")
     chosen = next((name for name in (scorer, "reward") if name in rewards), None)
     deciding = [rewards[chosen]] if chosen else list(rewards.values())
-    passed = bool(deciding) and min(deciding) >= _FULL_REWARD
+    passed = bool(deciding) and is_full_reward(min(deciding))
     is_valid = _end(run, result, has_reward=bool(rewards), passed=passed)
     if len(rewards) > 1:
         for name, reward in rewards.items():
             if name != chosen:
-                run.grade(reward >= _FULL_REWARD, score=reward, scorer=name, decides=False)
+                run.grade(is_full_reward(reward), score=reward, scorer=name, decides=False)
     if rewards:
         checks = _tests(run, trial) if trial else []
         run.grade(
@@ -52,7 +50,9 @@ def grade(run: Run, trial: Log | None, result: Record, scorer: str | None) -> No
             scorer=chosen or "+".join(rewards),
             checks=checks,
             decides=is_valid,
-            output=_printed(trial) if trial and not passed else None,
+            output=end_of(*map(trial.neighbour, _VERIFIER_OUTPUTS))
+            if trial and not passed
+            else None,
         )
 
 
@@ -84,10 +84,10 @@ def _written_rewards(run: Run, trial: Log) -> Record:
     return side_document(trial.neighbour("verifier/reward.json"), run)
 
 
-def _printed(trial: Log) -> str:
-    """The end of what the verifier printed. A build can print gigabytes, in any encoding."""
+def end_of(*files: Log | None) -> str:
+    """The end of what a verifier printed. A build can print gigabytes, in any encoding."""
     ends = []
-    for file in filter(None, map(trial.neighbour, _VERIFIER_OUTPUTS)):
+    for file in filter(None, files):
         with suppress(BadRecord, IsADirectoryError), file.open() as stream:
             last = deque(iter(partial(stream.read, 2**16), b""), maxlen=2)
             ends.append(b"".join(last).decode(errors="replace"))

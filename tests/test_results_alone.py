@@ -1,0 +1,92 @@
+"""A table of side, task and score, with no transcripts."""
+
+import json
+
+from shared_store import ingested
+from traces import rows, simple_run, write_jsonl
+
+RUNS = "select architecture, task, outcome, score, llm_calls from runs order by all"
+
+
+def table(*lines):
+    return {"results.csv": "\n".join(lines)}
+
+
+def chat(side, task, **more):
+    talk = [{"role": "user", "content": task}, {"role": "assistant", "content": side}]
+    return {"architecture": side, "task_id": task, "messages": talk} | more
+
+
+@ingested(table("Model;Task ID;Score;Level", "a;t1;1,0;hard", "a;t2;50%;easy", "a;;1;"), rejected=1)
+def test_each_row_is_a_run_whose_calls_are_unknown(store):
+    assert rows(store, RUNS) == [("a", "t1", "pass", 1.0, None), ("a", "t2", "fail", 0.5, None)]
+    assert rows(store, "select model, labels ->> 'level' from runs where task = 't1'") == [
+        ("a", "hard")
+    ]
+
+
+@ingested(table("side,task,score", "r,t1,1", "r,t2,7"))
+def test_a_rating_is_no_verdict(store):
+    assert rows(store, "select outcome, score from runs order by 2") == [
+        ("ungraded", 1.0),
+        ("ungraded", 7.0),
+    ]
+
+
+@ingested(
+    table("agent,task,passed", *["old,t,yes"] * 12, *["new,t,no"] * 12), [chat("old", "other")]
+)
+def test_report_compare_and_the_gate_never_take_unknown_calls_for_zero(store, cli):
+    report = json.loads(cli("report", "--by", "architecture", "--format", "json").stdout)
+    assert {row["architecture"]: (row["runs"], row["mean_llm_calls"]) for row in report} == {
+        "new": (12, None),
+        "old": (13, 1.0),
+    }
+    assert cli("compare", "old", "new").exit_code == 0
+    assert cli("check", "--baseline", "old", "--candidate", "new").exit_code == 1
+
+
+@ingested(
+    simple_run("graded"),
+    {
+        "grades.csv": "architecture,task,trial,passed\nsolo,mistyped,1,true",
+        "more.csv": "run_id,architecture,task,passed\ngarded,solo,t,true",
+        "regraded.csv": "task,trial,passed\nmistyped,1,true",
+    },
+)
+def test_a_grade_for_no_run_makes_none(store):
+    assert rows(store, "select run_id from runs") == [("graded",)]
+
+
+@ingested(table("side,task,trial,passed", "x,t,1,true", "x,t,2,false", "y,t,1,false"))
+def test_a_row_becomes_the_grade_of_a_transcript_that_arrives_later(store, tmp_path):
+    later = [chat("x", "t", trial=1), chat("x", "t", trial=2), chat("z", "t", trial=1)]
+
+    result = store.ingest(write_jsonl(tmp_path / "later.jsonl", later))
+
+    assert rows(store, RUNS) == [
+        ("x", "t", "fail", None, 1),
+        ("x", "t", "pass", None, 1),
+        ("y", "t", "fail", None, None),
+        ("z", "t", "ungraded", None, 1),
+    ]
+    assert any(message.endswith("have transcripts: 2.") for message in result.messages)
+
+
+def test_rows_are_stored_once_and_tables_are_kept_apart(load, tmp_path):
+    first, second = tmp_path / "first.csv", tmp_path / "second.csv"
+    first.write_text("side,task,passed\nk,t1,true\nk,t2,true")
+    second.write_text("side,task,passed\nk,t1,true\nk,t2,false")
+    store = load([chat("k", "t2")])
+    query = "select task, outcome, llm_calls from runs order by all"
+
+    store.ingest(first)
+    first.write_text("side,task,passed\nk,t1,true\nk,t2,true\nk,t3,true")
+    store.ingest(first, second)
+
+    assert rows(store, query) == [
+        *[("t1", "pass", None)] * 2,
+        ("t2", "fail", None),
+        ("t2", "pass", 1),
+        ("t3", "pass", None),
+    ]
