@@ -42,8 +42,12 @@ def test_report_compare_and_the_gate_never_take_unknown_calls_for_zero(store, cl
         "new": (12, None),
         "old": (13, 1.0),
     }
-    assert cli("compare", "old", "new").exit_code == 0
-    assert cli("check", "--baseline", "old", "--candidate", "new").exit_code == 1
+    compared = json.loads(cli("compare", "old", "new", "--format", "json").stdout)
+    assert {value for row in compared for key, value in row.items() if "llm_calls" in key} == {None}
+    sides = ("--where", "architecture = 'new'", "--baseline-where", "architecture = 'old'")
+    said = cli("check", *sides, "--max-incident-rate", "0.5", "--format", "csv", status=1).stdout
+    assert "worse than the baseline: 0% against 100%" in said
+    assert "Incidents are unknown" in said
 
 
 @ingested(

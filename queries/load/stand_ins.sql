@@ -32,7 +32,7 @@ pairs as (
         and coalesce(result.model = run.model, true)
         and coalesce(taken.source = result.source, true)
         and not coalesce(list_bool_or(
-            [label.value <> run.labels::map(varchar, varchar)[label.key] for label in map_entries(named)]), false)
+            [label.value <> (run.labels::map(varchar, varchar))[label.key] for label in map_entries(named)]), false)
 )
 
 select *, count(*) over (partition by row_id) = 1 and count(*) over (partition by run_id) = 1 as is_sure

@@ -41,10 +41,14 @@ def incident_limits(runs: Runs, limits: Mapping[str, float]) -> Iterator[tuple[K
         hit = f"run_id in (select run_id from incidents where {of_kind})"
         name = "max-incident-rate" + f" {kind}" * (kind != ANY_KIND)
         what = "an incident" if kind == ANY_KIND else kind
-        counts = runs.by_key(f"[count(*) filter ({hit}), count(*)]", "_selected")
-        for key, (hits, size) in counts.items():
-            detail = f"{hits:,} of {size:,} runs have {what} ({hits / size:.1%}); "
-            yield key, (name, hits / size <= most, f"{detail}the limit is {most:.1%}.")
+        # A result without a transcript shows no incidents, whatever happened.
+        figures = f"[count(llm_calls) filter ({hit}), count(llm_calls), count(*)]"
+        for key, (hits, size, total) in runs.by_key(figures, "_selected").items():
+            seen = size and f"{hits:,} of {size:,} runs have {what} ({hits / size:.1%})"
+            detail = f"{seen or 'Incidents are unknown'}; the limit is {most:.1%}."
+            if 0 < size < total:
+                detail += f" That leaves out {total - size:,} without transcripts."
+            yield key, (name, size > 0 and hits / size <= most, detail)
 
 
 def time_limits(runs: Runs, limits: Mapping[str, float | None]) -> Iterator[tuple[Key, Verdict]]:

@@ -58,7 +58,7 @@ def read_bare_messages(log: Log, runs: RunBuilder) -> None:
 def _opening(raws: list[Any]) -> list[str | None]:
     texts, messages = [], list(normalise(raws))
     if turns := turns_of(raws, messages, {}):
-        return [turn.text for turn in turns if turn.message.role != "system"][:2]
+        return [turn.message.text for turn in turns if turn.message.role != "system"][:2]
     for message in messages:
         texts.append(message.text)
         if message.role == "assistant":

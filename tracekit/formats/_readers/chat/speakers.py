@@ -58,7 +58,7 @@ def turns_of(raws: list[Any], messages: list[Message], record: Record) -> list[T
         # The member that starts the chat is given its message.
         opener = next(turn for turn in turns if turn.message.role != "system")
         if opener.kind == "reply" and not (opener.message.usage or opener.message.tool_calls):
-            opener.kind = "words"
+            opener.kind = "task"
         return with_executors(turns)
     if len({each.name for each in said if each.role == "assistant"} - {None}) > 1:
         return with_executors(_turns(messages, set()))
@@ -125,8 +125,9 @@ def _roles_are_one_members_view(said: list[Message], records: list[Record], reco
 def _turns(messages: list[Message], agents: set[str], *, by_role: bool = True) -> list[Turn]:
     turns: list[Turn] = []
     speaker = "assistant"
-    for message in messages:
-        name = message.name
+    for message, following in zip(messages, _next_agents(messages, agents), strict=True):
+        # AG2 names nobody on a tool call, and gives the result back to the caller.
+        name = message.name or (following if message.tool_calls else None)
         is_reply = message.role == "assistant" and (by_role or not name or bool(message.tool_calls))
         if message.role == "tool":
             turns.append(Turn("result", speaker, message))
@@ -137,6 +138,13 @@ def _turns(messages: list[Message], agents: set[str], *, by_role: bool = True) -
             role: Any = "system" if message.role == "system" else "user"
             turns.append(Turn("note", name or role, replace(message, role=role)))
     return turns
+
+
+def _next_agents(messages: list[Message], agents: set[str]) -> list[str | None]:
+    names: list[str | None] = [None]
+    for message in reversed(messages):
+        names.append(message.name if message.name in agents else names[-1])
+    return names[:0:-1]
 
 
 def _agents_turn(name: str, message: Message, before: list[Turn]) -> Turn:

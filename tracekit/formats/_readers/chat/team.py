@@ -1,6 +1,7 @@
 """Records a chat among agents: each turn of a speaker is an agent, and its words a hand-off."""
 
 import re
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 from tracekit.formats import Agent, Message, Run, Usage
@@ -59,33 +60,21 @@ class _Chat:
         self._instruction: str | None = None
         self._code: str | None = None
         self._answer: str | None = None
+        self._held: Turn | None = None
 
     def add(self, turn: Turn) -> None:
         message = turn.message
         if turn.is_agents or (self._leader and turn.kind in ("output", "ending")):
             self._give_turn_to((turn.kind == "ending" and self._leader) or turn.speaker, message)
-        if turn.kind == "reply":
-            self._reply(turn)
+        if turn.is_agents:
+            self._speak(turn)
         elif turn.kind == "output":
             self._output(turn)
         elif turn.kind == "ending":
             self._end(turn)
-        elif turn.kind in ("note", "result"):
-            is_for_leader = self._leader and turn.kind == "note" and turn.speaker == self._leader
-            (self._top if is_for_leader else self._agent).conversation([message])
-        elif turn.speaker == self._leader and not turn.to:
-            self._agent.say("assistant", message.text, speaker=turn.speaker, at=message.at)
-            self._run.unread(f"the model calls of {turn.speaker}, which state no usage")
-        if turn.is_agents and message.text is not None:
-            self._words = message.text
-            if message.text.strip() != _STOP_WORD:
-                self._answer = message.text
-            self._code = "\n".join(_CODE.findall(message.text)) or self._code
-            if turn.to:
-                self._addressed[turn.to] = message.text
-        if turn.kind == "words":
-            for part in message.unread:
-                self._run.unread(part, actions=True)
+        else:
+            is_leaders = turn.kind == "note" and turn.speaker == self._leader
+            (self._top if is_leaders else self._agent).conversation([message])
 
     def close(self) -> None:
         is_stop = (self._words or "").strip() == _STOP_WORD and not self._leader
@@ -106,20 +95,38 @@ class _Chat:
                 self._instruction = self._addressed.pop(speaker, words)
                 worker = self._top.delegate(speaker, prompt=self._instruction, at=at)
                 self._agent = self._briefed(worker, speaker)
-        self._speaker, self._words = speaker, None
+        self._speaker, self._words, self._held = speaker, None, None
 
     def _briefed(self, agent: Agent, name: str) -> Agent:
         if isinstance(prompt := self._prompts.pop(name, None), str):
             agent.say("system", prompt)
         return agent
 
-    def _reply(self, turn: Turn) -> None:
-        message = turn.message
-        if _SURFER.fullmatch(turn.speaker) and turn.speaker not in self._with_tools:
-            asked = {"instruction": self._instruction} if self._instruction else None
-            self._agent.tool_call(turn.speaker, asked, at=message.at).result(message.text)
-        message.role = "assistant"
-        self._agent.conversation([message])
+    def _speak(self, turn: Turn) -> None:
+        agent, message = self._agent, turn.message
+        # Words that end a turn are its hand-off. These turn out not to.
+        if held := self._held:
+            agent.say("assistant", held.text, speaker=held.speaker, at=held.message.at)
+        self._held = turn if turn.kind == "words" and not turn.to else None
+        if turn.kind == "reply":
+            if _SURFER.fullmatch(turn.speaker) and turn.speaker not in self._with_tools:
+                asked = {"instruction": self._instruction} if self._instruction else None
+                agent.tool_call(turn.speaker, asked, at=message.at).result(message.text)
+            agent.conversation([replace(message, role="assistant")])
+        else:
+            for part in message.unread:
+                self._run.unread(part, actions=True)
+            if turn.kind == "task":
+                agent.say("user", message.text, speaker=turn.speaker)
+            elif turn.speaker == self._leader and not turn.to:
+                self._run.unread(f"the model calls of {turn.speaker}, which state no usage")
+        if message.text is not None:
+            self._words = message.text
+            self._code = "\n".join(_CODE.findall(message.text)) or self._code
+            if message.text.strip() != _STOP_WORD:
+                self._answer = message.text
+            if turn.to:
+                self._addressed[turn.to] = message.text
 
     def _output(self, turn: Turn) -> None:
         """The code that was written last is the call that it answers."""

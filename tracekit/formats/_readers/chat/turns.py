@@ -16,11 +16,11 @@ _EXECUTOR = re.compile(r"(?i)(computer|code)?[ _-]?(terminal|executor)([ _-]?age
 class Turn:
     """A `reply` is a model call, and `words` are an agent's that no call is known to have given.
 
-    A `note` is said to the agents, by a person or the framework. A `result` is a tool's, and an
-    `output` is what a member that only runs code reports.
+    A `task` is what a member was given to open the chat with, and a `note` what a person or the
+    framework says. A `result` is a tool's, and an `output` a member's that only runs code.
     """
 
-    kind: Literal["reply", "words", "note", "result", "output", "ending"]
+    kind: Literal["reply", "words", "task", "note", "result", "output", "ending"]
     speaker: str
     message: Message
     to: str | None = None
@@ -31,7 +31,7 @@ class Turn:
 
     @property
     def is_agents(self) -> bool:
-        return self.kind in ("reply", "words")
+        return self.kind in ("reply", "words", "task")
 
 
 def with_executors(turns: list[Turn]) -> list[Turn]:

@@ -27,9 +27,9 @@ _LIMITS = {
     "output_length_exceeded": "output limit",
 }
 _FAULTS = {
-    "test_timeout": "TestTimeoutError: the tests did not end in time",
-    "parse_error": "TestOutputError: the tests printed no results",
-    "agent_installation_failed": "AgentSetupError: the agent could not be installed",
+    "test_timeout": "The tests timed out",
+    "parse_error": "The tests in the sandbox printed no results",
+    "agent_installation_failed": "The agent could not be installed in the sandbox",
     "unknown_agent_error": "The harness caught an error that it does not name",
 }
 
