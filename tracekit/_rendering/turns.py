@@ -102,11 +102,10 @@ def incident_text(mark: Mark, turn: Turn | None = None) -> str:
     """What there is to say beside the kind. A call's own turn shows its error already."""
     is_shown = turn and turn.failed and mark.name in ("tool_error", "declined", "provider_error")
     tokens = mark.tokens and plural(mark.tokens, "token")
-    parts = (
-        None if is_shown else one_line(mark.subject or "", 160),
-        tokens and (f"the prompt shrank by {tokens}" if mark.name == "compaction" else tokens),
-        mark.cost_usd and f"{dollars(mark.cost_usd)} wasted",
-    )
+    cost = mark.cost_usd and dollars(mark.cost_usd)
+    amount = " and ".join(part for part in (tokens, cost) if part)
+    effect = "the prompt shrank by {}" if mark.name == "compaction" else "{} wasted"
+    parts = (not is_shown and one_line(mark.subject or "", 160), amount and effect.format(amount))
     return " · ".join(part for part in parts if part)
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
+from tracekit._analysis.context import growth_by_run
 from tracekit._analysis.diff import align
 from tracekit._analysis.run_ids import OF_RUNS, rows_by_run
 from tracekit._analysis.search import all_texts
@@ -65,13 +66,16 @@ class Embedding:
         for batch in self._batches(run_ids):
             runs = transcripts(self._connection, batch)
             trees = details.trees(self._connection, batch)
+            growth = growth_by_run(self._connection, batch)
             nearest = {run.explanation["nearest_run_id"] for run in runs.values()} - {None, *runs}
             texts = defaultdict(list)
             for run_id, *text in all_texts(self._connection, batch).fetchall():
                 texts[run_id].append(text)
             known = runs | transcripts(self._connection, list(nearest))
             for run_id, run in runs.items():
-                frame = Frame(as_answer(self._connection, run), others[run_id])
+                frame = Frame(
+                    as_answer(self._connection, run), others[run_id], growth=growth[run_id]
+                )
                 views: dict[str, str] = {
                     link("run", id=run_id): run_page.render(self._site, frame),
                     link("run", id=run_id, view="tree"): tree_page.render(

@@ -12,6 +12,7 @@ from starlette.types import Scope as RequestScope
 
 from tracekit._analysis import run_list
 from tracekit._analysis.answer import answer
+from tracekit._analysis.context import growth_by_run
 from tracekit._analysis.diff import align
 from tracekit._analysis.notes import tags_in_use
 from tracekit._analysis.report.overview import Scope, architectures, has_runs, overview, scope_of
@@ -109,6 +110,7 @@ def _run(connection: Connection, site: Site, asked: Asked) -> Response:
         details.other_trials(connection, [run_id], _MOST_CHOICES)[run_id],
         _neighbours(order, run_id),
         tags_in_use(connection, _MOST_TAGS),
+        growth_by_run(connection, [run_id])[run_id],
     )
     if asked.get("view") == "tree" or "event" in asked:
         tree = details.trees(connection, [run_id])[run_id]

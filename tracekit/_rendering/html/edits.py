@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from functools import reduce
+from functools import partial, reduce
 from html import escape
 from itertools import groupby
 from operator import getitem
@@ -22,34 +22,17 @@ _MOST_CHARS_BY_WORD = 5000
 
 
 def arguments(turn: Turn, most_chars: int, unfolded: bool, emphasis: Emphasis) -> Markup:
-    text = turn.arguments or ""
-    rest, edits = apart(turn.parsed_arguments, turn.edits)
-    if edits:
-        text = rest if isinstance(rest, str) else json.dumps(rest, ensure_ascii=False, default=str)
-    fold = "tall" if turn.edits else "medium"
-    shown = (
-        [
-            content(
-                text,
-                most_chars=most_chars,
-                fold=fold,
-                unfolded=unfolded,
-                emphasis=emphasis,
-                value=rest,
-            )
-        ]
-        if rest is not None
-        else []
-    )
     given = turn.parsed_arguments
-    others = (
-        {_at(given, path): other for path, other in emphasis.differing.items()} if edits else {}
-    )
-    for edit in edits:
-        shown.append(
-            _edit(edit, most_chars // len(edits), unfolded, others.get(edit.new_text or ""))
-        )
-    return Markup("").join(shown)
+    rest, edits = apart(given, turn.edits)
+    show = partial(content, most_chars=most_chars, unfolded=unfolded, emphasis=emphasis, value=rest)
+    fold = "tall" if turn.edits else "medium"
+    if not edits:
+        return show(turn.arguments or "", fold=fold)
+    text = rest if isinstance(rest, str) else json.dumps(rest, ensure_ascii=False, default=str)
+    others = {_at(given, path): other for path, other in emphasis.differing.items()}
+    room = most_chars // len(edits)
+    diffs = (_edit(edit, room, unfolded, others.get(edit.new_text or "")) for edit in edits)
+    return Markup("").join([show(text, fold=fold) if rest else "", *diffs])
 
 
 def _at(value: Any, path: Path) -> str | None:

@@ -18,7 +18,7 @@ from markupsafe import Markup, escape
 _LONGEST_MARKDOWN = 50_000
 _SYNTAX = re.compile(r"[*`~|]|^\s*(?:[#>+=_-]|\d+[.)]\s)|^(?: {4}|\t)", re.MULTILINE)
 _LETTER = re.compile(r"[^\W\d_]")
-_HUNK = re.compile(r"^@@ .*@@|^diff --git ", re.MULTILINE)
+_HUNK = re.compile(r"^@@ .*@@|^diff --git |^\*\*\* Begin Patch", re.MULTILINE)
 _CHANGED_LINE = re.compile(r"^([+-]).*", re.MULTILINE)
 # A line of code, of a session or of a diff, which Markdown would take for its own signs.
 _CODE_LINE = re.compile(

@@ -10,6 +10,7 @@ from tracekit._analysis.answer import Answer
 from tracekit._analysis.ordering import grouped
 from tracekit._analysis.show.transcript import Transcript
 from tracekit._analysis.show.turn import Turn
+from tracekit._rendering.html.context_chart import charts
 from tracekit._rendering.html.site import Site
 from tracekit._sql import Row
 
@@ -29,6 +30,8 @@ class Frame:
     # The runs before and after it, and the tags in use. A file has neither.
     neighbours: tuple[str | None, str | None] = (None, None)
     tags: Sequence[str | None] = ()
+    # The run's rows of `context_growth`.
+    growth: Sequence[Row] = ()
 
     @property
     def run(self) -> Transcript:
@@ -58,6 +61,7 @@ def render(site: Site, frame: Frame, part: int = 1) -> Markup:
         outline=outline[:_MOST_IN_OUTLINE],
         beyond_outline=max(len(outline) - _MOST_IN_OUTLINE, 0),
         incidents=_incidents(turns),
+        charts=charts(frame.growth),
         cause_step=cause_step(frame.run),
     )
 
