@@ -43,7 +43,10 @@ def test_report_compare_and_the_gate_never_take_unknown_calls_for_zero(store, cl
         "old": (13, 1.0),
     }
     compared = json.loads(cli("compare", "old", "new", "--format", "json").stdout)
-    assert {value for row in compared for key, value in row.items() if "llm_calls" in key} == {None}
+    assert {value for row in compared for key, value in row.items() if "llm_calls" in key} == {
+        1.0,
+        None,
+    }
     sides = ("--where", "architecture = 'new'", "--baseline-where", "architecture = 'old'")
     said = cli("check", *sides, "--max-incident-rate", "0.5", "--format", "csv", status=1).stdout
     assert "worse than the baseline: 0% against 100%" in said
