@@ -144,7 +144,8 @@ def test_it_asks_first(store, cli):
     assert run_ids(store) == ["r1", "r10", "r2"]
 
     assert cli("forget", "r10", stdin="Y\n").stdout == "Forgot 1 run.\n"
-    assert cli("forget", "--before", "2026-01-02", "--yes").stderr == ""
+    unasked = cli("forget", "--before", "2026-01-02", "--yes").stderr
+    assert unasked.startswith("The next ingest of these files would bring 1 run back.")
     assert "Nothing was forgotten" in cli("forget", "--before", "2026-01-02").stdout
     assert run_ids(store) == ["r2"]
 

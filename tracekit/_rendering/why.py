@@ -30,7 +30,8 @@ def label(row: Row, among: Sequence[Row] = ()) -> str:
     name = BEHAVIOURS[row["name"]][0] if row["aspect"] == "behaviour" else str(row["name"])
     is_narrow = any(other["tasks"] > row["tasks"] for other in among)
     tasks = f" ({plural(row['tasks'], 'task')})" * is_narrow
-    return "ending, " * (row["aspect"] == "ending") + name + tasks
+    ending = "ending, " if row["aspect"] == "ending" else ""
+    return f"{ending}{name}{tasks}"
 
 
 def difference_cells(row: Row) -> dict[str, str]:
