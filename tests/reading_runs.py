@@ -101,8 +101,12 @@ def write_all(folder):
         Talk(name, task="typed").calls("set", retries=value).ends(None)
         for name, value in (("text", "3"), ("number", 3))
     ]
+    uncached = Trace("uncached")
+    agent = uncached.agent("talker")
+    for _ in range(10):
+        uncached.llm(agent)
     traces = [
-        *(mending(), writing(), growing(), *typed),
+        *(mending(), writing(), growing(), uncached, *typed),
         *(
             renewing("gave-up", None),
             renewing("mistook", "L-305"),

@@ -146,7 +146,7 @@ def test_filters_search_and_sort_are_kept_in_the_link(report, face):
 @in_both
 def test_the_tree_folds_and_shows_payloads(report, face):
     with report.visit(face, "/run?id=lost-0") as page:
-        page.get_by_role("link", name="Tree", exact=True).click()
+        page.get_by_role("link", name="Tree and waterfall").click()
         steps = page.get_by_role("treeitem")
         scout = page.locator("#tree .is-agent", has_text="scout")
         expect(scout).to_contain_text("lost fact: oversized")
@@ -195,7 +195,7 @@ def tab_to(page, target):
 @in_both
 def test_by_keyboard_alone(report, face):
     with report.visit(face) as page:
-        for name in ("lost fact", "lost-0", "Tree"):
+        for name in ("lost fact", "lost-0", "Tree and waterfall"):
             tab_to(page, page.get_by_role("link", name=name, exact=True))
             page.keyboard.press("Enter")
         tab_to(page, page.get_by_role("tree"))
@@ -231,5 +231,5 @@ def test_an_architecture_keeps_its_colour_in_light_and_dark(report, face):
         assert team != style(".columns .rate:has-text('solo') .fill", "fill")
         expect(page.locator(".chart .point").last).to_have_css("fill", team)
         page.locator("#failures .example").first.click()
-        page.get_by_role("link", name="Tree", exact=True).click()
+        page.get_by_role("link", name="Tree and waterfall").click()
         expect(page.locator("#tree .is-agent .lane i").first).to_have_css("background-color", team)

@@ -105,6 +105,9 @@ def test_incidents_and_the_growing_context_link_to_their_turns(report, face):
         expect(turn.locator(".is-incident")).to_contain_text("the prompt shrank by 6,500 tokens")
         assert fits(page)
 
+        page.goto(report.link(face, "/run?id=uncached"))
+        expect(page.locator("#context .hint")).to_have_text("10 prompts of up to 10 tokens.")
+
 
 @in_both
 def test_the_waterfall_has_every_span_and_marks_the_critical_path(report, face):

@@ -80,7 +80,7 @@ def test_markup_in_a_trace_stays_text(report, face):
         expect(page.locator("#evidence blockquote")).to_contain_text(BREAKOUT + PLOTLY)
         expect(page.locator("#transcript")).to_contain_text(BREAKOUT + PLOTLY)
         assert_inert(page)
-        page.get_by_role("link", name="Tree", exact=True).click()
+        page.get_by_role("link", name="Tree and waterfall").click()
         chart = drawn_chart(page)
         assert hover_text(page, chart.locator(".point").last).startswith(f"{PLOTLY} spent 30")
         assert_inert(page)

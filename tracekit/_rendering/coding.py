@@ -43,7 +43,7 @@ class Strip:
 def strip(run: Transcript, most_columns: int) -> Strip | None:
     if not (actions := run.work.actions):
         return None
-    calls = max(run.facts["tool_calls"], actions[-1]["call_seq"])
+    calls = max(run.facts["tool_calls"] or 0, actions[-1]["call_seq"])
     size = math.ceil(calls / most_columns)
     by_lane = grouped(actions, itemgetter("lane"))
     lanes = {

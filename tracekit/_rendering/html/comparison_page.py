@@ -65,6 +65,7 @@ def _line(
 ) -> Line:
     # A fact that one run dropped is looked for in both.
     fields = [name for step in pair.steps for name in step.turn.fields_in_question]
+    has_wrong_value = any(step.turn.wrong_values for step in pair.steps)
     sides: list[Side | None] = []
     for place, step in enumerate((pair.a, pair.b)):
         if step is None:
@@ -80,6 +81,7 @@ def _line(
         )
         link = site.link("run", id=runs[place].facts["run_id"], step=steps[place][step.turn])
         in_arguments = Emphasis(arguments, fields, step.turn.wrong_values)
-        sides.append(Side(step.turn, link, in_arguments, Emphasis(text, fields)))
+        in_text = Emphasis(text, [] if has_wrong_value else fields)
+        sides.append(Side(step.turn, link, in_arguments, in_text))
     paths = [path_text(path) for path, _, _ in pair.differences if len(path) > 1]
     return Line(pair, sides, [path.removeprefix("arguments.") for path in paths])

@@ -25,10 +25,13 @@ def render(site: Site, frame: Frame, tree: Tree) -> Markup:
     holders = sorted(tree.steps, key=lambda step: step["status"] != "failed")
     own = {id(step): incidents.pop(step["event_id"], []) for step in holders}
     waits = sorted(tree.steps, key=lambda step: -(step["critical_s"] or 0))[:_LONGEST_WAITS]
+    # A framework's own spans can push the steps that matter far down.
+    has_spans = any(step["kind"] == "span" for step in tree.steps)
+    longest = waits[0]["event_id"] if has_spans else None
     drawn = {
         "steps": [_step(step, own[id(step)]) for step in tree.steps],
         "span": max(ends, default=0.0),
-        "focus": _step_at(tree.steps, explanation["event_id"], explanation["agent_id"]),
+        "focus": _step_at(tree.steps, explanation["event_id"], explanation["agent_id"], longest),
         "payloadLink": site.link("payload", id=explanation["run_id"]),
     }
     return site.show(
@@ -37,6 +40,7 @@ def render(site: Site, frame: Frame, tree: Tree) -> Markup:
         waits=[step for step in waits if step["critical_s"]],
         frame=frame,
         tree=tree,
+        has_spans=has_spans,
         drawn=drawn,
         burn_down=_burn_down(site, frame.run.facts, tree),
         cause_step=cause_step(frame.run),
