@@ -145,7 +145,8 @@ def test_answers_work_as_names_and_an_unsupported_yes_counts_apart(ask, runs, mo
         ('{"code": "if x:\\n    return \\"a\\""}', 'if x:\n  return "a"', True),
         ("It\u2019s 完成了任务吗", "It's 完成了", True),
         ("path C:\\new\\table", "C:\\new\\table", True),
-        ("No.", "No.", True),
+        ("<reasoning>Not so.</reasoning>\nNo", "No", True),
+        ("It is not done.", "[0f7713f9 turn 1] Assistant\nIt is not", True),
         ("It is not done.", "It is done.", False),
         ("It is not done.", "It is … done.", False),
         ("It is not done.", "it IS not done", False),
@@ -369,3 +370,18 @@ def test_a_ready_question_can_be_grouped(ask, runs, model):
 def test_a_mistake_is_named_before_any_call(ask, model, words, message):
     assert message in ask(question=words, status=2).stderr
     assert model.requests == []
+
+
+def test_replay_puts_the_models_own_repair_to_the_test(samples, model):
+    query = """select run_id, event_id from runs join tool_calls using (run_id)
+        where outcome = 'pass' and architecture = 'single_agent' and tool_name = 'update_ticket'
+        order by all limit 1"""
+    ((run_id, event_id),) = rows(samples, query)
+    samples.note(run_id, verdict="fail")
+    with pytest.raises(tracekit.TracekitError, match="needs an answer"):
+        samples.replay(run_id, from_why=True)
+    model.script = lambda _: says("agent", 'update_ticket {"', better_reply="I would rather not.")
+    said = samples.ask(why=True, model="m", base_url=model.url, where=f"run_id = '{run_id}'")
+    assert said["event_id"].item() == event_id
+    conclusion = samples.replay(run_id, from_why=True, trials=6)["conclusion"][0]
+    assert conclusion.startswith("Using a model's repair made it worse: 0 of 6")

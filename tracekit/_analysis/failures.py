@@ -1,12 +1,13 @@
 """Why the selected runs failed, and which findings go with failure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import itemgetter
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.ordering import grouped, key_order
+from tracekit._analysis.run_ids import ShortIds, short_ids
 from tracekit._analysis.selection import Runs, Selection, select
 from tracekit._analysis.statistics.exact import exact_p_value, holm
 from tracekit._sql import (
@@ -18,6 +19,7 @@ from tracekit._sql import (
     identifier,
     queries,
     relation_of,
+    scalar,
 )
 from tracekit.errors import TracekitError
 
@@ -34,6 +36,8 @@ class Breakdown:
     by: list[str]
     # The endings that say more than the causes, with those columns too.
     endings: list[Row]
+    # Of the runs that `ask --why` has read.
+    short_ids: ShortIds = field(default_factory=ShortIds)
 
 
 def failure_groups(
@@ -52,7 +56,9 @@ def failure_groups(
     # A label may be called `agent`, as a column of these rows is.
     own = runs.sql(queries.text(query)).columns if by else []
     keys = [f"by_{name}" if name.lower() in own else name for name in runs.by]
-    details = Breakdown(keys, [] if endings else telling_endings(runs, keys))
+    read = scalar(connection, "select list(run_id) from answers where name = 'why'") or ()
+    telling = [] if endings else telling_endings(runs, keys)
+    details = Breakdown(keys, telling, short_ids(connection, read))
     groups, checks = _keyed(runs, keys, query, order), [cautions.without_grades, cautions.about_why]
     return answer(runs, groups, checks=checks, details=details, ids=["example_run"])
 

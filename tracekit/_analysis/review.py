@@ -11,7 +11,7 @@ from tracekit._analysis.ordering import grouped
 from tracekit._analysis.run_ids import ShortIds, short_ids
 from tracekit._analysis.selection import Runs, Selection, select
 from tracekit._analysis.statistics.corrected import Stratum, corrected, reviews_to_halve
-from tracekit._sql import Connection, Row, queries
+from tracekit._sql import Connection, Row, queries, scalar
 from tracekit.errors import TracekitError
 
 _COLUMNS = {
@@ -34,22 +34,27 @@ class Subject(NamedTuple):
     text: str
     choices: list[str]
     digest: str | None
+    # Whether the model was told the verdict, so that the person should be too.
+    with_verdict: bool = False
 
     @property
     def allowed(self) -> list[str]:
         return [*self.choices, UNCLEAR]
 
 
+def reviewable(connection: Connection) -> list[str]:
+    """The questions and the saved detectors."""
+    saved = connection.execute(queries.text("own_detectors/saved")).fetchall()
+    return [*stored_questions(connection), *(name for name, _ in saved)]
+
+
 def subject_named(connection: Connection, name: str) -> Subject:
-    questions = stored_questions(connection)
-    saved = queries.text("own_detectors/saved")
-    kinds = f"select name from ({saved}) union select kind from findings order by all"
-    detectors = [kind for (kind,) in connection.execute(kinds).fetchall()]
-    if row := questions.get(name.lower()):
-        return Subject(row["name"], row["text"], row["choices"], row["digest"])
-    if name in detectors:
+    if row := stored_questions(connection).get(name.lower()):
+        return Subject(row["name"], row["text"], row["choices"], row["digest"], row["with_verdict"])
+    names = reviewable(connection)
+    if name in names or scalar(connection, "select exists (from findings where kind = ?)", [name]):
         return Subject(name, f"Should the detector {name} fire on this run?", list(YES_NO), None)
-    known = ", ".join([*questions, *detectors]) or "none"
+    known = ", ".join(names) or "none"
     raise TracekitError(f"No question or saved detector is called {name!r}. There are: {known}.")
 
 

@@ -15,6 +15,9 @@ from tracekit._sql import Connection, Row
 
 _RUNS_AT_ONCE = 200
 _MOST_LISTED = 30
+_LAST_CALLS = f"""select run_id, stop_reason, output_tokens
+    from llm_calls join event_tree using (run_id, event_id) {OF_RUNS}
+    qualify position = max(position) over (partition by run_id)"""
 
 
 @dataclass(frozen=True)
@@ -52,13 +55,14 @@ def materials(
             rows_by_run(connection, f"from {view} {OF_RUNS} order by path", some)
             for view in ("changed_files", "patches")
         )
+        calls = rows_by_run(connection, _LAST_CALLS, some)
         for run_id, run in transcripts(connection, some).items():
             turns = [turn for turn in run.turns[:-1] if not replace(turn, marks=[]).is_silent]
             said = [(each.text, each.reasoning, each.tool_name, each.arguments) for each in turns]
             verdict = question.with_verdict and run.turns[-1].text
             passages = list(_passages(turns, run.facts, question, redactor))
             report = _report(run, patches[run_id], question) if question.with_verdict else {}
-            known = _known(run, files[run_id], passages) if question.is_why else {}
+            known = _known(run, files[run_id], calls[run_id], passages) if question.is_why else {}
             graded_at = run.turns[-1].event_id
             yield Material(
                 run_id,
@@ -84,15 +88,26 @@ def _passages(
     if facts["prompt"] and not any(turn.kind == "user" for turn in turns):
         turns = [Turn("user", text=facts["prompt"]), *turns]
     event_id = next((turn.event_id for turn in turns if turn.event_id), None)
+    last_thought = None
     for number, turn in enumerate(turns, start=1):
         event_id = turn.event_id or event_id
         turn = replace(turn, speaker=unnamed(turn.speaker), to_agent=unnamed(turn.to_agent))
         is_call = turn.kind in ("tool", "aside")
         title = f"Tool call by {wording.caller(turn)}" if is_call else wording.title(turn)
-        remarks = (wording.subtitle(turn), "failed" * (is_call and turn.failed))
-        heading = ", ".join(filter(None, (title, *remarks)))
+        remarks = {
+            wording.subtitle(turn): True,
+            "failed": is_call and turn.failed,
+            "no result was recorded": is_call and turn.text is None,
+            "with no text": turn.kind == "assistant" and not (turn.text or "").strip(),
+        }
+        heading = ", ".join(
+            [title, *(words for words, holds in remarks.items() if words and holds)]
+        )
         call = f"{shown(turn.tool_name)} {shown(turn.arguments)}".strip()
-        thought = turn.reasoning and f"<reasoning>{shown(turn.reasoning)}</reasoning>"
+        # Some logs repeat a reply's reasoning with each of its calls.
+        is_new = turn.reasoning not in (None, "", last_thought)
+        thought = f"<reasoning>{shown(turn.reasoning)}</reasoning>" if is_new else ""
+        last_thought = turn.reasoning or last_thought
         text = "\n".join(filter(None, (thought, call, "" if is_call else shown(turn.text))))
         result = shown(turn.text) if is_call and turn.text is not None else None
         is_users = turn.kind == "user"
@@ -111,7 +126,8 @@ def _report(run: Transcript, patches: list[Row], question: Question) -> dict[str
     facts = run.facts
     graders = [
         f"{grade['scorer'] or 'Grader'}: {wording.grade_summary(grade)}."
-        + "".join(f"\n{key}: {grade[key]}" for key in ("answer", "reason") if grade[key])
+        + f"\nThe answer that it graded: {grade['answer']}" * _is_news(grade["answer"], facts)
+        + f"\nIts reason: {grade['reason']}" * bool(grade["reason"])
         for grade in wording.telling_grades(run)
     ]
     words = {True: "passed", False: "FAILED", None: "unknown"}
@@ -126,7 +142,13 @@ def _report(run: Transcript, patches: list[Row], question: Question) -> dict[str
     return report | {"Side": [f"{k}: {facts[k]}" for k in ("architecture", "model") if facts[k]]}
 
 
-def _known(run: Transcript, files: list[Row], passages: list[Passage]) -> dict[str, list[str]]:
+def _is_news(graded: str | None, facts: Row) -> bool:
+    return bool(graded) and graded != facts["final_output"]
+
+
+def _known(
+    run: Transcript, files: list[Row], calls: list[Row], passages: list[Passage]
+) -> dict[str, list[str]]:
     numbers = {passage.event_id: passage.number for passage in passages}
 
     def lead(row: Row) -> str:
@@ -134,7 +156,14 @@ def _known(run: Transcript, files: list[Row], passages: list[Passage]) -> dict[s
         return f"{row['kind']}{place}: {row['evidence']}"
 
     changes = [f"{row['change']} {row['path']}" + " (a test)" * row["is_test"] for row in files]
+    last = calls[-1] if calls else {}
+    ending = {
+        "The last model call's stop reason": last.get("stop_reason"),
+        "Its output tokens": last.get("output_tokens"),
+        "The run's seconds": run.facts["duration_s"],
+    }
     return {
+        "How it ended": [f"{name}: {value}" for name, value in ending.items() if value is not None],
         "What rules found; leads, not proven causes": _first(list(map(lead, run.findings))),
         "How it differs from passing trials of the task": list(
             map(lead, run.explanation["divergences"])

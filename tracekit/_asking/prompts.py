@@ -15,6 +15,7 @@ from tracekit.supervision import estimate_tokens
 
 # Shorter results than this say too little, so the run is read in parts instead.
 _LEAST_RESULT_CHARS = 600
+_RESULT_CHARS_IN_PARTS = 2000
 _LEAST_ROOM = 300
 # Of the room, for the grader's report and the rules' leads, and for the task in a later part.
 _BACKGROUND_SHARE = 1 / 3
@@ -93,6 +94,9 @@ def fit(run: Material, question: Question, most_tokens: int) -> Fitted:
     passages, cut = _shortened(run.passages, "result", room, _LEAST_RESULT_CHARS)
     if _tokens(passages) <= room:
         return Fitted([_prompt(passages, background, question)], cut + cut_behind)
+    # Parts have room for more of each result.
+    longer = max(_LEAST_RESULT_CHARS, min(_RESULT_CHARS_IN_PARTS, room // 4))
+    passages, cut = _shortened(run.passages, "result", room, longer)
     opening = [each for each in passages if each.is_users][:1]
     task, _ = _shortened(opening, "text", int(room * _TASK_SHARE), 0)
     parts = list(_parts(passages, room - _tokens(task)))

@@ -56,10 +56,12 @@ _READY = (
         WHY,
         "This run failed. Where did it first go wrong in a way that led to the failure, and whose "
         "fault was that?\n"
-        "- agent: it had what it needed, and made a mistake or stopped too soon.\n"
+        "- agent: it had what it needed, and made a mistake or stopped too soon. Garbled or "
+        "empty replies count here, unless the record shows a fault of the provider.\n"
         "- task: the instructions were wrong, or left out something that the grader requires.\n"
         "- environment: a tool, the sandbox, the provider or a simulated user misbehaved.\n"
-        "- grader: the work meets the task as it was given, and was marked wrong.\n"
+        "- grader: the work meets the task as it was given, and was marked wrong, or the expected "
+        "answer is itself wrong.\n"
         "A mistake that the agent later put right is not the cause. If neither the run nor the "
         "grader's report shows what was wrong, answer unclear rather than guess.",
         ("agent", "task", "environment", "grader"),

@@ -8,18 +8,22 @@ from tracekit._asking.material import Material, Passage
 _LAYOUT = re.compile(r"\\+[nrt]|^[ \t]*(?:[>+-]+(?!\d)[ \t]*)+", re.MULTILINE)
 # Words, and all signs but those of emphasis, quoting and escaping.
 _PIECES = re.compile(r"[^\W_]+|[^\w\s*`~#|\\\"'\u2018\u2019\u201c\u201d\u201e]")
-# Anything shorter is in nearly every run, so it counts only if it is a whole message.
+# The headings that we put between a run's texts.
+_OUR_MARKS = re.compile(r"\[\w{8} (?:turn \d+|after the run)\].*\n|\[\w{8} result\]")
+# Anything shorter is in nearly every run, so it counts only if it is a whole line.
 _LEAST_CHARS = 4
 
 
 def find_quote(run: Material, quote: str, turn: object) -> Passage | None:
     """The turn that the model names, if that holds the quote, and else the first that does."""
-    wanted = set(_spellings(quote)) - {""}
+    wanted = set(_spellings(_OUR_MARKS.sub(" ", quote))) - {""}
     for passage in sorted([*run.passages, *run.report], key=lambda each: each.number != turn):
-        texts = (f"{passage.text}\n{passage.result or ''}", passage.result or "")
-        for text in (spelling for each in texts for spelling in _spellings(each)):
-            if any(each in text if len(each) >= _LEAST_CHARS else each == text for each in wanted):
+        text = f"{passage.text}\n{passage.result or ''}"
+        if any(len(each) < _LEAST_CHARS for each in wanted):
+            if any(wanted.intersection(_spellings(line)) for line in text.splitlines()):
                 return passage
+        elif any(each in spelling for spelling in _spellings(text) for each in wanted):
+            return passage
     return None
 
 

@@ -1,7 +1,9 @@
 """The words for a model's answers, which the terminal and the pages share."""
 
+from collections.abc import Iterator, Sequence
+
 from tracekit._analysis.answers import WHY
-from tracekit._rendering.figures import plural
+from tracekit._rendering.figures import UNKNOWN, interval, percent, plural
 from tracekit._sql import Row
 
 MODEL_READING = "A model's reading, not a rule's finding"
@@ -39,6 +41,28 @@ def answer_fields(said: Row) -> list[tuple[str, str]]:
     return [(name, text) for name, text in fields.items() if text]
 
 
-def reading_name(reading: Row) -> str:
-    """Of an entry of a failure group's `model_readings`."""
-    return ", ".join(filter(None, (reading["mode"], reading["fault"])))
+def rate_cells(row: Row) -> dict[str, str]:
+    return {
+        "answer": row["answer"],
+        "runs": f"{row['runs']:,}",
+        "rate": percent(row["rate"]),
+        "reviewed": f"{row['reviewed']:,}",
+        "corrected rate": percent(row["corrected_rate"]) if row["reviewed"] else UNKNOWN,
+        "95% interval": interval(row["ci_low"], row["ci_high"]),
+    }
+
+
+def review_remarks(rows: Sequence[Row]) -> Iterator[str]:
+    first = rows[0]
+    if first["unsupported"]:
+        yield f"The rate does not count {plural(first['unsupported'], 'unsupported answer')}."
+    if reviewed := first["reviewed"]:
+        agreed = f"{reviewed - len(first['disagreements']):,} of {plural(reviewed, 'review')}"
+        yield f"The answers agree with {agreed} ({percent(first['agreement'])})."
+        widest = max(rows, key=lambda row: row["ci_high"] - row["ci_low"])
+        if widest["more_reviews"]:
+            yield (
+                f"{plural(widest['more_reviews'], 'more review')} would narrow the interval from "
+                f"{100 * (widest['ci_high'] - widest['ci_low']):.0f} points to about "
+                f"{100 * widest['width_after']:.0f}, if they go as these did."
+            )

@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import json
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from starlette.concurrency import run_in_threadpool
@@ -22,7 +23,16 @@ _MOST_BYTES = 200_000
 
 
 def note_route(database: Database, key: str | None) -> Route:
-    """`key` is written into each page, where no other site can read it. None takes no notes."""
+    return writing_route(NOTES_PATH, key, partial(note, database), _FIELDS)
+
+
+def writing_route(
+    path: str, key: str | None, write: Callable[..., None], fields: Sequence[str]
+) -> Route:
+    """The first of the `fields` is required.
+
+    `key` is written into each page, where no other site can read it. None takes nothing.
+    """
     # A note is checked against the run's other notes before it is written.
     one_at_a_time = asyncio.Lock()
 
@@ -39,25 +49,25 @@ def note_route(database: Database, key: str | None) -> Route:
                 return _refusal(413, "The note is too long.")
         try:
             async with one_at_a_time:
-                await run_in_threadpool(partial(note, database, **_fields(body)))
+                await run_in_threadpool(partial(write, **_fields(body, fields)))
         except TracekitError as problem:
             return _refusal(503 if isinstance(problem, StoreBusyError) else 400, str(problem))
         return Response(status_code=204)
 
-    return Route(NOTES_PATH, respond, methods=["POST"])
+    return Route(path, respond, methods=["POST"])
 
 
-def _fields(body: bytes) -> dict[str, str]:
+def _fields(body: bytes, fields: Sequence[str]) -> dict[str, str]:
     try:
         sent = json.loads(body)
     except (ValueError, RecursionError):
         sent = None
     if not (
         isinstance(sent, dict)
-        and "run" in sent
-        and all(name in _FIELDS and isinstance(value, str) for name, value in sent.items())
+        and fields[0] in sent
+        and all(name in fields and isinstance(value, str) for name, value in sent.items())
     ):
-        raise TracekitError(f"A note is a JSON object of texts: {', '.join(_FIELDS)}.")
+        raise TracekitError(f"A note is a JSON object of texts: {', '.join(fields)}.")
     return {name: as_text(value) for name, value in sent.items()}
 
 

@@ -2,6 +2,8 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 from markupsafe import Markup
@@ -17,12 +19,14 @@ from tracekit._analysis.diff import align
 from tracekit._analysis.notes import tags_in_use
 from tracekit._analysis.report.overview import Scope, architectures, has_runs, overview, scope_of
 from tracekit._analysis.report.rows import Request as Report
+from tracekit._analysis.review import reviewable
 from tracekit._analysis.show import details
 from tracekit._analysis.show.transcript import as_answer, transcripts
 from tracekit._database import Database
 from tracekit._rendering.html import assets, comparison_page, overview_page, run_page, tree_page
 from tracekit._rendering.html.site import Site
-from tracekit._server.notes import note_route
+from tracekit._server.notes import note_route, writing_route
+from tracekit._server.review import REVIEW_FIELDS, review_view, save_review
 from tracekit._sql import Connection
 from tracekit.errors import StoreBusyError, TracekitError
 
@@ -65,6 +69,7 @@ def page_routes(database: Database, report: Report, *, read_only: bool) -> list[
                     site = Site(
                         scope_of(connection, report), True, architectures(connection), True, key
                     )
+                    site = replace(site, can_review=bool(reviewable(connection)))
                     return view(connection, site, request.query_params)
             except _NotFound as problem:
                 return _problem(bare, 404, problem.title, problem.message, problem.choices)
@@ -87,6 +92,10 @@ def page_routes(database: Database, report: Report, *, read_only: bool) -> list[
         route("/compare", _comparison),
         route("/payload", _payloads),
         note_route(database, key),
+        route("/review", _review),
+        writing_route(
+            "/reviews", key, partial(save_review, database, report.selection), REVIEW_FIELDS
+        ),
         Route("/plotly.js", _plotly),
         _AnyOtherPage("/{path:path}", no_such_page),
     ]
@@ -116,6 +125,13 @@ def _run(connection: Connection, site: Site, asked: Asked) -> Response:
         tree = details.trees(connection, [run_id])[run_id]
         return _page(site, tree_page.render(site, frame, tree))
     return _page(site, run_page.render(site, frame, run_page.part_asked(site, run, asked)))
+
+
+def _review(connection: Connection, site: Site, asked: Asked) -> Response:
+    try:
+        return _page(site, review_view(connection, site, asked))
+    except TracekitError as problem:
+        raise _NotFound("There is nothing to review", str(problem)) from None
 
 
 def _neighbours(order: list[str], run_id: str) -> tuple[str | None, str | None]:

@@ -90,7 +90,7 @@ def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
         violations=runs.rows(queries.text("report/violation_groups")),
         rejects=runs.rows(_REJECTS),
     )
-    checks = [*checks_for(found), cautions.paired_by_id]
+    checks = [*checks_for(found), cautions.paired_by_id, cautions.about_why]
     return answer(runs.grouped(scope.names), [], checks=checks, details=found)
 
 

@@ -26,6 +26,7 @@ _SCRIPTS = (
     "refresh",
     "notes",
     "triage",
+    "review",
     "app",
 )
 

@@ -1,7 +1,7 @@
 """Lays out a run's transcript."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from markupsafe import Markup
@@ -64,6 +64,12 @@ def render(site: Site, frame: Frame, part: int = 1) -> Markup:
         charts=charts(frame.growth),
         cause_step=cause_step(frame.run),
     )
+
+
+def unmarked(run: Transcript, *, with_verdict: bool) -> list[Node]:
+    """The conversation alone, for a reader who must not be led."""
+    turns = [replace(turn, marks=[]) for turn in run.turns[: None if with_verdict else -1]]
+    return _nested(turns, range(len(turns)))
 
 
 def parts(site: Site, run: Transcript) -> list[range]:

@@ -15,7 +15,7 @@ from tracekit._analysis.columns import heading
 from tracekit._analysis.report.overview import Scope
 from tracekit._analysis.run_list import NONE, parameter
 from tracekit._analysis.selection import Key
-from tracekit._rendering import coding, figures, turns
+from tracekit._rendering import answers, coding, figures, turns
 from tracekit._rendering.figures import squeeze
 from tracekit._rendering.formats import one_line, printable
 from tracekit._rendering.html import assets, contents, edits
@@ -35,6 +35,7 @@ class Site:
     has_runs: bool = False
     # What a page must send along with a note. None if notes cannot be written.
     writing_key: str | None = None
+    can_review: bool = False
 
     @property
     def most_chars(self) -> int:
@@ -135,6 +136,7 @@ def _environment() -> jinja2.Environment:
         "coding": coding,
         "Emphasis": contents.Emphasis,
         "wording": turns,
+        "reviewing": answers,
         "explanations": explanations,
         "NONE": NONE,
         "UNKNOWN": figures.UNKNOWN,

@@ -4,7 +4,8 @@ from tracekit._analysis.answer import Answer
 from tracekit._analysis.answers import Tally
 from tracekit._analysis.review import Subject
 from tracekit._analysis.run_ids import ShortIds
-from tracekit._rendering.figures import UNKNOWN, interval, percent, plural
+from tracekit._rendering.answers import rate_cells, review_remarks
+from tracekit._rendering.figures import percent
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import print_fields, print_table, say
 
@@ -49,28 +50,10 @@ def print_sample(answer: Answer[Subject]) -> None:
 
 
 def print_review(answer: Answer[ShortIds]) -> None:
-    first = answer.rows[0]
-    print_table(
-        [
-            {
-                "answer": row["answer"],
-                "runs": f"{row['runs']:,}",
-                "rate": percent(row["rate"]),
-                "reviewed": f"{row['reviewed']:,}",
-                "corrected rate": percent(row["corrected_rate"]) if row["reviewed"] else UNKNOWN,
-                "95% interval": interval(row["ci_low"], row["ci_high"]),
-            }
-            for row in answer.rows
-        ]
-    )
-    if unsupported := first["unsupported"]:
-        say(f"\nThe rate does not count {plural(unsupported, 'unsupported answer')}.")
-    if not first["reviewed"]:
-        return
-    differing = first["disagreements"]
-    agreed = f"{first['reviewed'] - len(differing):,} of {plural(first['reviewed'], 'review')}"
-    say(f"\nThe answers agree with {agreed} ({percent(first['agreement'])}).")
-    if differing:
+    print_table(list(map(rate_cells, answer.rows)))
+    for remark in review_remarks(answer.rows):
+        say("\n" + remark)
+    if differing := answer.rows[0]["disagreements"]:
         say()
         print_table(
             [
@@ -85,10 +68,3 @@ def print_review(answer: Answer[ShortIds]) -> None:
         )
         if differing[_MOST_DISAGREEMENTS:]:
             say("--format json gives all of the disagreements.", "dim")
-    widest = max(answer.rows, key=lambda row: row["ci_high"] - row["ci_low"])
-    if widest["more_reviews"]:
-        now, then = (100 * w for w in (widest["ci_high"] - widest["ci_low"], widest["width_after"]))
-        say(
-            f"\n{plural(widest['more_reviews'], 'more review')} would narrow the interval from "
-            f"{now:.0f} points to about {then:.0f}, if they go as these did."
-        )

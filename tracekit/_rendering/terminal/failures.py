@@ -36,7 +36,7 @@ def print_failures(answer: Answer[Breakdown]) -> None:
         for ending in endings[name]:
             say(one_line(about_ending(ending)) + "\n", "bold")
         _print_groups(rows)
-        _print_readings(rows, answer.short_ids)
+        _print_readings(rows, answer.details.short_ids)
         _print_examples(rows, 1 if by else _LEADING_GROUPS, answer.short_ids)
         say()
     if rest := list(groups)[_MOST_SIDES:]:

@@ -12,7 +12,9 @@ function startView() {
   shortcuts = {};
   startRuns();
   startTree();
+  markQuotes();
   startTranscript();
+  startReview();
   startComparison();
   startTypedText();
   startNotes();

@@ -5,7 +5,7 @@ const partsOf = (turn) => [turn, ...(turn.matches("summary") ? findAll(":scope >
 
 function textNodesOf(turn) {
   const below = (node) =>
-    node instanceof Text ? [node] : node.matches(".turn-links, .spent, .place, .is-incident, summary:not(.turn)") ? [] : [...node.childNodes].flatMap(below);
+    node instanceof Text ? [node] : node.matches(".turn-links, .spent, .place, .is-incident, .is-answer[data-quote], summary:not(.turn)") ? [] : [...node.childNodes].flatMap(below);
   return partsOf(turn).flatMap(below);
 }
 
@@ -22,7 +22,7 @@ function stretchesIn(turn, found) {
   }
 }
 
-function markStretches(turn, stretches) {
+function markStretches(turn, stretches, kind = "hit") {
   let start = 0;
   for (const node of textNodesOf(turn)) {
     const end = start + node.length;
@@ -32,7 +32,7 @@ function markStretches(turn, stretches) {
       if (from >= to || !node.data.slice(from, to).trim()) continue;
       node.splitText(to);
       const text = node.splitText(from);
-      text.parentNode.insertBefore(element("mark", "hit"), text).append(text);
+      text.parentNode.insertBefore(element("mark", kind), text).append(text);
     }
     start = end;
   }

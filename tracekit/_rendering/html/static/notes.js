@@ -36,9 +36,11 @@ function showSaving(text, className = "") {
   Object.assign(find("#note-status"), { textContent: text, className, ariaBusy: String(isSaving) });
 }
 
-function postNote({ title, ...fields }) {
-  const given = Object.entries({ run: runId(), ...fields }).filter(([, value]) => value);
-  return fetch("/notes", {
+const postNote = ({ title, ...fields }) => post("/notes", { run: runId(), ...fields });
+
+function post(path, fields) {
+  const given = Object.entries(fields).filter(([, value]) => value);
+  return fetch(path, {
     method: "POST",
     headers: { "Content-Type": "application/json", "X-Tracekit-Key": document.body.dataset.key },
     body: JSON.stringify(Object.fromEntries(given)),
