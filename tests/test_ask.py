@@ -88,6 +88,7 @@ def test_answers_are_kept_with_their_events_and_asked_for_once(ask, runs, model)
     assert rows(runs, "select count(*) from answers") == [(2,)]
 
 
+@pytest.mark.slow
 def test_a_run_that_has_grown_is_asked_about_again(ask, runs, model, tmp_path):
     ask()
     grown = run("b", architecture="side_north")
@@ -164,6 +165,7 @@ def test_a_quote_may_differ_only_in_spacing_and_markup(text, quote, found):
     assert bool(find_quote(material, quote, None)) is found
 
 
+@pytest.mark.slow
 def test_choices_survive_a_rebuild_and_an_export_and_can_be_removed(runs, model, tmp_path, cli):
     model.script = by_case(
         a=says("Angry", "I give up"), b=says("calm"), c=says("calm", "made up"), d=says("sad")
@@ -215,6 +217,7 @@ def test_the_budget_is_kept_and_a_dry_run_calls_nothing(ask, runs, model):
     assert rows(runs, "select count(*), sum(cost_usd) from ask_spend") == [(2, 0.02)]
 
 
+@pytest.mark.slow
 def test_calls_run_side_by_side_back_off_and_leave_the_store_free(ask, runs, model, tmp_path):
     together, times = threading.Barrier(4, timeout=30), []
 
@@ -235,6 +238,7 @@ def test_calls_run_side_by_side_back_off_and_leave_the_store_free(ask, runs, mod
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends itself a signal")
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_answers_and_the_one_under_way(ask, runs, model):
     def script(request):
         if len(model.requests) == 2:
@@ -259,6 +263,7 @@ def test_a_long_run_loses_the_middle_of_results_first_and_is_then_read_in_parts(
     assert rows(runs, query) == [("log", "no", True, 1), ("talk", "yes", False, len(parts))]
 
 
+@pytest.mark.slow
 def test_a_server_with_a_small_context_and_no_schemas_is_met_halfway(ask, runs, model):
     def script(request):
         if "response_format" in request:
@@ -289,6 +294,7 @@ def test_a_batch_file_is_written_and_its_results_read_back(ask, runs, model, cli
     assert spent == [(pytest.approx(105e-6),)]
 
 
+@pytest.mark.slow
 def test_a_yes_is_the_verdict_only_by_the_flag_and_is_marked(ask, runs, model, cli):
     model.script = by_case(
         b=says("yes", "All done."), c=says("yes", "made up"), d=says("no"), u2=says("no")
@@ -301,8 +307,8 @@ def test_a_yes_is_the_verdict_only_by_the_flag_and_is_marked(ask, runs, model, c
     assert set(rows(runs, query)) - set(graded) == {("b", "fail"), ("u2", "pass")}
     assert rows(runs, "select run_id from answers where is_verdict order by 1") == [("b",), ("u2",)]
     assert "not a grader, gave 2" in cli("report").stderr
-    for command in ("show", "explain"):
-        assert "A model's verdict" in cli(command, "u2").stdout
+    for command in (["show"], ["explain"], ["tree"], ["diff", "a"]):
+        assert "(a model's verdict)" in cli(*command, "u2").stdout
     runs.note("b", verdict="pass")
     assert rows(runs, "select run_id from answers where is_verdict") == [("u2",)]
     assert "no longer decide" in ask(where=where).stderr
@@ -339,6 +345,7 @@ def test_why_reads_what_rules_leave_and_sorts_it_into_modes(ask, runs, model, cl
     assert len(model.requests) == 3
 
 
+@pytest.mark.slow
 def test_why_and_its_grouping_go_through_batch_files(ask, runs, cli):
     for _ in ("the answers", "their modes"):
         ask("--write-batch", "requests.jsonl", question=["--why"])
@@ -347,6 +354,7 @@ def test_why_and_its_grouping_go_through_batch_files(ask, runs, cli):
     assert rows(runs, "select mode from answers order by run_id") == [("stops early",), ("other",)]
 
 
+@pytest.mark.slow
 def test_a_ready_question_can_be_grouped(ask, runs, model):
     modes = Say('{"modes": [{"name": "quits", "description": "", "reports": [1, 2, 3]}]}')
     model.script = lambda request: modes if "<reports-" in text_of(request) else careful(request)
@@ -372,6 +380,7 @@ def test_a_mistake_is_named_before_any_call(ask, model, words, message):
     assert model.requests == []
 
 
+@pytest.mark.slow
 def test_replay_puts_the_models_own_repair_to_the_test(samples, model):
     query = """select run_id, event_id from runs join tool_calls using (run_id)
         where outcome = 'pass' and architecture = 'single_agent' and tool_name = 'update_ticket'

@@ -462,7 +462,7 @@ class Store:
     ) -> "pl.DataFrame":
         """Puts a question about each run to a model, and returns the runs' rows of `answers`.
 
-        The cost is logged before the first call; `dry_run` prints it and stops. Runs that got no
+        The cost is logged before the first call; `dry_run` stops there. Runs that got no
         answer are warned of. `redact` is regular expressions beside the built-in ones.
         """
         from tracekit._asking import asking
@@ -491,8 +491,7 @@ class Store:
             write_batch=Path(write_batch) if write_batch else None,
             read_batch=Path(read_batch) if read_batch else None,
         )
-        tell = print if dry_run else logging.getLogger("tracekit").info
-        asked = asking.ask(self._database, request, tell)
+        asked = asking.ask(self._database, request, logging.getLogger("tracekit").warning)
         for problem in asked.problems:
             warnings.warn(problem, stacklevel=2)
         return self._ask(answers_to, request.selection, asked.name)

@@ -93,7 +93,14 @@ def ask(
     finally:
         if results.attempts:
             tell(summary.spent(results.attempts))
-    problems = summary.problems(results.attempts) + list(filter(None, [results.stopped]))
+    problems = summary.problems(results.attempts, "answer")
+    ungrouped = summary.problems(results.attempts, "grouping")
+    if request.group or request.read_batch:
+        problems += ungrouped
+    elif ungrouped:
+        # The answers that were asked for are all there.
+        tell(" ".join(ungrouped))
+    problems += filter(None, [results.stopped])
     if results.stopped and results.attempts and not any(each["calls"] for each in results.attempts):
         raise TracekitError("\n".join(problems))
     return Asked(question.name, problems)

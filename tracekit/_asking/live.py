@@ -86,7 +86,10 @@ class Caller:
         except BudgetExhausted:
             # Calls under way usually give back most of what they hold.
             if not self._flights:
-                self.results.stopped = "Stopped, since the next call could pass --max-cost."
+                self.results.stopped = (
+                    "Stopped, since the next call could pass --max-cost with a reply of "
+                    f"--max-tokens {self.model.max_tokens}."
+                )
             return False
         self._flights.append(flight := _Flight(job, fitted, reservation))
         Thread(target=self._fly, args=[flight], daemon=True).start()

@@ -60,9 +60,13 @@ def materials(
             turns = [turn for turn in run.turns[:-1] if not replace(turn, marks=[]).is_silent]
             said = [(each.text, each.reasoning, each.tool_name, each.arguments) for each in turns]
             verdict = question.with_verdict and run.turns[-1].text
+            secrets_before = redactor.count
             passages = list(_passages(turns, run.facts, question, redactor))
             report = _report(run, patches[run_id], question) if question.with_verdict else {}
-            known = _known(run, files[run_id], calls[run_id], passages) if question.is_why else {}
+            # A rule's excerpt may hold half a secret, which no pattern would find.
+            quoting = redactor.count == secrets_before
+            leads = (files[run_id], calls[run_id], passages, quoting)
+            known = _known(run, *leads) if question.is_why else {}
             graded_at = run.turns[-1].event_id
             yield Material(
                 run_id,
@@ -147,19 +151,19 @@ def _is_news(graded: str | None, facts: Row) -> bool:
 
 
 def _known(
-    run: Transcript, files: list[Row], calls: list[Row], passages: list[Passage]
+    run: Transcript, files: list[Row], calls: list[Row], passages: list[Passage], quoting: bool
 ) -> dict[str, list[str]]:
     numbers = {passage.event_id: passage.number for passage in passages}
 
     def lead(row: Row) -> str:
         place = f" (turn {numbers[row['event_id']]})" if row["event_id"] in numbers else ""
-        return f"{row['kind']}{place}: {row['evidence']}"
+        return f"{row['kind']}{place}" + f": {row['evidence']}" * quoting
 
     changes = [f"{row['change']} {row['path']}" + " (a test)" * row["is_test"] for row in files]
     last = calls[-1] if calls else {}
     ending = {
         "The last model call's stop reason": last.get("stop_reason"),
-        "Its output tokens": last.get("output_tokens"),
+        "The last model call's output tokens": last.get("output_tokens"),
         "The run's seconds": run.facts["duration_s"],
     }
     return {

@@ -88,11 +88,11 @@ def spent(attempts: list[Row]) -> str:
     return f"Got {plural(answers, 'answer')} in {calls}, for {cost}."
 
 
-def problems(attempts: list[Row]) -> list[str]:
-    failed = (each for each in attempts if each["problem"])
-    kinds = grouped(failed, lambda each: (each["step"], each["problem"].partition(":")[0]))
+def problems(attempts: list[Row], step: str) -> list[str]:
+    failed = (each for each in attempts if each["problem"] and each["step"] == step)
+    kinds = grouped(failed, lambda each: each["problem"].partition(":")[0])
     lines = []
-    for (step, kind), alike in kinds.items():
+    for kind, alike in kinds.items():
         detail = alike[0]["problem"].partition(": ")[2]
         if step == "grouping":
             lines.append(f"Some answers are not grouped ({kind}): {detail}")

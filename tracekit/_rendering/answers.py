@@ -9,6 +9,11 @@ from tracekit._sql import Row
 MODEL_READING = "A model's reading, not a rule's finding"
 
 
+def verdict_mark(run: Row) -> str:
+    """To follow a run's outcome. _verdicts.sql opens the reason of such a verdict this way."""
+    return " (a model's verdict)" * (run["reason"] or "").startswith("A model's verdict: ")
+
+
 def answer_title(said: Row) -> str:
     if said["name"] == WHY:
         return f"{MODEL_READING} ({said['model']})"

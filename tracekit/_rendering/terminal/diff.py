@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tracekit._analysis.diff import Alignment, Pair, Step, common
 from tracekit._analysis.show.values import ABSENT, leaf_text, path_text
+from tracekit._rendering.answers import verdict_mark
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import say, styled
@@ -36,7 +37,7 @@ _LINE_CHARS = 100
 def print_diff(alignment: Alignment, full: bool) -> None:
     for side, run in (("A", alignment.a.facts), ("B", alignment.b.facts)):
         name = one_line(f"{side}: {run['run_id']} {run['architecture'] or ''}")
-        say(Text(f"{name} ") + styled(run["outcome"]))
+        say(Text(f"{name} ") + styled(run["outcome"]) + verdict_mark(run))
     say()
     screen = Screen()
     screen.print(_lines(screen, alignment, full))

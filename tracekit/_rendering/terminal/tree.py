@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from tracekit._analysis.answer import Answer
+from tracekit._rendering.answers import verdict_mark
 from tracekit._rendering.figures import figure, plural
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import say, styled
@@ -25,7 +26,7 @@ def print_heading(run: Row) -> None:
     if run["failure_class"] not in (None, run["outcome"]):
         verdict.append(f" ({one_line(run['failure_class'])})")
     say(one_line(f"Run {run['run_id']}"), "bold")
-    say(Text("".join(f"{one_line(fact)} · " for fact in facts)) + verdict)
+    say(Text("".join(f"{one_line(fact)} · " for fact in facts)) + verdict + verdict_mark(run))
     say()
 
 
