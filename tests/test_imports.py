@@ -36,7 +36,7 @@ ANALYSIS = [
 ]
 PRODUCERS = ["errors", "_events", "_usage", "supervision", "recorder", "runner"]
 # Formats whose files hold those of another, and whose readers therefore use the other's.
-EMBEDDED = {"harbor": ["atif", "swe"], "mlflow": ["otlp"], "openhands": ["swe"]}
+EMBEDDED = {"harbor": ["atif", "swe"], "mlflow": ["otlp"], "openhands": ["swe"], "results": ["swe"]}
 
 
 def imports():

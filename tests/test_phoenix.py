@@ -83,6 +83,18 @@ def test_phoenixs_spans_in_each_form(store, trace):
     assert rows(store, "select duration_s from runs") == [(3.0,)]
 
 
+def traced_twice():
+    agent, outer, _ = frame(6)
+    outer |= {"attributes.llm.token_count.prompt": None}
+    inner = outer | {"context.span_id": "9" * 16, "start_time": "2026-07-06 09:00:01.1+00:00"}
+    return [agent, outer | {"attributes.metadata": {"ls_model_type": "chat"}}, inner]
+
+
+@ingested({"spans.jsonl": jsonl(traced_twice())})
+def test_a_request_that_two_instrumentations_traced_is_one_call(store):
+    assert rows(store, "select llm_calls, framework from runs") == [(1, "langchain")]
+
+
 def halves(trace):
     ids = {"trace_id": trace, "id": f"{trace}-call", "parent_run_id": trace}
     root = {"trace_id": trace, "id": trace}

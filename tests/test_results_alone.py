@@ -97,3 +97,29 @@ def test_rows_are_stored_once_and_tables_are_kept_apart(load, tmp_path):
         ("t2", "pass", 1),
         ("t3", "pass", None),
     ]
+
+
+@ingested(
+    {
+        "m.may.json": json.dumps(
+            {"resolved_ids": ["a"], "unresolved_ids": ["b"], "error_ids": ["c"]}
+        )
+    },
+    input_format="results",
+)
+def test_swe_benchs_results_are_runs_when_asked_for(store):
+    assert [row[:3] for row in rows(store, RUNS)] == [
+        ("m.may", "a", "pass"),
+        ("m.may", "b", "fail"),
+        ("m.may", "c", "incomplete"),
+    ]
+
+
+@ingested(table("agent,model,task,passed", "react,m,t,true", "react,m,t,false"))
+def test_no_face_compares_steps_that_are_unknown(store, cli):
+    passed, failed = (
+        row[0] for row in rows(store, "select run_id from runs order by outcome desc")
+    )
+    assert rows(store, "select distinct architecture from runs") == [("m (react)",)]
+    assert "same tool calls" not in cli("explain", failed).output
+    assert "no steps to compare" in cli("diff", passed, failed).output

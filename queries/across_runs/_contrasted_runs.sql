@@ -7,7 +7,7 @@ with trials as materialized (
     from runs
     join _task_variants using (run_id)
     left join _call_digests using (run_id)
-    where outcome in ('pass', 'fail')
+    where outcome in ('pass', 'fail') and llm_calls is not null
 ),
 
 alike as (

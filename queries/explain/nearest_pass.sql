@@ -7,7 +7,7 @@ with subjects as materialized (
     from runs
     join _call_signatures using (run_id)
     left join _task_variants using (run_id)
-    where run_id in (select unnest($runs::varchar[]))
+    where run_id in (select unnest($runs::varchar[])) and llm_calls is not null
 ),
 
 -- Trials often make the very same calls, so each sequence is scored once.
@@ -18,7 +18,7 @@ candidates as (
     from runs
     join _call_signatures using (run_id)
     left join _task_variants using (run_id)
-    where outcome = 'pass' and task_key in (select task_key from subjects)
+    where outcome = 'pass' and llm_calls is not null and task_key in (select task_key from subjects)
     group by task_key, architecture, calls
 ),
 

@@ -48,6 +48,8 @@ def print_diff(alignment: Alignment, full: bool) -> None:
 
 
 def summary(alignment: Alignment) -> str:
+    if None in (alignment.a.facts["llm_calls"], alignment.b.facts["llm_calls"]):
+        return "A run without a transcript has no steps to compare"
     calls = [pair for pair in alignment.pairs if any(step.turn.call_seq for step in pair.steps)]
     if changed := sum(pair.change != "same" for pair in calls):
         return f"The runs differ in {changed:,} of {plural(len(calls), 'tool call')}"

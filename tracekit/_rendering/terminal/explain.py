@@ -106,7 +106,8 @@ def print_explanation(answer: Answer[None]) -> None:
 
 def _print_parting(run: Row, short: Mapping[str, str]) -> None:
     if run["nearest_run_id"] is None:
-        say("There is no passing run of this task to compare it with.")
+        if run["has_content"]:
+            say("There is no passing run of this task to compare it with.")
         return
     own, nearest = (short[run[key]] for key in ("run_id", "nearest_run_id"))
     if run["parts_at"] is None:

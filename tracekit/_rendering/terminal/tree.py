@@ -41,7 +41,7 @@ def print_tree(answer: Answer[Row], events: bool) -> None:
         say(f"Orphans or events on a cycle: {broken:,}. --events marks them.\n", "yellow")
     rows = answer.details["drawn"]
     if not rows:
-        say("The run has no agents or calls; --events shows what it has.")
+        say("The trace shows no agents or calls; --events shows what it has.")
     screen = Screen()
     marked = not events and _path_is_telling(rows)
     screen.print(_lines(screen, rows, events, marked))

@@ -1,5 +1,6 @@
 """Phoenix's spans, from its API or its data frames, as the OpenInference spans that it was sent."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,8 @@ _JSON_TEXTS = (
 )  # fmt: skip
 # Their lists are values. OpenInference's own are keys with numbers in them.
 _OTHER_CONVENTIONS = ("gen_ai.", "ai.")
+_OF_LANGCHAIN = re.compile(r'"(ls_model_type|langgraph_node)"')
+_OF_SMOLAGENTS = re.compile(r"FinalAnswerTool|\w+Model\.(__call__|generate\w*)")
 
 
 def _recognises(log: Log) -> bool:
@@ -57,6 +60,7 @@ def _span(span: Record) -> Iterator[Record]:
         "status": word(span, "status_code"),
         "status_message": word(span, "status_message"),
         "attributes": attributes,
+        "scope": _scope(word(span, "name") or "", attributes),
         "events": [
             {
                 "name": event.get("name", ""),
@@ -68,6 +72,15 @@ def _span(span: Record) -> Iterator[Record]:
     }
     start = nanoseconds(span.get("start_time"))
     yield span_event(trace_id, span_id, word(span, "parent_id"), start, payload)
+
+
+def _scope(name: str, attributes: Record) -> Record | None:
+    """Phoenix drops the name of the instrumentation, on which some rules for spans depend."""
+    if _OF_LANGCHAIN.search(str(attributes.get("metadata"))):
+        return {"name": "openinference.instrumentation.langchain"}
+    if _OF_SMOLAGENTS.fullmatch(name) or "smolagents.max_steps" in attributes:
+        return {"name": "openinference.instrumentation.smolagents"}
+    return None
 
 
 def _flat(key: str, value: Any) -> Iterator[tuple[str, Any]]:

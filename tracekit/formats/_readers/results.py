@@ -2,9 +2,11 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
-from tracekit.formats import BadRecord, Format, Log, Run, RunBuilder, Usage
+from tracekit.formats import BadRecord, Format, Log, Run, RunBuilder, Usage, side_name
+from tracekit.formats._readers.swe.swe_bench import as_rows
 from tracekit.formats.fields import (
     Record,
     amount,
@@ -65,22 +67,31 @@ def _recognises(log: Log) -> bool:
     return is_graded and {"side", "task"} <= found and _NAMES_A_RUN.isdisjoint(row)
 
 
+def _rows(log: Log) -> Iterator[Record]:
+    for record in log.records():
+        yield from as_rows(record, log.name) or [_plain(record)]
+
+
 def _read(log: Log, runs: RunBuilder) -> None:
     # Two tables may well share rows, so a row is named with all of its table.
     table, is_rating = hashlib.sha256(), False
-    for row in map(_plain, log.preview().records()):
+    for row in _rows(log.preview()):
         table.update(encode(row))
         with suppress(ValueError):
             is_rating |= (_number(row, "score") or 0) > 1
-    for row in map(_plain, log.records()):
+    for row in _rows(log):
         columns = _columns(row)
         side, task, trial = (row.get(columns.get(each, "")) for each in ("side", "task", "trial"))
         place = [str(log.path), side, row.get("model"), row.get("dataset"), task, trial]
         identity = place if log.path.is_file() else None
-        with runs.run(content=[table.hexdigest(), row], identity=identity) as run:
+        content = [table.hexdigest(), row]
+        with runs.run(str(task or ""), content=content, identity=identity) as run:
             if side in (None, "") or task in (None, ""):
                 raise BadRecord("needs both a side and a task")
-            run.architecture, run.task = str(side), str(task)
+            run.model, run.dataset = word(row, "model", "model_name"), word(row, "dataset")
+            is_agent = columns["side"] in ("agent", "agent_name", "scaffold")
+            run.architecture = side_name(run.model if is_agent else None, str(side), {})
+            run.task = str(task)
             try:
                 _fill(run, row, columns, is_rating)
             except ValueError as problem:
@@ -92,7 +103,6 @@ def _fill(run: Run, row: Record, columns: dict[str, str], is_rating: bool) -> No
     if trial is not None and not trial.is_integer():
         raise ValueError(f'has "{trial}" as `{columns["trial"]}`. Write a whole number')
     run.trial = None if trial is None else int(trial)
-    run.model, run.dataset = word(row, "model", "model_name"), word(row, "dataset")
     run.labels = {
         key: value
         for key, value in row.items()

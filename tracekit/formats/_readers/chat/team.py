@@ -117,7 +117,7 @@ class _Chat:
             for part in message.unread:
                 self._run.unread(part, actions=True)
             if turn.kind == "task":
-                agent.say("user", message.text, speaker=turn.speaker)
+                agent.say("user", message.text)
             elif turn.speaker == self._leader and not turn.to:
                 self._run.unread(f"the model calls of {turn.speaker}, which state no usage")
         if message.text is not None:

@@ -103,7 +103,7 @@ def _results_files(log: Log, place: Path, level: int, found: Found) -> Iterator[
             label = path.name.rpartition(".json")[0]
             if _lists_instances(lists := _merged(document)):
                 by_harness = "empty_patch_ids" in document and "." in label
-                yield Evaluation(path, label, by_harness, *_statuses(lists))
+                yield Evaluation(path, label, by_harness, *statuses_in(lists))
             elif reports := _reports_in(document):
                 yield Evaluation(path, label, statuses={}, reports=reports)
             elif not document and level <= 1:
@@ -145,7 +145,7 @@ def _reports_in(document: Record) -> dict[str, Record]:
     }
 
 
-def _statuses(document: Record) -> tuple[dict[str, str], str | None]:
+def statuses_in(document: Record) -> tuple[dict[str, str], str | None]:
     statuses = {
         str(instance): status
         for key, status in _LISTS.items()
