@@ -29,7 +29,7 @@ def run(name, calls, day=0, passed=None, **start):
         call = trace.add("llm_call", agent, model=model, messages=[])
         usage = {"input": 100, "output": 10}
         trace.add("llm_response", call, text="A refund.", usage=usage, cost_usd=cost)
-    trace.tool(agent, "lookup", {"id": name}, error=passed is False)
+    trace.tool(agent, "lookup", {"id": name}, error=passed is False or name in ("d1", "d2", "d3"))
     trace.finish(agent)
     if passed is not None:
         trace.grade(passed)
@@ -42,9 +42,10 @@ def traces(graded):
     calls = [[("big", 1.0), ("small", 0.25)], [("big", 2.0)], [("odd", 0.9)], [("odd", None)]]
     for n, own in enumerate(calls):
         passed = n != 1 if graded else None
-        yield from run(f"r{n}", own, 0, passed, architecture="ab"[n // 2], task=f"t{n % 2}")
+        start = {"architecture": "ab"[n // 2], "labels": {"project": f"p{n % 2}"}}
+        yield from run(f"r{n}", own, 0, passed, task=f"t{n % 2}", **start)
     for day in range(0 if graded else DAYS):
-        yield from run(f"d{day}", [("daily", 0.01)], day, architecture="c")
+        yield from run(f"d{day}", [("daily", 0.01)], day, architecture="c", labels={"project": "p"})
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +155,7 @@ def text_of(markup):
 
 def table(page, label):
     """Each row's text, or None if the page has no such table."""
-    found = re.search(rf'(?s)aria-label="{label}">.*?<tbody>(.*?)</tbody>', page)
+    found = re.search(rf'(?s)aria-label="{label}">.*?<tbody>(.*?)</table>', page)
     return found and [text_of(row) for row in found[1].split("</tr>")[:-1]]
 
 
@@ -186,8 +187,8 @@ def faces(request, cli, monkeypatch, tmp_path):
 def test_each_call_counts_under_its_own_model(faces, db):
     lines, page = faces(db, "--by", "model")
     wanted = {"big 2 $3.00 2 200 20", "odd 2 ≥$0.9000 2 200 20", "small 1 $0.2500 1 100 10"}
-    assert wanted <= set(table(page, "Totals"))
-    assert {row.replace("In all", "in all") for row in table(page, "Totals")} <= set(lines)
+    assert wanted <= set(rows := table(page, "Totals by model"))
+    assert {row.replace("In all", "in all") for row in rows} <= set(lines)
     totals = tracekit.open(db).report("model", totals=True)
     costs = dict(totals.select("model", "priced_cost_usd").rows())
     assert (costs["big"], costs["odd"], costs["small"]) == (3.0, 0.9, 0.25)
@@ -197,10 +198,37 @@ def test_each_call_counts_under_its_own_model(faces, db):
 
 def test_every_day_is_shown(faces, stores):
     lines, page = faces(stores / "ungraded.duckdb", "--by", "day")
-    *days, in_all = table(page, "Totals")
+    *days, in_all = table(page, "Totals by day")
     assert len(days) == len(table(page, "Means per run")) == DAYS
     assert set(days) <= set(lines)
     assert in_all.startswith("In all 124 ≥$5.35")
+
+
+def test_without_grades_the_overview_has_the_totals_of_report(cli, faces, stores):
+    _, page = faces(db := stores / "ungraded.duckdb")
+    assert "124 runs cost at least $5.35 from 2026-01-01 to 2026-04-30." in text_of(page)
+    for name, size in (("project", 3), ("model", 4), ("day", DAYS)):
+        printed = cli("report", "--totals", "--by", name, "--db", db).stdout.splitlines()
+        *rows, in_all = table(page, f"Totals by {name}")
+        assert len(rows) == size
+        assert {*rows, in_all.replace("In all", "in all")} <= set(map(words, printed))
+    bars = re.findall(r'aria-label="([\d-]+): (\S+) in', page)
+    assert bars == sorted((row.split()[0], row.split()[2]) for row in rows)
+    costliest = [row.split()[3:5] for row in table(page, "Costliest runs")[:3]]
+    assert costliest == [["r1", "$2.00"], ["r0", "$1.25"], ["r2", "$0.9000"]]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_overview_has_the_incidents_of_health(cli, faces, db):
+    _, page = faces(db)
+    printed = words(cli("health", "--db", db).stdout)
+    rows, groups = table(page, "Top incidents"), tracekit.open(db).health().to_dicts()
+    assert [group["runs"] for group in groups] == [1 if db.stem == "graded" else 3]
+    for row, group in zip(rows, groups, strict=True):
+        assert (
+            row.replace("Tool error", "tool_error").replace("Example", group["run_id"]) in printed
+        )
+        assert f'run?id={group["run_id"]}&amp;at={group["event_id"]}"' in page
 
 
 def test_the_rates_means_and_causes_agree(faces, stores):

@@ -75,7 +75,7 @@ def test_answers_without_a_leader(store, answer):
         "abc": "a and b tie. Both pass 67% on the task that they share.",
         "ac": "No architecture leads. No two were graded on the same task",
         "ad": "a passes 67% of 3 graded trials. The 95% interval is 21% to 94%.",
-        "d": "No run has passed or failed yet, so nothing leads. Give the runs verdicts",
+        "d": "No run has passed or failed. For pass rates, give the runs verdicts",
         "e": "Every run is incomplete",
     }.items():
         assert expected in answer(store, where=f"contains('{names}', architecture)")

@@ -27,9 +27,13 @@ def time_zone(connection: Connection, name: str | None) -> str:
     raise TracekitError(f"{name!r} is no time zone. Write it as Europe/Berlin, UTC or local.")
 
 
+def local_time(timestamp: str, zone: str) -> str:
+    return timestamp if zone == "UTC" else f"timezone({literal(zone)}, {timestamp})"
+
+
 def period_of(period: str, timestamp: str, zone: str) -> str:
     """SQL for the name of the day, week or month."""
-    local = timestamp if zone == "UTC" else f"timezone({literal(zone)}, {timestamp})"
+    local = local_time(timestamp, zone)
     start = f"date_trunc('week', {local})" if period == "week" else local
     return f"strftime({start}, '{PERIODS[period]}')"
 

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.matching import terms_of
 from tracekit._analysis.ordering import natural_key, naturally
-from tracekit._analysis.report.overview import Scope
+from tracekit._analysis.periods import PERIODS, local_time
+from tracekit._analysis.report.costs import PROJECT
+from tracekit._analysis.report.overview import Scope, spelled
+from tracekit._analysis.report.totals import keyed_pieces
 from tracekit._analysis.run_ids import OF_RUNS, short_ids
 from tracekit._analysis.search import ROLES, BadSearch, Search, define_hits, snippets
 from tracekit._analysis.selection import DEFAULT_GROUPS, Runs, select
@@ -18,10 +21,16 @@ NONE = "(none)"
 
 _NEARBY_RUNS = 1000
 _OWN_FACETS = ("outcome", "failure_class", "cause", "audit")
-_FIGURES = ("trial", "llm_calls", "tool_calls", "tokens", "cost_usd", "duration_s")
-_SORTS = {name: name for name in ("run_id", "architecture", "cause", *_FIGURES)}
-_SORTS |= {"outcome": "severity", "task": "task_place"}
-_USUAL_ORDER = "severity, architecture, task_place, trial, run_id"
+# A run has one of these for each of its calls.
+_CALL_FACETS = ("model", *PERIODS)
+_FIGURES = ("incidents", "llm_calls", "tool_calls", "tokens", "cost_usd", "duration_s")
+# The table's columns, each with what it sorts by.
+_SORTS = {"run_id": "run_id", "outcome": "severity", "title": "title_start", "project": "project"}
+_SORTS |= {"architecture": "architecture", "model": "model", "task": "task_place", "trial": "trial"}
+_SORTS |= {"cause": "cause", "date": "started_s"} | {name: name for name in _FIGURES}
+# Runs with neither task nor grade come newest first.
+_USUAL_ORDER = """severity, if(task is null and outcome = 'ungraded', -started_s, null),
+    architecture, task_place, trial, run_id"""
 # Tasks are far fewer than runs, and a natural order is costly.
 _PLACED = f"""_listed left join (
     select task, row_number() over (order by {naturally("task")}) as task_place
@@ -35,6 +44,8 @@ class Listing:
     # The values that each filter has, by its parameter's name.
     choices: dict[str, list[str]]
     selected: int
+    # The time zone of the dates.
+    zone: str
     matching: int
     page: int = 1
     # Why the search of the transcripts could not be made.
@@ -45,11 +56,17 @@ class Listing:
     page_size = 100
     hits_a_run = 3
     roles = ROLES
+    sorts = _SORTS
 
 
 def parameter(name: str) -> str:
     """The name in a link of the filter on a grouping. A label may be called `page` or `q`."""
     return name if name in (*DEFAULT_GROUPS, *_OWN_FACETS) else f"by.{name}"
+
+
+def spending_parameter(name: str) -> str:
+    """The same for a row of totals, which counts every run with a call in its model or day."""
+    return name if (name := spelled(name)) in _CALL_FACETS else parameter(name)
 
 
 def page(connection: Connection, scope: Scope, asked: Mapping[str, str]) -> Answer[Listing]:
@@ -60,13 +77,13 @@ def page(connection: Connection, scope: Scope, asked: Mapping[str, str]) -> Answ
 def _page(runs: Runs, facets: Sequence[str], asked: Mapping[str, str]) -> Listing:
     connection = runs.connection
     choices, selected = _choices(runs, facets)
-    tests, values = _conditions(facets, asked)
+    tests, values = _conditions(runs, facets, asked)
     search = Search(asked.get("said", ""), asked.get("role") or None, bool(asked.get("regex")))
     if search.text.strip():
         try:
             define_hits(runs, search)
         except BadSearch as problem:
-            return Listing([], choices, selected, 0, problem=str(problem))
+            return Listing([], choices, selected, runs.names.zone, 0, problem=str(problem))
         tests.append("run_id in (select run_id from _hits)")
     query = f"""select run_id from {_PLACED} where {" and ".join(tests) or "true"}
         order by {_order(asked.get("sort", ""))}"""
@@ -81,7 +98,7 @@ def _page(runs: Runs, facets: Sequence[str], asked: Mapping[str, str]) -> Listin
     if search.text.strip() and run_ids:
         _add_hits(connection, found, asked.get("all_hits", ""))
     rows = [found[run_id] for run_id in run_ids]
-    return Listing(rows, choices, selected, len(matching), number, nearby=nearby)
+    return Listing(rows, choices, selected, runs.names.zone, len(matching), number, nearby=nearby)
 
 
 def sample(connection: Connection, scope: Scope, examples: Sequence[str], most: int) -> list[str]:
@@ -99,17 +116,22 @@ def of_runs(connection: Connection, scope: Scope, run_ids: Sequence[str]) -> Ans
     rows = list(_rows(runs, run_ids, f"* from {_PLACED}", _USUAL_ORDER).values())
     for row in rows:
         row["facets"] = {name: [row.pop(f"facet_{place}")] for place, name in enumerate(facets)}
-        row["facets"]["tag"] = row["tags"] or [NONE]
-    return answer(runs, [], details=Listing(rows, *_choices(runs, facets), len(rows)))
+    for name, source in _multiple_facets(runs).items():
+        query = f"select run_id, list(value order by value) from ({source}) {OF_RUNS} group by all"
+        values = dict(runs.sql(query, runs=list(run_ids)).fetchall())
+        for row in rows:
+            row["facets"][name] = values[row["run_id"]]
+    choices, selected = _choices(runs, facets)
+    return answer(runs, [], details=Listing(rows, choices, selected, runs.names.zone, len(rows)))
 
 
 def _define_listed(connection: Connection, scope: Scope) -> tuple[Runs, list[str]]:
-    """Defines `_listed`, with a text column `facet_N` for each filter, and returns their names.
-
-    The filter on tags is apart, since a run can have several.
-    """
-    groups = list(dict.fromkeys([*DEFAULT_GROUPS, *scope.names]))
-    runs = select(connection, scope.asked.selection, groups)
+    """Defines `_listed`, with a text column `facet_N` for each filter of which a run has one
+    value, and returns their names."""
+    runs = select(connection, scope.asked.selection)
+    project = runs.names.label_value(PROJECT)
+    groups = list(dict.fromkeys([*DEFAULT_GROUPS, *[PROJECT] * bool(project), *scope.names]))
+    runs = runs.grouped(groups)
     sources = {
         parameter(name): f"struct_extract_at(group_key, {place})"
         for place, name in enumerate(groups, start=1)
@@ -118,14 +140,37 @@ def _define_listed(connection: Connection, scope: Scope) -> tuple[Runs, list[str
         f"coalesce(nullif({source}::varchar, ''), {literal(NONE)}) as facet_{place}"
         for place, source in enumerate(sources.values())
     )
-    listed = runs.text(f"select *, {columns} from ({queries.text('run_list/listed')})")
+    started = local_time("started_at", runs.names.zone)
+    described = f"""select *, {project or "null::varchar"} as project,
+        strftime({started}, '%Y-%m-%d %H:%M') as date from _selected"""
+    listed = f"select *, {columns} from ({queries.text('run_list/listed')})"
+    listed = runs.text(f"with _described as ({described}) {listed}")
     connection.execute(f"create or replace temp view _listed as {listed}")
     return runs, list(sources)
 
 
-def _conditions(facets: Sequence[str], asked: Mapping[str, str]) -> tuple[list[str], list[str]]:
+def _multiple_facets(runs: Runs) -> dict[str, str]:
+    """For each filter of which a run can have several values, a query for `run_id` and `value`."""
+    sources = {
+        "incident": "select run_id, concat_ws(' ', kind, nullif(subject, '')) from incidents",
+        "tag": "select run_id, tag from notes where tag <> ''",
+    }
+    for name in _CALL_FACETS:
+        by = runs.grouped([name])
+        sources[name] = by.text(f"select run_id, group_key.{name} from ({keyed_pieces(by)})")
+    return {
+        name: f"""select distinct run_id, coalesce(nullif(value, ''), {literal(NONE)}) as value
+            from _selected left join ({source}) as own(run_id, value) using (run_id)"""
+        for name, source in sources.items()
+    }
+
+
+def _conditions(
+    runs: Runs, facets: Sequence[str], asked: Mapping[str, str]
+) -> tuple[list[str], list[str]]:
     offered = {name: f"facet_{place} = ?" for place, name in enumerate(facets)}
-    offered["tag"] = f"list_contains(if(len(tags) > 0, tags, [{literal(NONE)}]), ?)"
+    for name, source in _multiple_facets(runs).items():
+        offered[name] = f"run_id in (select run_id from ({source}) where value = ?)"
     chosen = {test: asked[name] for name, test in offered.items() if asked.get(name)}
     terms = terms_of(asked.get("q", ""))
     return [*chosen, *["contains(searched, ?)"] * len(terms)], [*chosen.values(), *terms]
@@ -139,12 +184,16 @@ def _order(sort: str) -> str:
 
 def _choices(runs: Runs, facets: Sequence[str]) -> tuple[dict[str, list[str]], int]:
     """Each filter's values, and the number of runs."""
-    lists = ", ".join(f"list(distinct facet_{place})" for place in range(len(facets)))
-    tags = "select list(distinct tag) from notes semi join _selected using (run_id) where tag <> ''"
-    query = f"select count(*), {lists}, list_append(({tags}), {literal(NONE)}) from _listed"
+    lists = {name: f"list(distinct facet_{place})" for place, name in enumerate(facets)}
+    for name, source in _multiple_facets(runs).items():
+        # The overview's links choose a period.
+        lists[name] = (
+            "null" if name in PERIODS else f"(select list(distinct value) from ({source}))"
+        )
+    query = f"select count(*), {', '.join(lists.values())} from _listed"
     ((count, *values),) = runs.sql(query).fetchall()
     ordered = (sorted(each or (), key=natural_key) for each in values)
-    return dict(zip([*facets, "tag"], ordered, strict=True)), count
+    return dict(zip(lists, ordered, strict=True)), count
 
 
 def _rows(runs: Runs, run_ids: Sequence[str], source: str, order: str = "run_id") -> dict[str, Row]:

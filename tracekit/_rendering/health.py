@@ -1,6 +1,6 @@
 """The words and figures of `health`, which the terminal, the gate and the pages share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tracekit._rendering.figures import (
@@ -56,6 +56,11 @@ def change_interval(row: Row) -> str:
     return " to ".join("-+"[end >= 0] + _MEANS[row["kind"]](abs(end)) for end in ends)
 
 
+def incident_notes(groups: Sequence[Row]) -> Iterator[str]:
+    if len({row["kind"] for row in groups if row["cost_usd"]} - {"cache_miss"}) > 1:
+        yield "Groups can overlap in dollars and time: a loop of failing calls counts in both."
+
+
 def left_out(found: "Health") -> Iterator[str]:
     """What the figures do not cover, and how they could be misread."""
     total, kinds = found.total, {row["kind"] for row in found.incidents}
@@ -63,8 +68,7 @@ def left_out(found: "Health") -> Iterator[str]:
     def some(count: int) -> str:
         return f"{count:,} of {plural(total['runs'], 'run')}"
 
-    if len({row["kind"] for row in found.incidents if row["cost_usd"]} - {"cache_miss"}) > 1:
-        yield "Groups can overlap in dollars and time: a loop of failing calls counts in both."
+    yield from incident_notes(found.incidents)
     if "declined" in kinds:
         yield "A tool's time can include the wait for a person to allow the call."
     if count := total["unpriced_runs"]:

@@ -87,9 +87,7 @@ def _full_document(connection: Connection, site: Site, summary: Overview, first:
         listing = run_list.of_runs(connection, site.scope, run_ids)
         return {site.link("runs"): site.show("runs", listing, listing=listing.details)}
 
-    groups = (*summary.failures, *summary.endings, *summary.violations, *summary.findings)
-    examples = [row["example_run"] for row in groups]
-    wanted = run_list.sample(connection, site.scope, examples, _MOST_RUNS)
+    wanted = run_list.sample(connection, site.scope, summary.examples, _MOST_RUNS)
     views = {site.link(): first, **table_of(wanted)}
     runs = Embedding(connection, site, _MOST_BYTES - len(assets.plotly().encode()) - size(views))
     runs.add(wanted)

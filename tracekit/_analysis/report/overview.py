@@ -10,11 +10,15 @@ from tracekit._analysis.compare.sides import Comparison, Side, Tasks, tasks_by_k
 from tracekit._analysis.compare.why import why_rows
 from tracekit._analysis.default_sides import find_sides
 from tracekit._analysis.failures import telling_endings
+from tracekit._analysis.health.incidents import incident_groups, totals
+from tracekit._analysis.periods import PERIODS
+from tracekit._analysis.report.costs import PROJECT, Costs, costs
 from tracekit._analysis.report.rows import Request
-from tracekit._analysis.report.summary import Summary, checks_for, summarise
+from tracekit._analysis.report.summary import Summary, checks_for, is_graded, summarise
 from tracekit._analysis.selection import DEFAULT_GROUPS, Key, Runs, select
 from tracekit._sql import Connection, Row, queries, scalar
 
+_MOST_EXAMPLES = 20
 _MOST_RIVALS = 4
 _REJECTS = """select parse_filename(source) as file, line, reason, count(*) over () as rejected
     from rejects order by source, line limit 5"""
@@ -55,14 +59,30 @@ class Overview(Summary):
     agents: list[Row]
     violations: list[Row]
     rejects: list[Row]
+    # As `health` has them.
+    health_total: Row
+    incidents: list[Row]
+    # None if the runs have grades, or are all incomplete.
+    costs: Costs | None
+
+    @property
+    def examples(self) -> list[str]:
+        """The runs that the page links to most prominently."""
+        groups = (*self.failures, *self.endings, *self.violations, *self.findings)
+        linked = (*self.incidents[:_MOST_EXAMPLES], *(self.costs.costliest if self.costs else ()))
+        return [row["example_run"] for row in groups] + [row["run_id"] for row in linked]
 
 
 def scope_of(connection: Connection, asked: Request) -> Scope:
     by = asked.by
     if by is None:
         by = [*find_sides(select(connection, asked.selection)).names, "task"]
-    spelled = (name.lower() if name.lower() in DEFAULT_GROUPS else name for name in by)
-    return Scope(asked, list(dict.fromkeys(spelled)))
+    return Scope(asked, list(dict.fromkeys(map(spelled, by))))
+
+
+def spelled(name: str) -> str:
+    """Links have one spelling for the names that the pages know."""
+    return name.lower() if name.lower() in (*DEFAULT_GROUPS, PROJECT, "model", *PERIODS) else name
 
 
 def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
@@ -77,6 +97,9 @@ def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
     ranked = {row["key"]: row for row in summary.groups}
     if not scope.sides:
         summary = replace(summary, groups=[summary.total], by_task=summary.tasks)
+    _, health_total = totals(runs)
+    own = scope.names if scope.asked.by else []
+    is_ungraded = summary.total["ungraded"] and not is_graded(summary.total)
     found = Overview(
         **vars(summary),
         ranked=ranked,
@@ -89,6 +112,9 @@ def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
         agents=runs.rows(queries.text("ledger/spend_by_agent")),
         violations=runs.rows(queries.text("report/violation_groups")),
         rejects=runs.rows(_REJECTS),
+        health_total=health_total,
+        incidents=incident_groups(runs, health_total) if health_total["incidents"] else [],
+        costs=costs(runs, own, summary.spending) if is_ungraded else None,
     )
     checks = [*checks_for(found), cautions.paired_by_id, cautions.about_why]
     return answer(runs.grouped(scope.names), [], checks=checks, details=found)

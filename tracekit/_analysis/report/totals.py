@@ -31,8 +31,13 @@ def unpriced_runs(runs: Runs) -> dict[Key, int]:
 
 
 def totals_query(runs: Runs) -> str:
+    pieces = keyed_pieces(runs)
+    return f"with _keyed_pieces as ({pieces}) from ({queries.text('report/spent_totals')})"
+
+
+def keyed_pieces(runs: Runs) -> str:
+    """A query for what the runs spent, each piece with the `group_key` that it counts under."""
     own = {name: f"group_key.{identifier(name)}" for name in runs.by} | runs.call_keys
     fields = ", ".join(f"{identifier(name)} := {value}" for name, value in own.items())
     key = f"struct_pack({fields})" if own else "group_key"
-    pieces = f"select * replace ({key} as group_key) from ({queries.text('report/spent_pieces')})"
-    return f"with _keyed_pieces as ({pieces}) from ({queries.text('report/spent_totals')})"
+    return f"select * replace ({key} as group_key) from ({queries.text('report/spent_pieces')})"

@@ -15,9 +15,12 @@ from tracekit._analysis.ordering import grouped, natural_key
 from tracekit._analysis.report.overview import Overview
 from tracekit._analysis.report.summary import count_tasks
 from tracekit._analysis.statistics.paired import LEAST_TASKS
-from tracekit._rendering import totals, why
+from tracekit._rendering import health, totals, why
 from tracekit._rendering.figures import figure, percent, squeeze
+from tracekit._rendering.html import tables
+from tracekit._rendering.html.course import course
 from tracekit._rendering.html.site import Site, group_name
+from tracekit._rendering.html.tables import Cell, Table, cell
 from tracekit._sql import Row
 
 _MOST_CELLS = 1000
@@ -45,7 +48,8 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
         key=lambda row: (row["pass_rate"] is None, row["key"] in apart, -(row["pass_rate"] or 0)),
     )
     ranked = every[:MOST_SIDES]
-    spent = summary.spending.groups if summary.spending else []
+    costs = summary.costs
+    spent = costs.tables if costs else filter(None, [summary.spending])
     agents = grouped(summary.agents, lambda row: row["architecture"])
     named = any(row["key"] != (None,) for row in summary.tasks)
     by_task = "task" in site.scope.names and named and len(summary.by_task) > 1
@@ -62,10 +66,13 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
         answer,
         summary=summary,
         groups=ranked,
-        means=[(row["key"], _mean_cells(site, summary, row)) for row in every],
-        spent_rows=[(row["key"], totals.spending_cells(row)) for row in spent],
+        means=_means_table(site, summary, every),
+        spendings=[(each, tables.spending_table(site, each)) for each in spent],
+        incidents=tables.incident_table(site, summary.incidents),
+        costliest=costs and tables.costliest_table(site, costs),
+        course=costs and costs.course and course(site, costs.course, costs.measure),
         totals=totals,
-        most_rows=MOST_ROWS,
+        left_out=health.incident_notes(summary.incidents),
         panels=panels,
         own_tasks=own_tasks,
         counted_tasks=count_tasks(summary.tasks),
@@ -80,16 +87,30 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
     )
 
 
-def _mean_cells(site: Site, summary: Overview, row: Row) -> dict[str, str]:
+def _means_table(site: Site, summary: Overview, rows: list[Row]) -> Table:
+    sides = site.scope.sides
+    lines = [
+        tables.group_line(
+            site, sides, row, site.runs_of(sides, row["key"]), _mean_cells(site, summary, row)
+        )
+        for row in rows[:MOST_ROWS]
+    ]
+    return Table(" · ".join(sides), lines, len(rows))
+
+
+def _mean_cells(site: Site, summary: Overview, row: Row) -> dict[str, Cell]:
     total, k = summary.total, site.scope.asked.pass_k
     scored = [SCORE.name] * (total[SCORE.name] not in (None, total["pass_rate"]))
-    names = ("runs", "incomplete", "ungraded", *USE_NAMES, *pass_cost(summary.groups), *scored)
+    outcomes = () if summary.costs else ("incomplete", "ungraded")
+    names = ("runs", *outcomes, *USE_NAMES, *pass_cost(summary.groups), *scored)
     erred = GRADER_ERRORS if total["grader_errors"] else ()
-    cells = {heading(name): figure(name, row[name]) for name in (*names, *erred)}
+    cells = {heading(name): cell(row, name) for name in (*names, *erred)}
     if total["runs_with_cost"] and not summary.spending:
-        cells["cost in all"] = totals.group_total(row, "cost")
+        cells["cost in all"] = Cell(
+            totals.group_total(row, "cost"), row["sum_cost"] and float(row["sum_cost"])
+        )
     chances = {f"pass^{k}": "pass_hat_k", f"pass@{k}": "pass_at_k"} if k else {}
-    return cells | {label: figure(name, row[name]) for label, name in chances.items()}
+    return cells | {label: cell(row, name) for label, name in chances.items()}
 
 
 def _leading_interval(row: Row) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from tracekit._analysis.answer import Answer
 from tracekit._analysis.columns import heading
 from tracekit._analysis.report.overview import Scope
-from tracekit._analysis.run_list import NONE, parameter
+from tracekit._analysis.run_list import NONE, parameter, spending_parameter
 from tracekit._analysis.selection import Key
 from tracekit._rendering import answers, coding, figures, turns
 from tracekit._rendering.figures import squeeze
@@ -50,6 +50,11 @@ class Site:
     def runs_of(self, names: Sequence[str], key: Key, **filters: str) -> str:
         group = {parameter(name): value or NONE for name, value in zip(names, key, strict=True)}
         return self.link("runs", **group | filters)
+
+    def spenders(self, names: Sequence[str], key: Key) -> str:
+        """The runs behind a row of totals, which splits a run by its calls."""
+        group = zip(map(spending_parameter, names), key, strict=True)
+        return self.link("runs", **{name: value or NONE for name, value in group})
 
     def colour(self, architecture: str | None) -> str:
         return self._colours.get(architecture, "neutral")
@@ -96,6 +101,11 @@ def breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_/])", printable(name)))
 
 
+def last_folders(path: str) -> str:
+    """Projects are often paths, which differ at their ends."""
+    return re.sub(r"^.{2,}(?=(?:[/\\][^/\\]+){2}$)", "…", one_line(path, 300))
+
+
 def words(name: str) -> str:
     """One of tracekit's own names, such as lost_fact, as it is said."""
     return name.replace("_", " ")
@@ -126,6 +136,7 @@ def _environment() -> jinja2.Environment:
         "squeeze": squeeze,
         "breakable": breakable,
         "words": words,
+        "last_folders": last_folders,
     }
     environment.globals |= {
         "figure": figures.figure,

@@ -10,6 +10,7 @@ function startView() {
     seen.scrollTop = (seen.querySelector(".fact")?.offsetTop ?? 0) - seen.clientHeight / 2;
   }
   shortcuts = {};
+  startOverview();
   startRuns();
   startTree();
   markQuotes();

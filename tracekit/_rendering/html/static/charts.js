@@ -265,7 +265,6 @@ function drawLedger(chart, { pool, colour, levels, notes, refusals, stops }) {
 }
 
 function startCharts() {
-  startTaskOrder();
   const chart = find(".chart");
   redrawChart = () => {};
   if (!chart) return;

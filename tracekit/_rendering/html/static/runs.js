@@ -61,7 +61,20 @@ function showPending(parameters) {
   find("#matches").textContent = isSearching(parameters) ? "Searching the transcripts…" : "Filtering…";
 }
 
+// The column that the list is sorted by stays, so that its order can be turned round.
+function hideEmptyColumns(parameters) {
+  const rows = findAll(".runs tbody tr:not(.hits)");
+  find(".runs thead").hidden = !rows.length;
+  findAll("[data-sort]").forEach(({ dataset, parentElement }, column) => {
+    const cells = rows.map((row) => row.cells[column]);
+    const sorts = dataset.sort === parameters.get("sort")?.replace(/^-/, "");
+    const hidden = !sorts && cells.every((cell) => cell.matches(".unknown, .spare"));
+    for (const cell of [parentElement, ...cells]) cell.hidden = hidden;
+  });
+}
+
 function describeRows(parameters) {
+  hideEmptyColumns(parameters);
   const { dataset } = find("#results");
   const [matching, total, page] = [dataset.matching, dataset.total, dataset.page].map(Number);
   const share = matching < total ? `${count(matching)} of ` : "";
