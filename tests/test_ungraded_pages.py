@@ -117,10 +117,10 @@ def test_totals_switch_sort_and_say_what_they_fold(report, face):
 def test_the_list_has_titles_projects_and_dates_and_no_empty_column(report, face):
     with report.visit(face, "/runs") as page:
         assert texts(page, ".runs th:visible") == [
-            *("Run", "Title", "Project", "Model", "Date (UTC)", "Model calls", "Tool calls"),
-            *("Tokens", "Cost", "Time"),
+            *("Run", "Title", "Project", "Model", "Date (UTC)", "Incidents", "Model calls"),
+            *("Tool calls", "Tokens", "Cost", "Time"),
         ]
-        newest = "d109 Daily digest 109 …/a/digest small 2026-04-20 00:00"
+        newest = "d109 Daily digest 109 …/digest small 2026-04-20 00:00"
         assert shown_rows(page, ".runs")[0].startswith(newest)
         page.get_by_role("button", name="Date").click()
         expect(page.locator(".runs .id a").first).to_have_text("d000")

@@ -117,6 +117,9 @@ def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
         costs=costs(runs, own, summary.spending) if is_ungraded else None,
     )
     checks = [*checks_for(found), cautions.paired_by_id, cautions.about_why]
+    if found.costs:
+        # Its totals do split a run by its calls.
+        checks = [check for check in checks if check is not cautions.counted_whole]
     return answer(runs.grouped(scope.names), [], checks=checks, details=found)
 
 

@@ -101,9 +101,9 @@ def breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_/])", printable(name)))
 
 
-def last_folders(path: str) -> str:
+def last_folders(path: str, count: int) -> str:
     """Projects are often paths, which differ at their ends."""
-    return re.sub(r"^.{2,}(?=(?:[/\\][^/\\]+){2}$)", "…", one_line(path, 300))
+    return re.sub(rf"^(?:[/~]|\w:).+(?=(?:[/\\][^/\\]+){{{count}}}$)", "…", one_line(path, 300))
 
 
 def words(name: str) -> str:
