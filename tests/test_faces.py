@@ -206,7 +206,7 @@ def test_every_day_is_shown(faces, stores):
 
 def test_without_grades_the_overview_has_the_totals_of_report(cli, faces, stores):
     _, page = faces(db := stores / "ungraded.duckdb")
-    assert "124 runs cost at least $5.35 from 2026-01-01 to 2026-04-30." in text_of(page)
+    assert "124 runs cost at least $5.35 from 2026-01-01 to 2026-04-30" in text_of(page)
     for name, size in (("project", 3), ("model", 4), ("day", DAYS)):
         printed = cli("report", "--totals", "--by", name, "--db", db).stdout.splitlines()
         *rows, in_all = table(page, f"Totals by {name}")
