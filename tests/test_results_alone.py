@@ -123,3 +123,5 @@ def test_no_face_compares_steps_that_are_unknown(store, cli):
     assert rows(store, "select distinct architecture from runs") == [("m (react)",)]
     assert "same tool calls" not in cli("explain", failed).output
     assert "no steps to compare" in cli("diff", passed, failed).output
+    assert "no tool call" not in cli("failures", "--endings").output
+    assert "Runs without a transcript" in cli("health").output

@@ -24,9 +24,11 @@ select
         when faulted then 'error'
         when submits then 'submitted'
         when kind is not null then 'last action: ' || kind
+        when llm_calls is null then 'unknown'
         when call_seq is null then 'no tool call'
         else 'last call: ' || coalesce(tool_name, '(no name)')
     end as ending
 from _run_progress
+join (select run_id, llm_calls from runs) using (run_id)
 left join last_calls using (run_id)
 left join last_actions using (run_id);

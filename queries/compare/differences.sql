@@ -10,7 +10,8 @@ with runs as materialized (
 
 -- Each test makes the others stricter, so rare endings get none. The choice is blind to the sides.
 common_endings as (
-    select ending as name from runs group by ending having count(*) >= 4 order by count(*) desc, ending limit 8
+    select ending as name from runs where ending <> 'unknown'
+    group by ending having count(*) >= 4 order by count(*) desc, ending limit 8
 ),
 
 measured as (
@@ -19,6 +20,7 @@ measured as (
     where outcome <> 'ungraded'
     union all
     select run_id, 'ending', name, (ending = name)::double from runs, common_endings
+    where ending <> 'unknown'
     union all
     select run_id, 'behaviour', name, value
     from (select run_id, columns(* exclude (run_id))::double from _behaviours)

@@ -69,6 +69,11 @@ def past_the_limit(runs: Runs, limit: int) -> Iterator[str]:
         yield f"These are {limit:,} of {count:,} runs."
 
 
+def without_transcripts(runs: Runs) -> Iterator[str]:
+    if count := runs.scalar("select count(*) from _selected where llm_calls is null"):
+        yield f"Runs without a transcript, whose steps cannot show an incident: {count:,}."
+
+
 def without_grades(runs: Runs) -> Iterator[str]:
     """A run that meets a limit of its own fails without any grade, so only a pass shows one."""
     query = """select count(*) as ungraded,
