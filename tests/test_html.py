@@ -100,7 +100,7 @@ def test_the_overview_shows_the_figures_of_the_views(report, face):
 
         point = drawn_chart(page).locator(".point").first
         assert hover_text(page, point) == "solo100% of 10 pass; tokens per run: 15.0"
-        page.get_by_role("button", name="Model calls").click()
+        page.locator(".use").get_by_role("button", name="Model calls").click()
         expect(page.locator(".chart .xtitle")).to_have_text("Mean model calls per run")
 
 
