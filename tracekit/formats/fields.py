@@ -33,6 +33,10 @@ __all__ = [
 
 Record = dict[str, Any]
 
+# orjson sets aside many times a text's size, and rounds an integer of more than 64 bits.
+_MOST_BYTES_QUICKLY = 8 * 2**20
+_DIGITS_AS_ZEROS = bytes.maketrans(b"-123456789", b"0" * 10)
+_HUGE_INTEGER = b"0" * 20
 _CAMEL_HUMP = re.compile(r"(?=[A-Z])")
 _SNAKE_CASE: dict[str, str] = {}
 _VERDICTS = dict.fromkeys(("true", "t", "yes", "y", "pass", "passed", "1", "wahr", "vrai"), True)
@@ -45,7 +49,7 @@ NO_VALUE = ("", "null", "none", "nan", "na", "n/a", "#n/a", "-")
 def section(record: Record, *keys: str) -> Record:
     """The first object under one of `keys`, or an empty one."""
     for key in keys:
-        if isinstance(value := record.get(key), dict) and value:
+        if (value := record.get(key)) and isinstance(value, dict):
             return value
     return {}
 
@@ -64,8 +68,7 @@ def first(record: Record, *keys: str) -> Any:
 def word(record: Record, *keys: str) -> str | None:
     """The first name or id under one of `keys`."""
     for key in keys:
-        value = record.get(key)
-        if type(value) in (str, int) and value != "":
+        if (value := record.get(key)) is not None and type(value) in (str, int) and value != "":
             return str(value)
     return None
 
@@ -96,6 +99,13 @@ def stated(fields: Record) -> Record:
 
 def parse_record(record: bytes | str) -> Any:
     """The record's value, or None if it is not JSON."""
+    if len(record) < _MOST_BYTES_QUICKLY:
+        try:
+            data = record.encode() if isinstance(record, str) else record
+            if _HUGE_INTEGER not in data.translate(_DIGITS_AS_ZEROS):
+                return orjson.loads(data)
+        except ValueError:
+            pass  # The standard parser also takes NaN, lone surrogates and byte order marks.
     try:
         return json.loads(record)
     except (ValueError, RecursionError):

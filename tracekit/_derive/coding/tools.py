@@ -4,7 +4,7 @@ import re
 import shlex
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -182,16 +182,17 @@ def _by_role(arguments: Any) -> Arguments:
     ]
     spelt = {_key(key): value for each in (arguments, *inner) for key, value in each.items()}
     given: Arguments = {}
-    for name, role in _roles():
-        if spelt.get(name) is not None:
+    for name, role in _roles(tuple(spelt)):
+        if spelt[name] is not None:
             given.setdefault(role, spelt[name])
     return given
 
 
-@cache
-def _roles() -> list[tuple[str, str]]:
+@lru_cache(1024)
+def _roles(spelt: tuple[str, ...]) -> list[tuple[str, str]]:
     roles = table("arguments")["arguments"]
-    return [(_key(name), role) for role, names in roles.items() for name in names]
+    known = ((_key(name), role) for role, names in roles.items() for name in names)
+    return [(name, role) for name, role in known if name in spelt]
 
 
 def _key(name: str) -> str:

@@ -21,6 +21,10 @@ _INJECTED = re.compile(
 _INTERRUPTED = "[Request interrupted by user"
 # Anthropic's ids are longer than this. A gateway's shorter ones may recur.
 _UNIQUE_ID = 20
+_LABELS = {"project": "cwd", "git_branch": "gitBranch", "version": "version"}
+_TITLES = ("customTitle", "aiTitle")
+_SETTING = ("forkedFrom", "sessionId", "session_id", *_LABELS.values(), *_TITLES)
+_SUB_AGENT_FIELDS = {"parent_tool_use_id", "toolUseResult", "tool_use_result", "data"}
 
 
 @dataclass
@@ -50,13 +54,21 @@ def read_lines(*pieces: Log) -> Lines:
     lines = Lines()
     said: dict[str | None, list[Record]] = defaultdict(list)
     chains: dict[str | None, str | None] = {}
-    stream = StreamCounts()
+    stream, last_setting = StreamCounts(), None
     for line in _with_own_calls(joined(pieces)):
         kind, uuid = word(line, "type"), word(line, "uuid")
         if uuid and uuid in chains:
             continue
         chains[uuid] = chain = _chain(line, chains)
-        _note(line, lines)
+        # Most lines repeat these fields, and say nothing else that is needed.
+        if (setting := tuple(map(line.get, _SETTING))) != last_setting:
+            _note_setting(line, lines)
+            last_setting = setting if word(line, "timestamp") else None
+        if not _SUB_AGENT_FIELDS.isdisjoint(line):
+            _note_sub_agent(line, lines)
+        if kind in ("cost-state", "result", "assistant"):
+            lines.totals = {} if kind == "assistant" else line
+        lines.ending = ending_after(line, lines.ending)
         stream.take(line)
         if kind in ("user", "assistant") and section(line, "message"):
             # A tool's result is kept a second time for display, and may be large.
@@ -98,27 +110,21 @@ def _chain(line: Record, chains: dict[str | None, str | None]) -> str | None:
     return word(line, "agentId") or (parent and chains.get(parent)) or word(line, "uuid")
 
 
-def _note(line: Record, lines: Lines) -> None:
-    for session in (
-        word(section(line, "forkedFrom"), "sessionId"),
-        word(line, "sessionId", "session_id"),
-    ):
-        if session:
-            lines.sessions[session] = lines.sessions.pop(session, None)
+def _note_setting(line: Record, lines: Lines) -> None:
+    origin = word(section(line, "forkedFrom"), "sessionId")
+    own = word(line, "sessionId", "session_id")
+    for session in filter(None, (origin, own)):
+        lines.sessions[session] = lines.sessions.pop(session, None)
     if at := word(line, "timestamp"):
-        origin = word(section(line, "forkedFrom"), "sessionId")
-        lines.began_at.setdefault(origin or word(line, "sessionId", "session_id"), at)
-    for label, key in (("project", "cwd"), ("git_branch", "gitBranch"), ("version", "version")):
+        lines.began_at.setdefault(origin or own, at)
+    for label, key in _LABELS.items():
         if value := word(line, key):
             lines.labels.setdefault(label, value)
-    if title := word(line, "customTitle", "aiTitle"):
+    if title := word(line, *_TITLES):
         lines.labels["title"] = title
-    if line.get("type") in ("cost-state", "result"):
-        lines.totals = line
-    elif line.get("type") == "assistant":
-        lines.totals = {}
-    lines.ending = ending_after(line, lines.ending)
 
+
+def _note_sub_agent(line: Record, lines: Lines) -> None:
     result = section(line, "toolUseResult", "tool_use_result")
     if call_id := word(line, "parent_tool_use_id"):
         lines.started_by[call_id] = call_id
@@ -184,13 +190,14 @@ def _replies(lines: list[Record]) -> dict[int, tuple[list[Record], bool]]:
     replies: dict[int, tuple[list[Record], bool]] = {}
     by_request: dict[tuple[object, int | None], list[Record]] = {}
     latest: dict[object, tuple[list[Record], int]] = {}
-    asked = 0
+    asked, usage, sent = 0, None, None
     for line in lines:
         if line["type"] != "assistant":
             asked += line["type"] == "user"
             continue
         name = (_reply_id(line) or id(line), word(line, "requestId", "request_id"))
-        sent = (read_usage(_usage(line)) or Usage()).input or None
+        if _usage(line) != usage:
+            sent = (read_usage(usage := _usage(line)) or Usage()).input or None
         parts, asked_then = latest.get(name, (None, None))
         if asked_then != asked and (sent or not _is_unique(_reply_id(line))):
             parts = by_request.get((name, sent)) if sent else None
