@@ -21,9 +21,11 @@ _GROUPS = {
     "small": "small",
     "relabel": "relabel",
     "commands": "commands",
+    "mcp": "mcp_tools",
     "pages": "pages",
     "cores": "cores",
     "coding": "coding",
+    "conversations": "conversations",
     "inspect": "inspect_log",
     "receiver": "receiver",
     "recording": "recording",
@@ -40,9 +42,9 @@ def _groups(text: str) -> list[str]:
     return names
 
 
-def _python(text: str) -> Path:
+def _program(text: str) -> Path:
     if not (found := shutil.which(text)):
-        raise argparse.ArgumentTypeError(f"{text} is no program; give ENV/bin/python")
+        raise argparse.ArgumentTypeError(f"{text} is no program")
     # Resolving the link would leave the environment.
     return Path(found).absolute()
 
@@ -54,8 +56,11 @@ def _options() -> argparse.Namespace:
     add("--quick", action="store_true", help="leave out the tenfold input")
     add("--tries", type=int, default=3, metavar="N", help="the median of N, or 2N+1 if short (3)")
     add("--scale", type=float, default=1, help="multiplies the sizes; 0.01 is a smoke run")
-    add("--mlflow", type=_python, metavar="PYTHON", help="of an environment with mlflow")
-    add("--inspect", type=_python, metavar="PYTHON", help="of one with inspect-ai, pandas, pyarrow")
+    add("--mlflow", type=_program, metavar="PYTHON", help="of an environment with mlflow")
+    add(
+        "--inspect", type=_program, metavar="PYTHON", help="one with inspect-ai, pandas, pyarrow"
+    )
+    add("--ccusage", type=_program, metavar="PROGRAM", help="ccusage, version 20 or later")
     options = parser.parse_args()
     if options.tries < 1 or not options.scale > 0:
         parser.error("--tries and --scale must be above 0")
@@ -84,9 +89,8 @@ def main() -> None:
     names = [name for name in options.only or _GROUPS if not (options.quick and name == "tenfold")]
     with tempfile.TemporaryDirectory() as folder:
         shared, scratch = Path(folder), Path(folder, "group")
-        bench = Workbench(
-            shared, scratch, options.scale, options.tries, options.mlflow, options.inspect
-        )
+        baselines = options.mlflow, options.inspect, options.ccusage
+        bench = Workbench(shared, scratch, options.scale, options.tries, *baselines)
         print(f"{bench.events:,} events from {bench.sweep.name}; {os.cpu_count()} cores, ", end="")
         print(f"DuckDB {duckdb.__version__}, --tries {options.tries}")
         if options.scale != 1:

@@ -18,10 +18,8 @@ _SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT && git diff"
 
 
 def rows(bench: Workbench) -> Iterator[Row]:
-    tasks = bench.scaled(_RUNS // len(_MODELS))
-    runs, folder, store = tasks * len(_MODELS), bench.scratch / "logs", bench.scratch / "s.duckdb"
-    chance = random.Random(0)
-    passes = sum(_write_sweep(folder, model, tasks, chance) for model in _MODELS)
+    folder, store = bench.scratch / "logs", bench.scratch / "s.duckdb"
+    runs, passes = write_sweeps(bench, folder)
     size = sum(path.stat().st_size for path in folder.rglob("*.json"))
 
     (cost,) = medians(bench.tries, partial(first_ingest, folder, store))
@@ -31,6 +29,13 @@ def rows(bench: Workbench) -> Iterator[Row]:
     yield Row(work, f"{cost.seconds:.2f} s ({cost.peak_bytes / 1e6:,.0f} MB at the peak)")
     for command in ("report", "failures"):
         yield time_row(f"`{command}` on those runs", *bench.beside_import(store, command), 4)
+
+
+def write_sweeps(bench: Workbench, folder: Path) -> tuple[int, int]:
+    """Gives the number of runs, and of those that pass."""
+    tasks, chance = bench.scaled(_RUNS // len(_MODELS)), random.Random(0)
+    passes = sum(_write_sweep(folder, model, tasks, chance) for model in _MODELS)
+    return tasks * len(_MODELS), passes
 
 
 def _write_sweep(folder: Path, model: str, tasks: int, chance: random.Random) -> int:
@@ -55,10 +60,10 @@ def _trajectory(instance: str, model: str, chance: random.Random) -> dict[str, A
     problem = f"Reading a table loses its last {chance.choice(_NAMES)} if the file is empty."
     messages: list[dict[str, Any]] = [
         {"role": "system", "content": "You fix bugs with a shell. Run one command at a time."},
-        {"role": "user", "content": f"{instance}: {problem}\n\n{_source(chance, 40)}"},
+        {"role": "user", "content": f"{instance}: {problem}\n\n{source_code(chance, 40)}"},
     ]
     for turn in range(_TURNS - 1):
-        command, code, output = _step(chance)
+        command, code, output = shell_step(chance)
         messages.append(_reply(model, turn, command, chance))
         shown = f"<returncode>{code}</returncode>\n<output>\n{output}</output>"
         extra = {"raw_output": output, "returncode": code, "timestamp": _time(turn) + 2}
@@ -66,7 +71,9 @@ def _trajectory(instance: str, model: str, chance: random.Random) -> dict[str, A
             {"role": "tool", "tool_call_id": f"call_{turn}", "content": shown, "extra": extra}
         )
     messages.append(_reply(model, _TURNS - 1, _SUBMIT, chance))
-    patch = f"diff --git a/tables/read.py b/tables/read.py\n@@ -1 +1 @@\n+{_source(chance, 1)}\n"
+    patch = (
+        f"diff --git a/tables/read.py b/tables/read.py\n@@ -1 +1 @@\n+{source_code(chance, 1)}\n"
+    )
     ending = {"exit_status": "Submitted", "submission": patch}
     messages.append({"role": "exit", "content": patch, "extra": ending})
     info = ending | {
@@ -107,26 +114,26 @@ def _reply(model: str, turn: int, command: str, chance: random.Random) -> dict[s
     return message | {"extra": extra}
 
 
-def _step(chance: random.Random) -> tuple[str, int, str]:
+def shell_step(chance: random.Random) -> tuple[str, int, str]:
     """A command, its exit code and its output: mostly reading, and some editing and testing."""
     name, other = chance.sample(_NAMES, 2)
     file, line = f"tables/{name}.py", chance.randrange(1, 900)
     match chance.choices(("read", "find", "edit", "test"), (4, 2, 2, 2))[0]:
         case "read":
-            return f"sed -n '{line},{line + 79}p' {file}", 0, _source(chance, 80)
+            return f"sed -n '{line},{line + 79}p' {file}", 0, source_code(chance, 80)
         case "find":
-            found = (f"{file}:{line + 9 * hit}:{_source(chance, 1)}" for hit in range(15))
+            found = (f"{file}:{line + 9 * hit}:{source_code(chance, 1)}" for hit in range(15))
             return f"grep -rn {other} {file}", 0, "\n".join(found)
         case "edit":
-            return f"cat >> {file} <<'EOF'\n{_source(chance, 8)}\nEOF", 0, ""
+            return f"cat >> {file} <<'EOF'\n{source_code(chance, 8)}\nEOF", 0, ""
     command = f"python -m pytest tests/test_{name}.py -k {other}"
     if chance.random() < 0.6:
         return command, 0, f"{'.' * 24}\n24 passed in 0.{line}s"
     failure = f"E   AssertionError: {line} != 0\nFAILED tests/test_{name}.py::test_{other}"
-    return command, 1, f"{_source(chance, 25)}\n{failure}\n1 failed, 23 passed in 0.{line}s"
+    return command, 1, f"{source_code(chance, 25)}\n{failure}\n1 failed, 23 passed in 0.{line}s"
 
 
-def _source(chance: random.Random, lines: int) -> str:
+def source_code(chance: random.Random, lines: int) -> str:
     return "\n".join(
         "    {}_{} = read_{}(self.{}, {})".format(
             *chance.choices(_NAMES, k=4), chance.randrange(99)

@@ -12,6 +12,7 @@ def rows(bench: Workbench) -> Iterator[Row]:
     ((run,),) = rows_of(store, "select min(run_id) from runs where outcome = 'fail'")
     for command in (["report"], ["failures"], ["tree", run], ["explain", run]):
         yield time_row(f"`{command[0]}`", *bench.beside_import(store, *command), 4)
+    yield time_row(f"`health` on {runs:,} runs", *bench.beside_import(store, "health"), 5)
 
     divergences = bench.beside_import(store, "sql", "from divergences")
     yield time_row(f'`sql "from divergences"` on {runs:,} runs', *divergences)

@@ -5,24 +5,37 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.table import NOT_MEASURED, Row
+from benchmarks.claude_logs import write_conversations
+from benchmarks.coding import write_sweeps
+from benchmarks.conversations import CONVERSATIONS
+from benchmarks.table import NOT_MEASURED, Row, lead_row
 from benchmarks.timing import Cost, first_ingest, medians
 from benchmarks.workbench import LARGE_FILES, Workbench
 
 _EVENTS = 250_000
+_GAIN = 1.7
 
 
 def rows(bench: Workbench) -> Iterator[Row]:
-    events = bench.scaled(_EVENTS)
-    work = f"Ingest of {events:,} events"
     if not hasattr(os, "sched_setaffinity") or len(os.sched_getaffinity(0)) < 2:
-        yield Row(f"{work} on one core and two", "needs Linux and two cores", verdict=NOT_MEASURED)
+        yield Row("An ingest on one core and two", "needs Linux, two cores", verdict=NOT_MEASURED)
         return
+    events = bench.scaled(_EVENTS)
     traces = bench.sweep.write(bench.scratch / "traces", events, LARGE_FILES)
+    yield _second_core(bench, f"{events:,} events", traces, None)
+
+    home, sweeps = bench.scratch / "home", bench.scratch / "sweeps"
+    runs = len(write_conversations(home, bench.scaled(CONVERSATIONS)))
+    yield _second_core(bench, f"{runs:,} Claude Code conversations", home, _GAIN)
+    runs, _ = write_sweeps(bench, sweeps)
+    yield _second_core(bench, f"{runs:,} coding-agent runs", sweeps, _GAIN)
+
+
+def _second_core(bench: Workbench, what: str, traces: Path, least: float | None) -> Row:
     one, two = medians(bench.tries, partial(_ingest_on, 1, traces), partial(_ingest_on, 2, traces))
-    yield Row(f"{work} on one core", _use(one))
-    gain = f"{one.seconds / two.seconds:.2f}x as fast"
-    yield Row(f"{work} on two cores", _use(two), f"one core: {one.seconds:.2f} s", gain)
+    figures = f"Ingest of {what} on two cores", _use(two), f"one core: {one.seconds:.2f} s"
+    gain = one.seconds / two.seconds
+    return lead_row(*figures, gain, least) if least else Row(*figures, f"{gain:.1f}x")
 
 
 def _ingest_on(cores: int, traces: Path) -> Cost:

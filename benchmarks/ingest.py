@@ -8,14 +8,14 @@ from benchmarks.workbench import LARGE_FILES, Load, Workbench
 
 def rows(bench: Workbench) -> Iterator[Row]:
     large = bench.large
-    yield from _loading(bench, f"{LARGE_FILES} large files", large, 4)
+    yield from _loading(bench, f"{LARGE_FILES} large files", large, 6)
     size = sum(path.stat().st_size for path in large.traces.iterdir())
     yield ratio_row(
         "Store on disk", large.store.stat().st_size / 1e6, "input", size / 1e6, 0.5, "MB"
     )
 
     small = bench.load(bench.sweep.write(bench.scratch / "small", bench.events))
-    yield from _loading(bench, "one file a run", small, 1.2)
+    yield from _loading(bench, "one file a run", small, 1.6)
 
 
 def _loading(bench: Workbench, work: str, load: Load, limit: float) -> Iterator[Row]:

@@ -64,7 +64,7 @@ def _rows(store: Path, scratch: Path, tries: int) -> Iterator[Row]:
 
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright, _serving(store) as url:
+    with sync_playwright() as playwright, serving(store) as url:
         browser = playwright.chromium.launch(executable_path=chromium, args=_OFFLINE)
         for name, address, limit in pages:
             loaded, aside = _load(browser, url + address, tries)
@@ -95,7 +95,7 @@ def _pages(store: Path) -> list[tuple[str, str, int]]:
 
 
 @contextmanager
-def _serving(store: Path) -> Iterator[str]:
+def serving(store: Path) -> Iterator[str]:
     command = [sys.executable, "-m", "tracekit", "serve", "--port", "0", "--db", str(store)]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True

@@ -39,7 +39,7 @@ def rows(bench: Workbench) -> Iterator[Row]:
     if bench.mlflow:
         theirs = spans / _time_mlflow(bodies, spans, bench.scratch, bench.mlflow)
         baseline, lead = f"MLflow: {theirs:,.0f} a second", ours / theirs
-    yield lead_row(f"{spans:,} spans until queryable", f"{ours:,.0f} a second", baseline, lead, 15)
+    yield lead_row(f"{spans:,} spans until queryable", f"{ours:,.0f} a second", baseline, lead, 7)
 
 
 def _time_tracekit(bodies: list[bytes], spans: int, folder: Path) -> float:

@@ -45,14 +45,14 @@ class Cost:
         return Cost(self.seconds + other.seconds, self.cpu_seconds + other.cpu_seconds, peak)
 
 
-def process(*arguments: object) -> Cost:
+def process(*arguments: object, **environment: str) -> Cost:
     command = [*map(str, arguments)]
     ended = subprocess.run(
         [sys.executable, "-S", "-c", _STOPWATCH, *command],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        env=_ENVIRONMENT,
+        env=_ENVIRONMENT | environment,
     )
     if ended.returncode:
         raise RuntimeError(f"{command} ended with status {ended.returncode}:\n{ended.stderr}")

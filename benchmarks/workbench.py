@@ -39,6 +39,7 @@ class Workbench:
     tries: int
     mlflow: Path | None
     inspect: Path | None
+    ccusage: Path | None
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
