@@ -10,11 +10,13 @@ fields as (
         source,
         line,
         text,
-        try(from_json(text, '{
+        -- An error inside `try` is slow, and a file may have many blank lines.
+        if(regexp_matches(text, '\S'), text, null) as written,
+        try(from_json(written, '{
             "event_id": "varchar", "parent_event_id": "varchar", "event_type": "varchar",
             "timestamp": "varchar", "run_id": "varchar", "payload": "json", "metadata": "json"
         }')) as event,
-        try(json_keys(text)) as keys
+        try(json_keys(written)) as keys
     from _lines
 ),
 
