@@ -24,6 +24,13 @@ _EXTRA = ("starlette", "uvicorn", "opentelemetry", "opentelemetry.proto")
 
 
 def serve(
+    follow: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Ingest this folder or file, and again whenever it changes. Can be repeated.",
+            metavar="PATH",
+        ),
+    ] = None,
     host: Annotated[
         str, typer.Option(help="Where to listen. Beyond loopback needs a token.", metavar="ADDRESS")
     ] = "127.0.0.1",
@@ -69,6 +76,7 @@ def serve(
     \b
     Examples:
       tracekit serve
+      tracekit serve --follow ~/.claude/projects
       tracekit serve --port 0 --label architecture=swarm
     """
     if no_grpc and grpc_port is not None:
@@ -78,6 +86,8 @@ def serve(
             "--redact, --label and --grpc-port apply to spans, and --read-only takes none. "
             "To show a store without its secrets, serve a copy made by `tracekit export --redact`."
         )
+    if read_only and follow:
+        raise TracekitError("--follow writes to the store, and --read-only forbids that.")
     if not all(map(find_spec, _EXTRA)):
         raise missing_extra("serve", "`tracekit serve`")
     from tracekit._ingest.options import IngestOptions
@@ -85,7 +95,7 @@ def serve(
     from tracekit._server.running import serve as run_server
 
     options = IngestOptions(labels=parse_labels(label), redactor=redactor)
-    receiving = Receiving(not no_grpc, grpc_port, max_backlog * 2**20, options)
+    receiving = Receiving(not no_grpc, grpc_port, max_backlog * 2**20, options, follow or ())
     run_server(
         Database(db, memory_limit=memory_limit),
         None if read_only else receiving,

@@ -57,12 +57,12 @@ class Drainer:
         try:
             for trouble in self._spool.drain():
                 for run_id, reason in trouble.underived.items():
-                    _warn(
+                    warn(
                         f"The run {run_id} {reason}. It stays in the log, and is in no figure. "
                         "To try again: tracekit rebuild --memory-limit SIZE"
                     )
                 if rejected := trouble.rejected:
-                    _warn(f'{plural(rejected, "span")} rejected: tracekit sql "from rejects"')
+                    warn(f'{plural(rejected, "span")} rejected: tracekit sql "from rejects"')
                 self._stopping.wait(_PAUSE_S)
         except StoreBusyError:
             self._warn_once("The store is in use elsewhere.")
@@ -74,15 +74,15 @@ class Drainer:
         else:
             if self._last_warning:
                 self._last_warning = None
-                _warn("The store has caught up.")
+                warn("The store has caught up.")
 
     def _warn_once(self, cause: str) -> None:
         if cause != self._last_warning:
             self._last_warning = cause
-            _warn(f"{cause} Spans are kept in {self._spool.folder} meanwhile.")
+            warn(f"{cause} Spans are kept in {self._spool.folder} meanwhile.")
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     # The log may be on the same full disk, or a closed pipe, at which rich exits.
     with suppress(OSError, SystemExit):
         say(message, stderr=True, wrap=False)

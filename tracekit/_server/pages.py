@@ -2,13 +2,15 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 from markupsafe import Markup
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Match, Route
 from starlette.types import Scope as RequestScope
 
@@ -29,6 +31,7 @@ from tracekit._server.notes import note_route, writing_route
 from tracekit._server.review import REVIEW_FIELDS, review_view, save_review
 from tracekit._sql import Connection
 from tracekit.errors import StoreBusyError, TracekitError
+from tracekit.formats._internal import stamp_of
 
 _PAYLOAD_CHARS = 200_000
 _MOST_CHOICES = 30
@@ -55,20 +58,20 @@ class _AnyOtherPage(Route):
 
 def page_routes(database: Database, report: Report, *, read_only: bool) -> list[BaseRoute]:
     """`report` comes from whoever starts the server, never from a request."""
-    bare = Site(Scope(report, []), served=True)
+    blank = Site(Scope(report, []), served=True)
     key = None if read_only else secrets.token_urlsafe()
 
     def route(path: str, view: View) -> Route:
         def respond(request: Request) -> Response:
+            bare = replace(blank, stamp=_stamp(database))
             try:
                 if database.path and not database.path.exists():
                     return _page(bare, bare.render("empty"))
                 with database.read() as connection:
                     if not has_runs(connection):
                         return _page(bare, bare.show("empty", answer(connection, [])))
-                    site = Site(
-                        scope_of(connection, report), True, architectures(connection), True, key
-                    )
+                    scope = scope_of(connection, report)
+                    site = Site(scope, True, architectures(connection), True, key, bare.stamp)
                     site = replace(site, can_review=bool(reviewable(connection)))
                     return view(connection, site, request.query_params)
             except _NotFound as problem:
@@ -83,7 +86,7 @@ def page_routes(database: Database, report: Report, *, read_only: bool) -> list[
         return Route(path, respond)
 
     def no_such_page(request: Request) -> Response:
-        return _problem(bare, 404, "There is no such page", "This address names no page here.")
+        return _problem(blank, 404, "There is no such page", "This address names no page here.")
 
     return [
         route("/", _overview),
@@ -96,9 +99,19 @@ def page_routes(database: Database, report: Report, *, read_only: bool) -> list[
         writing_route(
             "/reviews", key, partial(save_review, database, report.selection), REVIEW_FIELDS
         ),
+        Route("/stamp", lambda _: PlainTextResponse(_stamp(database), headers=_headers())),
         Route("/plotly.js", _plotly),
         _AnyOtherPage("/{path:path}", no_such_page),
     ]
+
+
+def _stamp(database: Database) -> str:
+    """Changes whenever the store is written. Open pages ask for it often, so it takes no lock."""
+    stamps = []
+    for suffix in ("", ".wal"):
+        with suppress(OSError):
+            stamps.append(stamp_of(Path(f"{database.path}{suffix}").stat()))
+    return " ".join(stamps)
 
 
 def _overview(connection: Connection, site: Site, asked: Asked) -> Response:

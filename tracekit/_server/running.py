@@ -4,7 +4,7 @@ import asyncio
 import gc
 import signal
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import (
     AbstractAsyncContextManager,
     AsyncExitStack,
@@ -33,6 +33,7 @@ from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
 from tracekit._secrets import Redactor
 from tracekit._server.drainer import Drainer
+from tracekit._server.follower import check_followable, following
 from tracekit._server.guard import Guard, is_loopback
 from tracekit._server.intake import Intake
 from tracekit._server.pages import page_routes
@@ -50,12 +51,14 @@ _SLOW_IMPORTS = ("genai_prices.data", "opentelemetry.proto.trace.v1.trace_pb2")
 
 @dataclass(frozen=True)
 class Receiving:
-    """How spans are taken."""
+    """How spans and files are taken."""
 
     grpc: bool
     grpc_port: int | None
     max_backlog: int
     options: IngestOptions
+    # Folders and files that are ingested whenever they change.
+    followed: Sequence[str] = ()
 
 
 def serve(
@@ -98,6 +101,7 @@ def serve(
 @contextmanager
 def _intake(database: Database, receiving: Receiving) -> Iterator[Intake]:
     """Moves what arrives into the store meanwhile, and says at the end what it did not."""
+    check_followable(receiving.followed)
     spool = _open_spool(database, receiving.options.redactor)
     options = replace(receiving.options, redactor=spool.redactor)
     drainer = Drainer(spool)
@@ -109,7 +113,8 @@ def _intake(database: Database, receiving: Receiving) -> Iterator[Intake]:
     gc.set_threshold(100_000)
     drainer.start()
     try:
-        yield intake
+        with following(database, receiving.followed, options):
+            yield intake
     finally:
         drainer.stop()
     if redactor := options.redactor:

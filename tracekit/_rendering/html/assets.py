@@ -27,6 +27,7 @@ _SCRIPTS = (
     "notes",
     "triage",
     "review",
+    "live",
     "app",
 )
 

@@ -35,6 +35,8 @@ class Site:
     has_runs: bool = False
     # What a page must send along with a note. None if notes cannot be written.
     writing_key: str | None = None
+    # Of the store as a served page found it. The page compares it with later ones.
+    stamp: str = ""
     can_review: bool = False
 
     @property

@@ -59,3 +59,4 @@ startTheme();
 addEventListener("click", rememberList, { capture: true });
 if (served) enterPlace(startView);
 else startFile();
+if (served) startLive();
