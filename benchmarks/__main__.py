@@ -57,9 +57,7 @@ def _options() -> argparse.Namespace:
     add("--tries", type=int, default=3, metavar="N", help="the median of N, or 2N+1 if short (3)")
     add("--scale", type=float, default=1, help="multiplies the sizes; 0.01 is a smoke run")
     add("--mlflow", type=_program, metavar="PYTHON", help="of an environment with mlflow")
-    add(
-        "--inspect", type=_program, metavar="PYTHON", help="one with inspect-ai, pandas, pyarrow"
-    )
+    add("--inspect", type=_program, metavar="PYTHON", help="one with inspect-ai, pandas, pyarrow")
     add("--ccusage", type=_program, metavar="PROGRAM", help="ccusage, version 20 or later")
     options = parser.parse_args()
     if options.tries < 1 or not options.scale > 0:
