@@ -45,10 +45,20 @@ _HARMLESS_KINDS |= {"continuation", "pagination", "cursor", "resume", "progress"
 _ABOUT_IT = {"id", "ids", "name", "file", "path", "dir", "url", "uri", "endpoint", "env", "var"}
 _ABOUT_IT |= {"type", "hash", "sha", "digest", "fingerprint", "arn", "ref", "prefix", "address"}
 _ABOUT_IT |= {"field", "header", "version", "at", "expiry", "count", "length", "regex", "pattern"}
-# What every such name has, for a quick search in Python or DuckDB.
-HINT = (
-    rf"(?i:(?:{'|'.join(sorted(_SECRET_KEYS))}|[?&-])[_.-]?key|secret|token(?:[^si]|$)|passw|passphrase"
-    r"|pwd|credential|authorization|auth(?:[^a-z]|$)|sig=)|_KEY|_PASS|_PAT\b"
+_HINTS_IN_ANY_CASE = (
+    *(f"{kind}[_.-]?key" for kind in sorted(_SECRET_KEYS)),
+    *("secret", "token(?:[^si]|$)", "passw", "passphrase", "pwd", "credential", "authorization"),
+    *("auth(?:[^a-z]|$)", "sig="),
+)
+_CASES = (str.lower, str.upper)
+# What every such name has, for a quick search in Python or DuckDB. Python passes over an
+# alternative quickly only if its first letter is spelled out.
+HINT = "|".join(
+    [
+        *(f"{case(hint[0])}(?i:{hint[1:]})" for hint in _HINTS_IN_ANY_CASE for case in _CASES),
+        *(rf"\{sign}[_.-]?(?i:key)" for sign in "?&-"),
+        r"_KEY|_PASS|_PAT\b",
+    ]
 )
 
 

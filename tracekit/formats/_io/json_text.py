@@ -46,8 +46,7 @@ def read_records(chunks: Iterator[str]) -> Iterator[Item]:
     first = next(chunks, "")
     chunks = chain([first], chunks)
     if is_lines(first):
-        # Files joined end to end carry a byte order mark each.
-        items = _cut_at_newlines(_encoded(chunk.replace("\n\ufeff", "\n")) for chunk in chunks)
+        items = _cut_at_newlines(_encoded(_without_marks(chunk)) for chunk in chunks)
     else:
         items = _as_blocks(top_level_values(JsonStream(chunks)))
     for item in items:
@@ -55,6 +54,11 @@ def read_records(chunks: Iterator[str]) -> Iterator[Item]:
             yield from screened(item)
         else:
             yield item
+
+
+def _without_marks(chunk: str) -> str:
+    """Files joined end to end carry a byte order mark each. One character is quicker to find."""
+    return chunk.replace("\n\ufeff", "\n") if "\ufeff" in chunk else chunk
 
 
 def is_lines(start: str) -> bool:
