@@ -21,7 +21,7 @@ from traces import write_jsonl
 
 import tracekit
 from tracekit._sql import literal, scalar
-from tracekit._store.file import STORAGE
+from tracekit._store.lock import STORAGE
 
 ingested = pytest.mark.ingested.with_args
 

@@ -13,6 +13,7 @@ from traces import rows, simple_run
 
 import tracekit
 from tracekit._store import file as opening
+from tracekit._store import lock
 
 
 def command(path, *arguments, **options):
@@ -65,7 +66,7 @@ def test_a_lock_is_known_on_a_windows_in_another_language(store_file, monkeypatc
                     "zugreifen.\n\nFile is already open in \nC:\\Tools\\duckdb.exe (PID 4321)"
                 )
 
-    monkeypatch.setattr(opening, "connect", lambda: Locked(duckdb.connect()))
+    monkeypatch.setattr(lock, "connect", lambda: Locked(duckdb.connect()))
     with (
         pytest.raises(tracekit.StoreBusyError, match="process 4321"),
         opening.StoreFile(store_file, 0.1).read(),

@@ -75,6 +75,7 @@ def load_tables(
             offered.update(dict(counts.fetchall()))
         writer.append_parsed(rows, label)
         writer.commit_if_due()
+        writer.give_way_if_wanted()
     return set(offered - (writer.events_by_source - stored))
 
 

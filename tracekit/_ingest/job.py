@@ -1,7 +1,6 @@
 """One ingest, from paths to a committed store."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
@@ -18,10 +17,11 @@ from tracekit._ingest.readings import stored_claims
 from tracekit._ingest.redacting import holds_secrets, redactor_for_traces
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._ingest.stand_ins import give_way_to_transcripts
-from tracekit._sql import Connection, as_rows, queries, rows_query, scalar, sibling
+from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
 from tracekit._store.file import StoreFile, transaction
+from tracekit._store.turns import Turns
 from tracekit.errors import TracekitError
-from tracekit.formats._internal import FileReader, registry
+from tracekit.formats._internal import Claims, FileReader, registry
 from tracekit.formats.fields import Record
 
 __all__ = ["IngestResult", "Progress", "StrPath", "ingest", "store_skips"]
@@ -52,9 +52,10 @@ def ingest(
     if traces and database.path and not database.path.exists():
         # They load while DuckDB, which needs no interpreter lock, makes the store.
         Thread(target=_load_what_a_first_run_needs, name="imports").start()
-    with database.write(needs_views=False) as connection, transaction(connection):
-        redactor = redactor_for_traces(connection, options.redactor)
-        job = _Ingest(LogWriter(connection, database.memory_limit, redactor), options.label)
+    with database.write_in_turns() as turns, transaction(turns.connection):
+        redactor = redactor_for_traces(turns.connection, options.redactor)
+        writer = LogWriter(turns.connection, database.memory_limit, redactor, turns)
+        job = _Ingest(writer, turns, options.label)
         for folder in inputs.exports:
             job.add_export(folder)
         # Notes go first, so that each run is derived once.
@@ -87,7 +88,8 @@ def store_skips(connection: Connection, skips: list[Skip]) -> None:
 
 
 class _Ingest:
-    def __init__(self, writer: LogWriter, label: Record) -> None:
+    def __init__(self, writer: LogWriter, turns: Turns, label: Record) -> None:
+        self._turns = turns
         self._writer = writer
         self._connection = writer.connection
         self._label = label
@@ -125,13 +127,12 @@ class _Ingest:
         self._writer.append_label(self._label, self._unchanged_runs)
         total = sum(file.size for file in changed)
         progress(0, total)
-        # Readers run in a thread of their own, which sees what was committed.
-        with sibling(self._connection) as reading:
-            reader.stored_claims = partial(stored_claims, reading)
-            for batch in read_batches(changed, reader, inputs.stream) if changed else ():
-                self._add_batch(batch, known)
-                self._writer.commit_if_due(early=batch.was_slow)
-                progress(batch.position, total)
+        reader.stored_claims = self._stored_claims
+        between = self._writer.give_way_if_wanted
+        for batch in read_batches(changed, reader, inputs.stream, between) if changed else ():
+            self._add_batch(batch, known)
+            self._writer.commit_if_due(early=batch.was_slow)
+            progress(batch.position, total)
         known.drop_unused_groups()
         self._tally.notices += reader.notices
 
@@ -159,6 +160,10 @@ class _Ingest:
             unmatched = scalar(self._connection, query, [sorted(note_sources)]) or []
             tally.unmatched = [key for key in unmatched if key not in ambiguous]
         return tally
+
+    def _stored_claims(self, format_name: str) -> Claims:
+        with self._turns.committed() as reading:
+            return stored_claims(reading, format_name)
 
     def _add_batch(self, batch: Batch, known: KnownFiles) -> None:
         self._sources.update(batch.opened)

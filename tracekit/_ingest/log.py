@@ -15,6 +15,7 @@ from tracekit._notes.note import Note
 from tracekit._secrets import Redactor
 from tracekit._sql import Connection, as_rows, copied_from, queries, rows_query, scalar
 from tracekit._store import cache
+from tracekit._store.turns import Turns
 from tracekit.formats._internal import Reject
 from tracekit.formats.fields import Record
 
@@ -61,7 +62,9 @@ class LogWriter:
         connection: Connection,
         memory_limit: str | None = None,
         redactor: Redactor | None = None,
+        turns: Turns | None = None,
     ) -> None:
+        self._turns = turns
         self.connection = connection
         self.redactor = redactor
         self.new = 0
@@ -145,8 +148,7 @@ class LogWriter:
         """Appends what this store lacks of another store's notes."""
         self._append_offered(query, None, "export/new_notes", None)
 
-    @property
-    def _worth_deriving(self) -> bool:
+    def _worth_deriving(self, spare_events: int = 0) -> bool:
         """False while deriving would mostly repeat earlier work, as when runs are interleaved.
 
         Waiting until the new events match the old keeps the whole ingest linear.
@@ -155,20 +157,30 @@ class LogWriter:
             self.connection,
             "select sum(events) from _cached_runs semi join _touched using (run_id)",
         )
-        return self._underived >= (old or 0)
+        return self._underived + spare_events >= (old or 0)
 
     def commit_if_due(self, *, early: bool = False) -> None:
         self._batches += 1
         # Long events wait on disk, and not in memory.
         are_long = self._underived < batches.FEW_LINES * self._batches
-        if (early or self._batches >= batches.BATCHES_A_COMMIT) and self._worth_deriving:
-            self._batches = 0
-            self.derive()
-            self.connection.commit()
-            cache.release_memory(self.connection)
-            self.connection.begin()
+        if (early or self._batches >= batches.BATCHES_A_COMMIT) and self._worth_deriving():
+            self._commit()
         elif are_long and self._batches > 1:
             cache.release_memory(self.connection)
+
+    def give_way_if_wanted(self) -> None:
+        """Commits early for someone who waits, unless that repeats more than a batch's work."""
+        if self._turns and self._turns.is_wanted and self._worth_deriving(batches.BATCH_LINES):
+            self._commit()
+
+    def _commit(self) -> None:
+        self._batches = 0
+        self.derive()
+        self.connection.commit()
+        if self._turns and self._turns.is_wanted:
+            self._turns.give_way()
+        cache.release_memory(self.connection)
+        self.connection.begin()
 
     def derive(self) -> None:
         if self.redactor:

@@ -16,6 +16,8 @@ from tracekit._ingest.parsing import parse, parser
 from tracekit._sql import Connection
 from tracekit.formats._internal import FileReader
 
+_LOOK_UP_EVERY_S = 0.05
+
 
 class _Stopped(BaseException):
     """Nobody waits for the batches any more."""
@@ -25,14 +27,16 @@ def read_batches(
     files: Iterable[TraceFile],
     reader: FileReader,
     streams: Callable[[str], IO[bytes] | None] = lambda path: None,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[Batch]:
+    """`meanwhile` is called before each batch, and often while the caller waits for one."""
     with parser() as connection:
         pipeline = _Pipeline(connection)
         batcher = Batcher(reader, streams, pipeline.deliver)
         # A daemon, so that Ctrl-C does not wait for a pipe.
         threading.Thread(target=pipeline.fill, args=(batcher, files), daemon=True).start()
         try:
-            while batch := pipeline.take():
+            while batch := pipeline.take(meanwhile):
                 yield batch
         finally:
             pipeline.stop()
@@ -63,13 +67,21 @@ class _Pipeline:
             if self._stopped:
                 raise _Stopped
 
-    def take(self) -> Batch | None:
-        first = self._ready.get()
+    def take(self, meanwhile: Callable[[], None]) -> Batch | None:
+        while True:
+            try:
+                first = self._ready.get(timeout=_LOOK_UP_EVERY_S)
+                break
+            except queue.Empty:
+                meanwhile()
         if isinstance(first, BaseException):
             raise first
         with self._changed:
             self._changed.notify()
-        return None if first is None else first.result()
+        if first is None:
+            return None
+        meanwhile()
+        return first.result()
 
     def stop(self) -> None:
         with self._changed:

@@ -40,6 +40,11 @@ def replacement(store: Path) -> Path:
     return store.with_name(f".{store.name}.replacement")
 
 
+def door(store: Path) -> Path:
+    """Where those who wait for a running ingest knock."""
+    return store.with_name(f".{store.name}.ingest")
+
+
 def remove_drafts(store: Path) -> None:
     remove(store.parent.glob(f".{glob.escape(store.name)}.draft-*"))
 

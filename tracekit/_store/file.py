@@ -1,14 +1,12 @@
 """Opens a store for one operation at a time, so that it is free for others in between."""
 
 import os
-import re
 import shutil
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import duckdb
@@ -17,21 +15,13 @@ from tracekit._derive.resources import check_memory_limit
 from tracekit._sql import Connection, cause_of, connect, is_ctrl_c, literal, sibling
 from tracekit._store import cache, disk
 from tracekit._store import format as store_format
-from tracekit.errors import StoreBusyError, TracekitError, require_utf8
+from tracekit._store.lock import READING, STORAGE, WRITING, FileLock, busy
+from tracekit._store.turns import Turns, is_ingest_paused
+from tracekit.errors import TracekitError, require_utf8
 
 DEFAULT_PATH = "tracekit.duckdb"
 MEMORY = ":memory:"
 WAIT_S = 10.0
-# A store in the default format of DuckDB 2.0 does not open in the 1.4 client.
-STORAGE = "storage_version 'v1.4.0'"
-# Row groups are compressed in parallel, and each commit writes a table's last one again.
-_WRITING = "read_write, row_group_size 16384"
-
-# Windows words its part in the user's language, and DuckDB adds who holds the file in English.
-_LOCKED = re.compile("Could not set lock|File is already open in|used by another process")
-
-# The operating system's file locks do not keep one process's threads apart.
-_THREAD_LOCKS: defaultdict[object, threading.RLock] = defaultdict(threading.RLock)
 
 
 @contextmanager
@@ -73,7 +63,7 @@ class StoreFile:
         self.memory_limit = memory_limit or os.environ.get("TRACEKIT_MEMORY_LIMIT") or None
         check_memory_limit(self.memory_limit)
         self._wait_s = wait_s
-        self._lock = _THREAD_LOCKS[self.path] if self.path else threading.RLock()
+        self._memory_lock = threading.RLock()
         self._in_memory: Connection | None = None
 
     @property
@@ -88,31 +78,51 @@ class StoreFile:
                 yield connection
         else:
             self.require()
-            with self._attached(self.path, "read_only") as connection:
+            with self._readable(self.path) as connection:
                 if store_format.take_up(connection, self.name):
                     yield connection
                     return
             with self.write():
                 pass
-            with self._attached(self.path, "read_only") as connection:
+            with self._readable(self.path) as connection:
                 store_format.take_up(connection, self.name)
                 yield connection
 
     @contextmanager
-    def write(self, *, needs_views: bool = True) -> Iterator[Connection]:
-        """Without `needs_views`, a new store's views are made while the caller works."""
-        try:
-            with self._writable() as connection:
-                with transaction(connection):
-                    is_bare = not needs_views and store_format.lay_out(connection, self.name)
-                if not (is_bare or store_format.take_up(connection, self.name)):
-                    with transaction(connection):
-                        store_format.bring_up_to_date(connection, self.name, self.memory_limit)
-                    store_format.take_up(connection, self.name)
-                with _adding_views(connection) if is_bare else nullcontext():
-                    yield connection
-        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as problem:
-            raise self._cannot_write(problem) from None
+    def write(self, *, after_ingest: bool = False) -> Iterator[Connection]:
+        """With `after_ingest`, it takes no turn in the middle of an ingest."""
+        with self._writable(self._new_lock(WRITING, after_ingest=after_ingest)) as connection:
+            self._bring_up_to_date(connection)
+            yield connection
+
+    @contextmanager
+    def write_in_turns(self) -> Iterator[Turns]:
+        """For an ingest. A new store's views are made while it works."""
+
+        def step_aside(wait: Callable[[], None]) -> None:
+            assert lock
+            await_views()
+            lock.release_and_retake(wait)
+            # Another release of tracekit may have had a turn.
+            self._bring_up_to_date(connection)
+
+        lock = self._new_lock(WRITING, after_ingest=True)
+        with self._writable(lock) as connection:
+            with transaction(connection):
+                is_bare = store_format.lay_out(connection, self.name)
+            if not is_bare:
+                self._bring_up_to_date(connection)
+            with (
+                closing(Turns(connection, self.path, step_aside)) as turns,
+                _adding_views(connection) if is_bare else nullcontext(lambda: None) as await_views,
+            ):
+                yield turns
+
+    def _bring_up_to_date(self, connection: Connection) -> None:
+        if not store_format.take_up(connection, self.name):
+            with transaction(connection):
+                store_format.bring_up_to_date(connection, self.name, self.memory_limit)
+            store_format.take_up(connection, self.name)
 
     @contextmanager
     def replacement(self, connection: Connection) -> Iterator[None]:
@@ -154,7 +164,7 @@ class StoreFile:
                 draft.replace(path)
                 return
             time.sleep(0.05)
-        raise self._busy("another process")
+        raise busy(self.name, "another process", self._wait_s)
 
     def _cannot_write(self, problem: Exception) -> TracekitError:
         return TracekitError(
@@ -175,102 +185,45 @@ class StoreFile:
             self._in_memory.close()
             self._in_memory = None
 
-    @contextmanager
-    def _writable(self) -> Iterator[Connection]:
-        if self.path is None:
-            with self._lock, interruptible():
-                self._in_memory = self._in_memory or connect()
-                yield self._in_memory
-            return
-        if self.path.is_dir():
-            raise TracekitError(
-                f"{self.name} is a folder, which can only be read. Name a file with --db."
-            )
-        with self._attached(self.path, _WRITING) as connection:
-            # What a killed writer left. Nobody else can be using it while the lock is ours.
-            disk.remove_replacement(self.path)
-            disk.remove_spilled(self.path)
-            yield connection
+    def _new_lock(self, options: str, *, after_ingest: bool) -> FileLock | None:
+        return self.path and FileLock(self.path, self.name, options, self._wait_s, after_ingest)
 
     @contextmanager
-    def _attached(self, path: Path, options: str) -> Iterator[Connection]:
-        deadline = time.monotonic() + self._wait_s
-        if not self._lock.acquire(timeout=self._wait_s):
-            raise self._busy("another thread")
+    def _writable(self, lock: FileLock | None) -> Iterator[Connection]:
         try:
-            with interruptible(), connect() as connection:
-                connection.execute(f"set temp_directory = {literal(f'{path}.tmp')}")
-                if options == _WRITING and not disk.size(path):
-                    _create(connection, path)
-                while holder := self._attach(connection, path, options):
-                    if time.monotonic() > deadline:
-                        raise self._busy(holder)
-                    time.sleep(0.05)
+            if lock is None:
+                with self._memory_lock, interruptible():
+                    self._in_memory = self._in_memory or connect()
+                    yield self._in_memory
+                return
+            if lock.path.is_dir():
+                raise TracekitError(
+                    f"{self.name} is a folder, which can only be read. Name a file with --db."
+                )
+            with interruptible(), lock.held() as connection:
+                # What a killed writer left. Nobody else can be using it while the lock is ours.
+                disk.remove_replacement(lock.path)
+                if not is_ingest_paused(lock.path):
+                    disk.remove_spilled(lock.path)
                 yield connection
-        finally:
-            self._lock.release()
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as problem:
+            raise self._cannot_write(problem) from None
 
-    def _attach(self, connection: Connection, path: Path, options: str) -> str | None:
-        """Returns who holds the file, if someone does."""
-        before = disk.identity(path)
-        try:
-            connection.execute(f"attach {literal(str(path))} as store (type duckdb, {options})")
-            # `forget` swaps the file, and a lock on the old one guards nothing.
-            if disk.identity(path) != before:
-                connection.execute("detach store")
-                return "another process"
-        except duckdb.Error as problem:
-            message = str(problem)
-            if disk.identity(path) != before:
-                return "another process"
-            if _LOCKED.search(message):
-                process = re.search(r"\(PID (\d+)\)", message)
-                return f"process {process[1]}" if process else "another process"
-            if "file handle conflict" in message:
-                return "another connection of this process"
-            raise TracekitError(
-                f"Cannot open {self.name} as a store: {message.splitlines()[0]}"
-            ) from None
-        connection.execute("use store")
-        return None
-
-    def _busy(self, holder: str) -> StoreBusyError:
-        return StoreBusyError(
-            f"{self.name} is in use by {holder}, and still was after {self._wait_s:g} s. Close any "
-            "DuckDB shell or notebook that has it open, or let the other command finish, "
-            "and try again. Nothing was changed."
-        )
+    @contextmanager
+    def _readable(self, path: Path) -> Iterator[Connection]:
+        with interruptible(), FileLock(path, self.name, READING, self._wait_s).held() as connection:
+            yield connection
 
 
 @contextmanager
-def _adding_views(connection: Connection) -> Iterator[None]:
+def _adding_views(connection: Connection) -> Iterator[Callable[[], None]]:
+    """Gives a function that waits until they are there."""
+
     def add() -> None:
         with transaction(cursor):
             cache.rebuild(cursor, None, since=None)
 
     with sibling(connection) as cursor, ThreadPoolExecutor(1, "views") as thread:
         added = thread.submit(add)
-        yield
+        yield added.result
         added.result()
-
-
-def _create(connection: Connection, path: Path) -> None:
-    """Makes the file elsewhere first: a crash must not leave half a header under this name."""
-    draft = disk.draft(path)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        connection.execute(f"attach {literal(str(draft))} as draft ({STORAGE}); detach draft")
-        if disk.size(path) == 0:
-            path.unlink(missing_ok=True)
-        # Unlike a rename, a link cannot replace a store that another process has just made.
-        try:
-            os.link(draft, path)
-        except OSError:
-            if not path.exists():
-                draft.rename(path)
-        disk.remove_drafts(path)
-        disk.sync_folder(path.parent)
-    except OSError as problem:
-        raise TracekitError(f"Cannot create {path}: {problem.strerror}.") from None
-    finally:
-        disk.remove([draft])

@@ -11,7 +11,7 @@ from tracekit.errors import TracekitError
 
 
 def forget(database: StoreFile, run_ids: Collection[str]) -> None:
-    with database.write() as connection:
+    with database.write(after_ingest=True) as connection:
         connection.execute(
             f"create or replace temp table _forgotten as {rows_query({'run_id': 'varchar'})}",
             as_rows({"run_id": run_id} for run_id in run_ids),
