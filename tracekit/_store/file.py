@@ -186,7 +186,9 @@ class StoreFile:
             self._in_memory = None
 
     def _new_lock(self, options: str, *, after_ingest: bool) -> FileLock | None:
-        return self.path and FileLock(self.path, self.name, options, self._wait_s, after_ingest)
+        if self.path is None:
+            return None
+        return FileLock(self.path, self.name, options, self._wait_s, after_ingest)
 
     @contextmanager
     def _writable(self, lock: FileLock | None) -> Iterator[Connection]:
