@@ -39,9 +39,12 @@ existing as (
 select
     valid.parsed_row,
     valid.run_id,
+    valid.event_id,
     valid.source,
     existing.source as existing_source,
     existing.line as existing_line,
+    existing.parsed_row = -1 and valid.event_type = 'span' and valid.source = existing.source
+        and valid.source in (select source from _files) as is_read_again,
     valid.event_type = existing.event_type
         and valid.parent_event_id is not distinct from existing.parent_event_id
         and valid.timestamp is not distinct from existing.timestamp
@@ -61,14 +64,23 @@ from valid
 join existing using (run_id, event_id)
 where valid.parsed_row <> existing.parsed_row;
 
+-- A span that its own file now gives otherwise has been corrected, by a newer reader or its producer.
+create or replace temp table _corrected as
+select run_id, event_id from _repeats group by all having count(*) = 1 and bool_and(is_read_again and not same);
+
+delete from _log
+where rowid >= getvariable('_first_taken') and (run_id, event_id) in (select (run_id, event_id) from _corrected);
+
+delete from _repeats where (run_id, event_id) in (select (run_id, event_id) from _corrected);
+
 update _parsed
 set
     problem = format(
         'reuses the id of event {} of run {} ({}:{}) with other content. '
         'Give it an event_id or a run_id of its own',
-        left(event_id, 80), left(_parsed.run_id, 80), existing_source, existing_line),
+        left(_parsed.event_id, 80), left(_parsed.run_id, 80), existing_source, existing_line),
     raw = json_merge_patch(coalesce(extra, '{}'), json_object(
-        'event_id', event_id, 'parent_event_id', parent_event_id, 'event_type', event_type,
+        'event_id', _parsed.event_id, 'parent_event_id', parent_event_id, 'event_type', event_type,
         'timestamp', timestamp)).json_set('$.payload', payload).json_set('$.metadata', metadata)
 from _repeats
 where _parsed.rowid = _repeats.parsed_row and not same;
