@@ -24,7 +24,7 @@ readings as materialized (
         unnest(from_json(
             any_value(coalesce(metadata -> 'reading', '{}'))
                 filter (_starts_reading(event_type, event_id, timestamp, metadata)),
-            '{"format": "varchar", "digest": "varchar", "takes_from": ["varchar"]}'))
+            '{"format": "varchar", "version": "integer", "digest": "varchar", "takes_from": ["varchar"]}'))
     from events
     group by is_stored, run_id, source
     having bool_or(_starts_reading(event_type, event_id, timestamp, metadata))
@@ -34,7 +34,7 @@ sifted as (
     select
         *,
         not is_stored and (format is null
-            or row_number() over (partition by run_id, digest order by place) > 1) as is_repeat
+            or row_number() over (partition by run_id, version, digest order by place) > 1) as is_repeat
     from readings
     -- Between two unmarked readings nothing decides, and they are compared event by event.
     where run_id in (select run_id from readings where format is not null)
