@@ -379,3 +379,15 @@ STREAMED_LOG = [
 def test_claude_codes_tools_start_while_the_reply_goes_on(store):
     timed = rows(store, "select tool_name, duration_s from tool_calls")
     assert dict(timed) == {"Read": 2, "Grep": 5}
+
+
+@with_agent
+def keeping_files(trace, agent):
+    call = trace.tool(agent, "bash", {"command": "touch new.py; ls"}, "Nein.")
+    trace.add("incident", call, kind="declined")
+
+
+@ingested(keeping_files)
+def test_a_declined_command_changes_no_file(store):
+    assert rows(store, "select kind, failed from actions where seq = 1") == [("create", True)]
+    assert rows(store, "from changed_files") == []

@@ -1,10 +1,5 @@
 -- What a failed call's message says, apart from its particulars.
 
--- The fixed words in which agent programs tell a model that the person refused its call.
-create or replace temp macro says_declined(error) as regexp_matches(left(error, 300),
-    '(?i)^\W*(error\W+)?(the )?user (doesn''t want to|(has )?(denied|rejected|declined|cancell?ed))|'
-    '(rejected|denied|declined|cancell?ed) by (the )?user|^Command not executed\. The user');
-
 -- Lines that a scaffold puts around a command's output.
 create or replace temp macro _is_frame(line) as regexp_matches(line,
     '(?i)^\W*((error\W+)?(command (failed|finished|exited) with |process exited with )?(exit|return)?[ _]?(code|status)\W*-?\d+\W*$|'

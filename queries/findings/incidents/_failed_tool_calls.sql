@@ -1,12 +1,13 @@
 -- A call that the person declined is no error of the tool's, and its time is the person's.
 -- Grain: one row per failed or declined tool call. Key: none.
--- Needs: tool_calls where failed | _stated_incidents where kind = 'declined'
+-- Needs: tool_calls where failed | _declined_calls
 create or replace view _failed_tool_calls as
 with failed as materialized (
     select
         run_id, _n as n, event_id, tool_name, duration_s, error_lines(error) as lines,
-        _n in (select n from _stated_incidents where kind = 'declined') or says_declined(error) as is_declined
+        is_declined
     from tool_calls
+    left join _declined_calls using (_n)
     where failed or is_declined
 ),
 

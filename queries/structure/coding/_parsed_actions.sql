@@ -22,9 +22,11 @@ select
     -- Only a program's output is read to the end.
     meaning in ('commands', 'python', 'test') as runs_program,
     if(runs_program, output, left(output, 300)) as output,
-    case when failed then true when _succeeded then false end as failed
+    case when failed or is_declined then true when _succeeded then false end as failed,
+    is_declined
 from (select *, coalesce(result::varchar, error) as output from tool_calls)
 semi join (select run_id from _used_coding_tools where known_by <> 'run' union from _coding_setups) using (run_id)
 left join _used_coding_tools using (run_id, tool_name)
 left join sandboxes using (run_id, seq)
+left join _declined_calls using (_n)
 order by _n;

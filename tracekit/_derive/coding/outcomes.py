@@ -18,11 +18,7 @@ _COMPLAINT = re.compile(
 )
 _GARBLED = re.compile(r"syntax error near|unexpected EOF while")
 # Nothing in the call ran.
-_REFUSED = re.compile(
-    r"user (doesn't want|denied|rejected|declined)"
-    r"|(rejected|denied|cancelled|aborted) by (the )?user|tool_use_error|not executed",
-    re.IGNORECASE,
-)
+_REFUSED = re.compile("aborted by (the )?user|tool_use_error|not executed", re.IGNORECASE)
 
 
 def is_garbled(output: str) -> bool:

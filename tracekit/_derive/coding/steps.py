@@ -49,11 +49,13 @@ def actions(rows: Rows) -> Iterator[dict[str, Any]]:
     for run_id, of_run in groupby(rows, itemgetter(0)):
         calls, openings = [], []
         sandbox: dict[str, Any] = {}
-        for _, stated, seq, tool, meaning, known_by, arguments, runs, output, failed in of_run:
+        for _, stated, seq, tool, meaning, known_by, arguments, runs, output, *ending in of_run:
             sandbox = stated or sandbox
             openings.append((arguments or "")[:1000])
             text = plain(_text_in(_parsed(output))) if runs else output or ""
-            calls.append(Call(seq, tool or "", meaning, known_by, _parsed(arguments), text, failed))
+            calls.append(
+                Call(seq, tool or "", meaning, known_by, _parsed(arguments), text, *ending)
+            )
         files = Workspace(sandbox["folder"] or working_folder(openings, sandbox["patched"] or []))
         starts_afresh = set(sandbox["scaffolds"]) & set(table("arguments")["fresh_shells"])
         done = []

@@ -34,6 +34,7 @@ class Call:
     arguments: Any
     output: str
     failed: bool | None
+    is_declined: bool | None
 
 
 def call_actions(call: Call, files: Workspace) -> list[Action]:
@@ -77,7 +78,7 @@ def _shell(call: Call, given: Arguments, files: Workspace) -> list[Action]:
     files.allowance, before = 2 * MAX_CHARACTERS, files.folder
     if isinstance(folder := given.get("folder"), str):
         files.folder = files.resolve(folder)
-    is_refused = was_refused(call.output, call.failed)
+    is_refused = call.is_declined or was_refused(call.output, call.failed)
     steps = []
     for command, done in shell_steps(script, files):
         steps.append((command, done))
