@@ -58,9 +58,10 @@ def figures_of(passed, graded):
         | {"passed": passed.ravel(), "graded": graded.ravel()}
     )
     with duckdb.connect() as connection:
+        connection.execute("create table failures (run_id varchar, cause varchar)")
         connection.register("counts", counts)
         connection.execute("""create view _grouped_runs as
-            select sample as group_key, null as dataset, task, false as simulated,
+            select sample as group_key, '' as run_id, null as dataset, task, false as simulated,
                 if(trial < passed, 'pass', 'fail') as outcome,
                 unnest({llm_calls: 0, tool_calls: 0, tool_errors: 0, delegations: 0, tokens: 0,
                     input_tokens: 0, output_tokens: 0, duration_s: 0, cost_usd: 0, score: 0})
