@@ -53,7 +53,7 @@ def test_a_sample_is_reviewed_blind_by_keyboard(report):
         page.wait_for_load_state()
         page.keyboard.press("d")
         for left in ("3 runs", "2 runs", "1 run"):
-            expect(page.get_by_role("status")).to_contain_text(f"{left} to go")
+            expect(page.locator("#review [role=status]")).to_contain_text(f"{left} to go")
             page.wait_for_load_state()
             shown = page.locator("main").inner_html()
             assert "Please handle case" in shown
