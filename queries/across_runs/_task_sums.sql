@@ -10,7 +10,7 @@ with measured as (
         try_cast(duration_s as decimal(18, 6)) as exact_duration,
         try_cast(cost_usd as decimal(30, 15)) as exact_cost,
         -- An ungraded run may be a pass that nobody has counted.
-        if(outcome = 'ungraded', 0, exact_cost) as exact_attempt_cost,
+        case when outcome = 'ungraded' then 0 else exact_cost end as exact_attempt_cost,
         outcome = 'fail' and run_id in (select run_id from failures where cause = 'grader_error') as grader_erred
     from _grouped_runs
 )
