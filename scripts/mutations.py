@@ -40,8 +40,8 @@ MUTATIONS = {
         ),
         (
             GATE,
-            '"budget_settle", hold.event, payload)\n',
-            '"budget_settle", hold.event, payload)\n            self.kill_switch.check()\n',
+            "\n\n    def postpone(",
+            "\n            self.kill_switch.check()\n\n    def postpone(",
         ),
     ],
     "depth is recorded but not enforced": [

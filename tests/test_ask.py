@@ -247,7 +247,12 @@ def test_ctrl_c_keeps_the_answers_and_the_one_under_way(ask, runs, model):
         return careful(request)
 
     model.script = script
-    ask("--concurrency", 1, status=130)
+    # A shell's background job starts with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        ask("--concurrency", 1, status=130)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
     assert rows(runs, "select count(*) from answers") == [(2,)]
 
 

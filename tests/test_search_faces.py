@@ -20,7 +20,8 @@ QUERIES = [
     ("**Booking ID:** QX7", {"markdown": 1}, "Booking ID: QX7"),
     ("  “booking id”  ", {"markdown": 1}, "Booking ID"),
     ("'QX7 Total: $50'", {"markdown": 1}, "QX7 Total: $50"),
-    ("unbelievable", {"markdown": 1}, "unbelievable"),
+    # Stars inside a word may be code, so the page keeps them.
+    ("unbelievable", {"markdown": 1}, "un**believ**able"),
     ("pack bags board early", {"markdown": 1}, "Pack bags Board early"),
     ("gate B4", {"markdown": 1}, "gate B4"),
     ("don't worry", {"markdown": 1, "plain": 1}, "Don\u2019t worry"),
