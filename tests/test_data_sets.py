@@ -108,3 +108,12 @@ def test_real_transcripts_keep_their_calls(from_corpus, cli):
     again = tracekit.open("again.duckdb")
     assert rows(again, CALLS.format("")) == rows(source, CALLS.format(""))
     assert rows(again, "select count(*), sum(llm_calls)::int from runs") == [(200, 2454)]
+
+
+def test_tasks_that_share_an_id_stay_apart_in_an_ordinary_file(load, tmp_path):
+    store = load(Trace("a"), Trace("b", labels={"dataset": "shop"}))
+    store.export(tmp_path / "out", format="inspect")
+    written, ordinary = tmp_path / "out" / "tasks.jsonl", tmp_path / "ordinary"
+    assert [sample["id"] for sample in lines(written)] == ["shop/t1", "t1"]
+    ordinary.touch()
+    assert written.stat().st_mode == ordinary.stat().st_mode

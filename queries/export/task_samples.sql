@@ -19,7 +19,7 @@ specs as (
 
 select
     coalesce(task, min(run_id)) as task, dataset,
-    count(*) over (partition by coalesce(task, min(run_id))) > 1 as id_is_shared,
+    dataset is not null and count(*) over (partition by coalesce(task, min(run_id))) > 1 as needs_dataset,
     arg_min(prompt, run_id) as input,
     arg_min(reference, run_id) as reference,
     any_value(spec) as spec,

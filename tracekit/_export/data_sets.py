@@ -1,12 +1,11 @@
 """Writes a store's runs as a data set: transcripts to fine-tune on, or tasks to test with."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from operator import itemgetter
-from tempfile import NamedTemporaryFile
 from typing import NamedTuple
+from uuid import uuid4
 
 from tracekit._export.folder import LocalFolder, cannot_write
 from tracekit._sql import Connection, Row, queries, scalar
@@ -38,16 +37,15 @@ def write_data_set(
                 f"{folder} holds {min(others)}, and is not an earlier data set. "
                 "Name a new or empty folder. Nothing was changed."
             )
-        count = 0
-        with NamedTemporaryFile(dir=folder.path, prefix=".tracekit-", delete=False) as draft:
-            try:
+        count, draft = 0, f".tracekit-{uuid4().hex}"
+        try:
+            with (folder.path / draft).open("xb") as file:
                 for line in data_set.lines(connection, left_out):
-                    draft.write(json.dumps(line, ensure_ascii=False).encode() + b"\n")
+                    file.write(json.dumps(line, ensure_ascii=False).encode() + b"\n")
                     count += 1
-                draft.close()
-                os.replace(draft.name, folder.path / data_set.file)  # noqa: PTH105
-            finally:
-                folder.remove(draft.name)
+            folder.move(draft, data_set.file)
+        finally:
+            folder.remove(draft)
     except OSError as problem:
         raise cannot_write(folder, problem.strerror) from None
     return count
@@ -86,7 +84,7 @@ def _samples(connection: Connection, left_out: list[str]) -> Iterator[Row]:
         known = {name: row[name] for name in ("dataset", "tags", "notes", "run_ids")}
         known |= {"reference": reference, "spec": spec}
         yield {
-            "id": f"{row['dataset']}/{row['task']}" if row["id_is_shared"] else row["task"],
+            "id": f"{row['dataset']}/{row['task']}" if row["needs_dataset"] else row["task"],
             "input": row["input"],
             "target": reference.get("target") or reference.get("outputs") or "",
             "metadata": {name: value for name, value in known.items() if value},
