@@ -228,6 +228,8 @@ def _append(writer: LogWriter, by_label: dict[str, Batch]) -> Trouble:
     count = "select count(*) from _rejects"
     underived = "select run_id, reason from _cached_underived_runs"
     with transaction(connection), parser() as parsing:
+        # Nothing runs beside it, as a reader does in an ingest of files.
+        parsing.execute("reset threads")
         before, known = scalar(connection, count), set(connection.execute(underived).fetchall())
         for label, batch in by_label.items():
             if batch.blocks:

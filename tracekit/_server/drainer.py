@@ -49,9 +49,11 @@ class Drainer:
 
     def _gather(self) -> None:
         deadline = time.monotonic() + _GATHER_S
-        while self._arrived.is_set() and time.monotonic() < deadline:
+        self._arrived.clear()
+        while not self._stopping.is_set() and time.monotonic() < deadline:
+            if not self._arrived.wait(_IDLE_S):
+                return
             self._arrived.clear()
-            self._stopping.wait(_IDLE_S)
 
     def _drain(self) -> None:
         try:

@@ -46,7 +46,12 @@ _STORE_WAIT_S = 2.0
 _GRACE_S = 5
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 # An ingest imports these on first use, which would be while it holds the store.
-_SLOW_IMPORTS = ("genai_prices.data", "opentelemetry.proto.trace.v1.trace_pb2")
+_SLOW_IMPORTS = (
+    "genai_prices.data",
+    "tracekit._derive.coding.steps",
+    "tracekit._derive.spans.facts",
+    "tracekit.formats._readers.otlp.protobuf",
+)
 
 
 @dataclass(frozen=True)

@@ -100,26 +100,30 @@ def _span(span: Record, context: Record) -> Record:
         "remote_parent": _parent_is_remote(int(span.get("flags") or 0)),
         "trace_state": field(span, "traceState"),
         "attributes": attributes(span.get("attributes")),
-        "events": [
-            {
-                "name": event.get("name", ""),
-                "time_ns": int(field(event, "timeUnixNano", 0)),
-                "attributes": attributes(event.get("attributes")),
-            }
-            for event in span.get("events") or []
-        ],
-        "links": [
-            {
-                "trace_id": hex_id(field(link, "traceId"), 16),
-                "span_id": hex_id(field(link, "spanId"), 8),
-                "attributes": attributes(link.get("attributes")),
-            }
-            for link in span.get("links") or []
-        ],
     }
+    if events := span.get("events"):
+        payload["events"] = list(map(_span_event, events))
+    if links := span.get("links"):
+        payload["links"] = list(map(_link, links))
     parent_id = hex_id(field(span, "parentSpanId"), 8)
     start = int(field(span, "startTimeUnixNano", 0))
     return span_event(trace_id, span_id, parent_id, start, payload | context)
+
+
+def _span_event(event: Record) -> Record:
+    return {
+        "name": event.get("name", ""),
+        "time_ns": int(field(event, "timeUnixNano", 0)),
+        "attributes": attributes(event.get("attributes")),
+    }
+
+
+def _link(link: Record) -> Record:
+    return {
+        "trace_id": hex_id(field(link, "traceId"), 16),
+        "span_id": hex_id(field(link, "spanId"), 8),
+        "attributes": attributes(link.get("attributes")),
+    }
 
 
 def _parent_is_remote(flags: int) -> bool | None:

@@ -113,7 +113,8 @@ def _decoded_log_record(record: Any) -> Record:
 
 
 def _decoded_span(span: Any) -> Record:
-    return {
+    status = span.status
+    decoded = {
         "traceId": span.trace_id.hex(),
         "spanId": span.span_id.hex(),
         "parentSpanId": span.parent_span_id.hex(),
@@ -123,25 +124,28 @@ def _decoded_span(span: Any) -> Record:
         "kind": span.kind,
         "startTimeUnixNano": span.start_time_unix_nano,
         "endTimeUnixNano": span.end_time_unix_nano,
-        "status": {"code": span.status.code, "message": span.status.message},
+        "status": {"code": status.code, "message": status.message},
         "attributes": _plain(span.attributes),
-        "events": [
-            {
-                "name": event.name,
-                "timeUnixNano": event.time_unix_nano,
-                "attributes": _plain(event.attributes),
-            }
-            for event in span.events
-        ],
-        "links": [
-            {
-                "traceId": link.trace_id.hex(),
-                "spanId": link.span_id.hex(),
-                "attributes": _plain(link.attributes),
-            }
-            for link in span.links
-        ],
     }
+    if events := span.events:
+        decoded["events"] = [
+            {
+                "name": each.name,
+                "timeUnixNano": each.time_unix_nano,
+                "attributes": _plain(each.attributes),
+            }
+            for each in events
+        ]
+    if links := span.links:
+        decoded["links"] = [
+            {
+                "traceId": each.trace_id.hex(),
+                "spanId": each.span_id.hex(),
+                "attributes": _plain(each.attributes),
+            }
+            for each in links
+        ]
+    return decoded
 
 
 def _plain(pairs: Any) -> PlainAttributes:
