@@ -257,6 +257,19 @@ def test_log_records_may_come_in_an_ingest_before_or_after_their_span(load, tmp_
     assert rows(store, "select text from messages order by seq") == [("Hello.",), ("Hi.",)]
 
 
+def test_a_span_that_cannot_be_read_costs_only_itself(load, tmp_path):
+    def span(name, **attributes):
+        asked = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": [says("user", "Hello.")]}
+        event = {"event_id": name, "event_type": "span", "metadata": {"run_id": "r"}}
+        return event | {"payload": {"attributes": asked | attributes}}
+
+    spans = [span("a"), span("b", temperature=float("nan")), span("c")]
+    store = load(write_jsonl(tmp_path / "t.jsonl", spans))
+    assert rows(store, "select event_id from llm_calls order by all") == [("a",), ("c",)]
+    assert rows(store, "select text from messages") == [("Hello.",)]
+    assert ("unread_span",) in rows(store, "select kind from warnings")
+
+
 def test_no_value_in_any_known_attribute_stops_a_run_from_being_derived(tmp_path):
     keys = ["metadata", "events", "tracekit.party", "ai.response.toolCalls", "logfire.msg"]
     keys += [
@@ -264,9 +277,7 @@ def test_no_value_in_any_known_attribute_stops_a_run_from_being_derived(tmp_path
         "gen_ai.completion.0.tool_calls.0",
         "gen_ai.usage.cost",
     ]
-    for row in CONVENTIONS:
-        for column in vars(row).values():
-            keys += [] if isinstance(column, str) else column
+    keys += [key for row in CONVENTIONS for column in row.values() for key in column]
     odd = [True, -1, 1e308, 2**63 - 1, "", "[", "{'a': {1}}", "[[]]", [{}], [[1]], {"role": [1]}]
     odd += ['{"messages": 1, "kwargs": 2, "args": 3}', '{"content": {"role": "user"}}', "[{}]"]
     odd += ['{"generations": [1], "choices": [2], "input": "x", "output": []}', '[{"type": []}]']

@@ -8,34 +8,41 @@
 -- party       judge or user, at and below a span of theirs; null for the agents' own work
 -- Needs: _span_facts
 create or replace view _span_ancestors as
-with recursive linked as (
+with recursive linked as materialized (
     select
-        _span_facts.* exclude (sent, first_seen, reply, evaluations, remarks, ended_us),
-        run_id, event_id, parent_n, link,
+        n, run_id, event_id, parent_n, link, kind,
         timestamp as started_at,
         make_timestamptz(ended_us) as ended_at,
         n in (select parent_n from _links where event_type = 'span' and parent_n is not null) as has_children,
         coalesce(input_tokens, output_tokens, stated_cost_usd) is not null as states_usage,
-        case when kind = 'llm' then len(sent) end as messages_sent,
-        reply is not null as has_reply
+        kind = 'llm' and asks_for_tools is null as is_last_word,
+        remote_parent, scope, party, runs_in, call_id,
+        name_key(coalesce(name, span_name)) as name
     from _span_facts
     join (select n, run_id, event_id, timestamp from _events) using (n)
     join (select n, parent_n, link from _links) using (n)
     where kind <> 'log'
 ),
 
+traces as (
+    select
+        run_id,
+        count(*) filter (parent_n is null) as top_spans,
+        arg_max(is_last_word, n) filter (kind in ('llm', 'tool')) as has_last_reply
+    from linked
+    group by run_id
+),
+
 -- A root's parent may be in another service. If the span does not say so, it must hold all the others, and
 -- be an agent or have come to a last reply. Otherwise the real root may be still to come.
 spans as materialized (
     select
-        *,
+        linked.*,
         parent_n is null and (link = 'ok' or coalesce(remote_parent,
-            has_children and count(*) filter (parent_n is null) over run = 1
-                and (kind in ('agent', 'loop') or arg_max(kind = 'llm' and asks_for_tools is null, n)
-                    filter (kind in ('llm', 'tool')) over run),
+            has_children and top_spans = 1 and (kind in ('agent', 'loop') or has_last_reply),
             false)) as is_root
     from linked
-    window run as (partition by run_id)
+    join traces using (run_id)
 ),
 
 nodes as materialized (
@@ -44,8 +51,7 @@ nodes as materialized (
         -- LangChain's tracers go by the name, so a function such as `route_agent` has this kind too.
         if(kind = 'agent' and contains(scope, 'langchain') and not (has_children or states_usage or is_root),
             'other', kind) as kind,
-        runs_in, call_id, states_usage,
-        name_key(coalesce(name, span_name)) as name,
+        runs_in, call_id, states_usage, name,
         case when parent_n in (select n from spans) then parent_n else 0 end as parent_n,
         n in (select parent_n from spans where kind = 'tool') as runs_tools,
         -- An evaluation harness may mark the root that it runs the agent under.
@@ -118,12 +124,16 @@ ends as (
 )
 
 select
-    span.* exclude (kind, party, runs_in, name),
+    facts.* exclude (kind, party, runs_in, name, sent, first_seen, reply, evaluations, remarks, ended_us),
+    run_id, event_id, parent_n, link, started_at, ended_at, states_usage, is_root,
+    case when facts.kind = 'llm' then len(sent) end as messages_sent,
+    reply is not null as has_reply,
     own_kind as kind,
     own_party as party,
     holder_n, holder_kind, agent_n, wrapper_n, usage_span_n, end_n,
     coalesce(nest_n, n) as nest_n,
-    if(own_kind = 'agent', coalesce(runs_in, name), name) as name
-from spans as span
+    if(own_kind = 'agent', coalesce(facts.runs_in, facts.name), facts.name) as name
+from _span_facts as facts
+join spans using (n)
 join walk using (n)
 join ends using (n);

@@ -1,4 +1,4 @@
--- What each span says by itself, read against the table in tracekit/_derive/spans/conventions.py.
+-- What each span says by itself, read against the table in conventions.toml.
 -- Log records join their span, whichever came first.
 -- Grain: one row per span, and one per log record whose span is not there. Key: n.
 -- Needs: _links where event_type in ('span', 'log')

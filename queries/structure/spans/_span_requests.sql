@@ -27,6 +27,14 @@ model_spans as materialized (
     where kind in ('llm', 'embedding')
 ),
 
+-- Most runs have one instrumentation and no repeated id, and so a span for each request.
+runs_with_repeats as materialized (
+    select run_id
+    from model_spans
+    group by run_id
+    having min(scope) <> max(scope) or count(wrapper_n) > 0 or count(distinct response_id) < count(response_id)
+),
+
 requests as (
     select
         span.*,
@@ -40,7 +48,7 @@ requests as (
             rows between unbounded preceding and 1 preceding), true) as is_apart_by_usage
     from model_spans as span
     left join model_spans as wrapper on wrapper.n = span.wrapper_n
-    where span.is_request
+    where span.is_request and span.run_id in (from runs_with_repeats)
 ),
 
 -- Some servers give every response the same id, so an id alone does not make two spans one.
@@ -84,6 +92,10 @@ identified as materialized (
         end as request_n
     from by_id
     window twins as (partition by run_id, input_tokens, output_tokens, usage_group, turn)
+    union all
+    select n, wrapper_n, nest_n, response_id, input_tokens, ended_at, n
+    from model_spans
+    where run_id not in (from runs_with_repeats)
 ),
 
 -- Where only the wrapper has usage, what it holds are the attempts or stages of one call.

@@ -13,7 +13,7 @@ from (
     select run_id, n, 'texts' as kind, first_seen
     from _span_facts
     join _events using (n)
-    where len(first_seen) > 0
+    where first_seen is not null
     union all by name
     select
         call.run_id, call.n, 'llm' as kind, call.holder_n as conversation_n, call.scope,

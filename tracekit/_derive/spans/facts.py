@@ -5,6 +5,7 @@ its content, and its text comes out only with the first span that is seen to hol
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -15,7 +16,7 @@ from tracekit._derive.spans.conventions import Kind
 from tracekit._derive.spans.evaluations import evaluations
 from tracekit._derive.spans.identities import identities
 from tracekit._derive.spans.span import Span
-from tracekit._derive.spans.stored import assembled
+from tracekit._derive.spans.stored import Stored, assembled, in_chunks
 from tracekit._derive.spans.turns import packed
 from tracekit._derive.spans.usage import Spent, read_spent
 from tracekit._derive.spans.values import Record, as_text, number, record, word
@@ -53,7 +54,7 @@ COLUMNS = {
     **dict.fromkeys(_TOKENS, "bigint"),
     "stated_cost_usd": "double",
     "sent": "bigint[]",
-    "first_seen": "struct(id bigint, message varchar)[]",
+    "first_seen": "varchar",
     "evaluations": "struct(scorer varchar, label varchar, passed boolean, score double, "
     "reason varchar, of_run boolean)[]",
     "remarks": "struct(kind varchar, subject varchar, detail varchar)[]",
@@ -71,43 +72,70 @@ _LAST_NANOSECOND = 253_402_300_800 * 10**9
 @step(COLUMNS)
 def read(rows: Rows) -> Iterator[Record]:
     seen: set[int] = set()
-    for n, run_id, is_top, payload, logs in assembled(rows):
-        try:
-            records = [record(orjson.loads(each)) for each in logs] if logs else []
-            span = Span(record(orjson.loads(payload or "{}")), records, is_top)
-            facts, sent = _facts(span)
-            if sent:
-                facts["sent"], facts["first_seen"] = _numbered(run_id, sent, seen)
-        except (ValueError, TypeError, RecursionError) as problem:
-            detail = f"A span could not be read ({problem}), so nothing in it is counted."
-            facts = {"kind": "other", "remarks": [_remark("unread_span", "", detail)]}
-        facts["n"] = n
-        if payload is None:
-            facts["kind"] = "log"
-        # Absent columns are quicker to insert than null ones.
-        yield {column: value for column, value in facts.items() if value is not None}
+    for chunk in in_chunks(assembled(rows)):
+        for stored, facts in zip(chunk, _read_or_remark(chunk, seen), strict=True):
+            facts["n"] = stored.n
+            if stored.payload is None:
+                facts["kind"] = "log"
+            # Absent columns are quicker to insert than null ones.
+            yield {column: value for column, value in facts.items() if value is not None}
 
 
-def _numbered(run_id: str, sent: list[Any], seen: set[int]) -> tuple[list[int], list[Record]]:
-    """The number of each message, and the texts of those that are not yet `seen`."""
-    ids, fresh = [], {}
+def _read_or_remark(chunk: list[Stored], seen: set[int]) -> list[Record]:
+    try:
+        return _read(chunk, seen)
+    except (ValueError, TypeError, RecursionError) as problem:
+        if len(chunk) > 1:
+            return [facts for stored in chunk for facts in _read_or_remark([stored], seen)]
+        detail = f"A span could not be read ({problem}), so nothing in it is counted."
+        return [{"kind": "other", "remarks": [_remark("unread_span", "", detail)]}]
+
+
+def _read(chunk: list[Stored], seen: set[int]) -> list[Record]:
+    """Each step goes over all the spans. That is far quicker than all steps for each span."""
+    spans = list(map(_span, chunk))
+    rows = list(map(_of_any_span, spans))
+    replies = [_reply(span) if span.kind == "llm" else [] for span in spans]
+    spending = list(map(_spent, spans, replies))
+    messages = list(map(_add_by_kind, rows, spans, replies, spending))
+    fresh: set[int] = set()
+    for stored, facts, sent in zip(chunk, rows, messages, strict=True):
+        if sent:
+            facts["sent"], facts["first_seen"] = _numbered(stored.run_id, sent, seen, fresh)
+    # Only now, since a chunk that fails is read again.
+    seen |= fresh
+    return rows
+
+
+def _span(stored: Stored) -> Span:
+    logs = [record(orjson.loads(each)) for each in stored.logs] if stored.logs else []
+    return Span(record(orjson.loads(stored.payload or "{}")), logs, stored.is_top)
+
+
+def _reply(span: Span) -> list[Message]:
+    return content.reply_messages(span.attributes, span.events)
+
+
+def _numbered(
+    run_id: str, sent: list[Any], seen: set[int], fresh: set[int]
+) -> tuple[list[int], str | None]:
+    """The number of each message, and the new ones by number, as JSON. These join `fresh`."""
+    ids, texts = [], []
     for message in sent:
         # Flattened messages are compared as they are, so that each is rebuilt only once.
-        text = orjson.dumps(message.fields if type(message) is content.Flattened else message)
+        is_flat = type(message) is content.Flattened
+        text = orjson.dumps(message.fields if is_flat else message)
         ids.append(id_ := hash((run_id, text)))
-        if id_ not in seen:
-            fresh[id_] = (
-                orjson.dumps(message.rebuilt()) if type(message) is content.Flattened else text
-            )
-    seen.update(fresh)
-    return ids, [{"id": id_, "message": text.decode()} for id_, text in fresh.items()]
+        if id_ not in seen and id_ not in fresh:
+            fresh.add(id_)
+            text = orjson.dumps(message.rebuilt()) if is_flat else text
+            texts.append((id_, orjson.Fragment(text)))
+    return ids, orjson.dumps(texts).decode() if texts else None
 
 
-def _facts(span: Span) -> tuple[Record, list[Any]]:
+def _add_by_kind(facts: Record, span: Span, reply: list[Message], spent: Spent) -> list[Any]:
+    """Adds the facts that depend on the span's kind. Returns the messages that it sent."""
     attributes = span.attributes
-    facts = _of_any_span(span)
-    reply = content.reply_messages(attributes, span.events) if span.kind == "llm" else []
-    spent = _spent(span, reply)
     kind = _kind(span, spent)
     facts["kind"] = "other" if kind in (None, "judge") else kind
     facts["is_gen_ai"] = attributes.is_gen_ai or bool(kind or spent.has_tokens)
@@ -122,12 +150,12 @@ def _facts(span: Span) -> tuple[Record, list[Any]]:
             facts.update(zip(_TOKENS, _counts_of(spent.usage), strict=True))
 
     if kind == "llm":
-        reply = reply if span.kind else content.reply_messages(attributes, span.events)
+        reply = reply if span.kind else _reply(span)
         sent = content.sent_messages(attributes, span.events)
         if losses := _losses(span, sent, reply):
             facts["remarks"] = (facts["remarks"] or []) + losses
         facts |= _of_call(span, reply, spent)
-        return facts, sent
+        return sent
     if kind == "embedding":
         facts["output_tokens"] = 0 if spent.has_tokens else None
     elif kind in ("tool", "tool_part"):
@@ -135,8 +163,8 @@ def _facts(span: Span) -> tuple[Record, list[Any]]:
     elif kind in ("agent", "loop") or span.is_top:
         facts["input"] = payloads.agent_input(attributes, span.events)
         facts["output"] = payloads.agent_output(attributes, span.events)
-        return facts, content.system_messages(attributes) if kind == "agent" else []
-    return facts, []
+        return content.system_messages(attributes) if kind == "agent" else []
+    return []
 
 
 def _kind(span: Span, spent: Spent) -> Kind | None:
@@ -176,11 +204,11 @@ def _of_any_span(span: Span) -> Record:
         facts["framework_rank"], facts["framework"] = written_by
     if "gen_ai.agent.name" in span.raw:
         facts["agent_name"] = word(span.raw["gen_ai.agent.name"])
-    facts |= identities(span.raw, record(span.payload.get("resource")))
+    resource = record(span.payload.get("resource"))
+    facts |= identities(span.raw, resource)
+    facts["resource_settings"] = _resource_settings(orjson.dumps(resource))
     if span.is_top:
         facts["settings"] = _settings(span.raw)
-    if "resource" in span.payload:
-        facts["resource_settings"] = _settings(record(span.payload["resource"]))
     if span.events or span.attributes.has_evaluations:
         facts["evaluations"] = evaluations(span.attributes, span.events) or None
     return facts
@@ -189,7 +217,7 @@ def _of_any_span(span: Span) -> Record:
 def _spent(span: Span, reply: list[Message]) -> Spent:
     attributes = span.attributes
     if span.kind != "llm":
-        if span.kind not in _MAY_SPEND or not any(map(attributes.has, _SPENDING)):
+        if span.kind not in _MAY_SPEND or not attributes.has(*_SPENDING):
             return _NOTHING
         return read_spent(attributes, f"{span.model} {span.provider} {span.kind}", None)
     in_reply = reply[0].usage if reply else None
@@ -250,6 +278,12 @@ def _settings(attributes: Record) -> str | None:
     own = {key[9:]: value for key, value in attributes.items() if key.startswith("tracekit.")}
     own = frameworks.experiment(attributes) | own
     return as_text(own) if own else None
+
+
+@lru_cache(maxsize=64)
+def _resource_settings(resource: bytes) -> str | None:
+    """Every span repeats its resource."""
+    return _settings(orjson.loads(resource))
 
 
 def _remarks(span: Span, spent: Spent) -> list[Record] | None:

@@ -34,6 +34,7 @@ _LANGCHAIN_KEYS = [
         "traceloop.association.properties.",
     )
 ]
+_ANY_LANGCHAIN_KEY = frozenset({"metadata"}.union(*_LANGCHAIN_KEYS))
 
 # Words of an instrumentation scope's name, and the framework that they tell. The first found in
 # a trace names the run's, so agent frameworks come before the libraries that trace any code.
@@ -101,6 +102,8 @@ _NOWHERE = LangChainPlace()
 
 def langchain_metadata(raw: Record) -> LangChainPlace:
     """LangChain has no agent spans: each span's metadata names the agent that it runs in."""
+    if _ANY_LANGCHAIN_KEY.isdisjoint(raw):
+        return _NOWHERE
     if "metadata" in raw:
         raw = record(parsed(raw["metadata"]))
     for agent, node in _LANGCHAIN_KEYS:

@@ -4,9 +4,9 @@ import re
 from http import HTTPStatus
 
 from tracekit._derive.spans import frameworks
-from tracekit._derive.spans.attributes import Attributes, named_kind
+from tracekit._derive.spans.attributes import Attributes
 from tracekit._derive.spans.content import Event
-from tracekit._derive.spans.conventions import Kind
+from tracekit._derive.spans.conventions import Kind, named_kind
 from tracekit._derive.spans.values import Record, as_text, parsed, record, records
 
 # Events that only carry attributes which were too large or too private for the span.
@@ -32,7 +32,7 @@ class Span:
         self.scope = as_text(record(payload.get("scope")).get("name")) or ""
         raw = record(payload.get("attributes"))
         events = records(payload["events"]) + logs if "events" in payload else logs
-        self.events = list(map(_event, events))
+        self.events = list(map(_event, events)) if events else []
         # Logfire and early Pydantic AI keep their events in one attribute.
         if "events" in raw:
             self.events += [(str(e.get("event.name")), e) for e in records(parsed(raw["events"]))]
@@ -68,6 +68,8 @@ class Span:
 
     def _declared(self, stated: list[Kind]) -> tuple[Kind | None, str | None]:
         """The kind that the span gives itself, and the name of its tool or agent."""
+        if stated == ["llm"]:
+            return "llm", None
         # Logfire names a span by the template of its message.
         by_name, name = named_kind(as_text(self.raw.get("logfire.msg")) or self.name)
         if by_name == "llm" and self.model is None and not self.attributes.has("sent"):
@@ -103,10 +105,10 @@ class Span:
 
     def _ending(self) -> tuple[str | None, str | None]:
         """The span's error, or else the signal that only looks like one."""
-        error_type = as_text(self.raw.get("error.type"))
-        failed = self.payload.get("status") == "ERROR" or error_type is not None
+        failed = self.payload.get("status") == "ERROR" or self.raw.get("error.type") is not None
         if not (failed or self.attributes.reports_failure()):
             return None, None
+        error_type = as_text(self.raw.get("error.type"))
         raised = next((f for name, f in reversed(self.events) if name == "exception"), {})
         kind, text = as_text(raised.get("exception.type")), as_text(raised.get("exception.message"))
         stated = [self.payload.get("status_message"), *self.attributes.values("error")]

@@ -1,11 +1,13 @@
 """Puts each stored span together with its log records, whichever come first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 from tracekit._derive.steps import Rows
+
+_TEXT_A_CHUNK = 2**17
 
 
 class Stored(NamedTuple):
@@ -25,3 +27,15 @@ def assembled(rows: Rows) -> Iterator[Stored]:
             yield Stored(n, run_id, is_top, payload, [record[-1] for record in records])
         else:
             yield Stored(n, run_id, False, None, [payload])
+
+
+def in_chunks(spans: Iterable[Stored]) -> Iterator[list[Stored]]:
+    chunk, size = [], 0
+    for span in spans:
+        chunk.append(span)
+        size += len(span.payload or "") + sum(map(len, span.logs))
+        if size >= _TEXT_A_CHUNK:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

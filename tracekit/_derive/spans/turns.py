@@ -38,7 +38,7 @@ class _Row(NamedTuple):
     kind: str
     conversation_n: int | None
     scope: str | None
-    first_seen: list[Record] | None
+    first_seen: str | None
     sent: list[int] | None
     agents_system: list[int] | None
     reply: str | None
@@ -65,8 +65,8 @@ def read(rows: Rows) -> Iterator[Record]:
     for _, run_rows in groupby(rows, key=itemgetter(0)):
         run = _Run()
         for row in map(_Row._make, run_rows):
-            if row.kind == "texts":
-                run.texts |= {each["id"]: each["message"] for each in row.first_seen or ()}
+            if row.first_seen:
+                run.messages.update(orjson.loads(row.first_seen))
             elif row.kind == "llm":
                 yield from run.call(row)
             else:
@@ -76,9 +76,8 @@ def read(rows: Rows) -> Iterator[Record]:
 
 class _Run:
     def __init__(self) -> None:
-        self.texts: dict[int, str] = {}
+        self.messages: dict[int, Any] = {}
         self.requests = _Requests()
-        self._messages: dict[int, Any] = {}
         self._history = History()
         # Each conversation's last call, if its span does not hold its reply.
         self._silent: dict[int | None, _Row | None] = {}
@@ -90,13 +89,13 @@ class _Run:
 
     def call(self, row: _Row) -> Iterator[Record]:
         talk = row.conversation_n
-        sent = [self._message(id_) for id_ in row.sent or ()]
+        sent = [self.messages[id_] for id_ in row.sent or ()]
         if (
             sent
             and row.agents_system
             and record(sent[0]).get("role") not in ("system", "developer")
         ):
-            sent.insert(0, self._message(row.agents_system[0]))
+            sent.insert(0, self.messages[row.agents_system[0]])
         context = {
             "is_first_call": talk not in self._silent,
             "follows_tool_span": talk in self._ran_tools,
@@ -127,11 +126,6 @@ class _Run:
                 self.requests.asked(row, message)
                 yield _said(row.n, "reply", 0, message)
 
-    def _message(self, id_: int) -> Any:
-        if id_ not in self._messages:
-            self._messages[id_] = orjson.loads(self.texts.pop(id_))
-        return self._messages[id_]
-
 
 class _Requests:
     """Pairs each request with the span that ran it and with the message that answered it."""
@@ -159,10 +153,11 @@ class _Requests:
         return any(each.id in self._by_id for each in reply.tool_calls)
 
     def ran(self, tool: _Row) -> None:
-        tool = tool._replace(call_id=self._whole_id(tool.call_id))
         waiting = [
             each
-            for each in self._candidates(tool)
+            for each in self._candidates(
+                tool.conversation_n, tool.name, self._whole_id(tool.call_id)
+            )
             if each.tool_n is None and (each.answered_n is None or each.answered_n == each.n)
         ]
         if len(waiting) > 1 and (given := parsed(tool.input)) is not None:
@@ -171,10 +166,11 @@ class _Requests:
             request.tool_n = tool.n
 
     def answered(self, row: _Row, result: Message) -> None:
-        named = row._replace(call_id=self._whole_id(result.call_id), name=result.name)
-        waiting = [each for each in self._candidates(named) if each.result is None]
+        call_id = self._whole_id(result.call_id)
+        candidates = self._candidates(row.conversation_n, result.name, call_id)
+        waiting = [each for each in candidates if each.result is None]
         # A result whose id no request has answers an earlier trace, unless requests have no ids.
-        if named.call_id and named.call_id not in self._by_id:
+        if call_id and call_id not in self._by_id:
             waiting = [each for each in waiting if each.asked.id is None]
         if request := _first_of_latest(waiting):
             request.result, request.answered_n = result, row.n
@@ -186,11 +182,13 @@ class _Requests:
         fitting = {id_ for id_ in recent if is_same_call(call_id, id_)}
         return fitting.pop() if len(fitting) == 1 else call_id
 
-    def _candidates(self, row: _Row) -> list[_Request]:
-        if with_id := self._by_id.get(row.call_id or "", [])[-_REQUESTS_SEARCHED:]:
-            own = [each for each in with_id if each.conversation_n == row.conversation_n]
-            return [each for each in own if each.asked.name == row.name] or own or with_id
-        return self._by_name.get((row.conversation_n, row.name), [])[-_REQUESTS_SEARCHED:]
+    def _candidates(
+        self, talk: int | None, name: str | None, call_id: str | None
+    ) -> list[_Request]:
+        if with_id := self._by_id.get(call_id or "", [])[-_REQUESTS_SEARCHED:]:
+            own = [each for each in with_id if each.conversation_n == talk]
+            return [each for each in own if each.asked.name == name] or own or with_id
+        return self._by_name.get((talk, name), [])[-_REQUESTS_SEARCHED:]
 
     def rows(self) -> Iterator[Record]:
         for request in self._all:
@@ -249,16 +247,10 @@ def _text(message: Message) -> str | None:
 
 
 def _said(n: int, kind: str, place: int, message: Message) -> Record:
-    calls = [
-        {"id": c.id, "name": c.name, "arguments": parsed(c.arguments)} for c in message.tool_calls
-    ]
-    return {
-        "n": n,
-        "kind": kind,
-        "place": place,
-        "role": message.role,
-        "text": _text(message),
-        "reasoning": message.reasoning,
-        "tool_calls": as_text(calls) if calls else None,
-        "speaker": message.name,
-    }
+    said = {"n": n, "kind": kind, "place": place, "role": message.role, "text": _text(message)}
+    if calls := message.tool_calls:
+        asked = [{"id": c.id, "name": c.name, "arguments": parsed(c.arguments)} for c in calls]
+        said["tool_calls"] = as_text(asked)
+    if message.reasoning is not None or message.name is not None:
+        said |= {"reasoning": message.reasoning, "speaker": message.name}
+    return said

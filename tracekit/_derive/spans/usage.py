@@ -13,7 +13,7 @@ from tracekit._usage.rule import CACHE_BESIDE, PARTS, Counts, Usage, add_terms, 
 _PROVIDER_RUN_TOOL = re.compile(r'"(google_?search|code_?execution|url_?context)"', re.IGNORECASE)
 _LANGFUSE_USAGE = "langfuse.observation.usage_details"
 _LANGFUSE_COST = "langfuse.observation.cost_details"
-_PROVIDERS_INPUT_KEYS = ("input_tokens", "usage.input_tokens", "inputTokens", "usage.inputTokens")
+_PROVIDERS_INPUT_KEYS = {"input_tokens", "usage.input_tokens", "inputTokens", "usage.inputTokens"}
 
 
 @dataclass(slots=True)
@@ -78,6 +78,8 @@ def read_spent(attributes: Attributes, served_by: str, in_reply: Usage | None) -
 def _cost(
     attributes: Attributes, flat: dict[str, float], stated: list[Usage], without: str | None
 ) -> float | None:
+    if not (flat or attributes.has("cost")):
+        return next((each.cost_usd for each in stated if each.cost_usd is not None), None)
     wholes = (attributes.raw[key] for key, _ in attributes.keys("cost") if key != without)
     costs = [flat.pop("total_cost", None), *map(dollars, map(parsed, wholes))]
     costs += [sum(flat.values()) if flat else None, *(each.cost_usd for each in stated)]
@@ -110,9 +112,10 @@ def _flat(attributes: Attributes, spent: Spent) -> tuple[Counts, dict[str, float
 
 def _has_providers_names(raw: Record, counts: Counts, served_by: str) -> bool:
     """Anthropic's and Bedrock's own field names keep their meaning: the cache is beside them."""
-    if "total" in counts or "input" not in counts or not CACHE_BESIDE.search(served_by):
+    if "total" in counts or "input" not in counts or _PROVIDERS_INPUT_KEYS.isdisjoint(raw):
         return False
-    return any(number(raw.get(key)) == counts["input"] for key in _PROVIDERS_INPUT_KEYS)
+    is_as_stated = any(number(raw.get(key)) == counts["input"] for key in _PROVIDERS_INPUT_KEYS)
+    return is_as_stated and CACHE_BESIDE.search(served_by) is not None
 
 
 def _add_ai_sdk_metadata(attributes: Attributes, counts: Counts) -> bool:
