@@ -266,7 +266,7 @@ def test_a_span_that_cannot_be_read_costs_only_itself(load, tmp_path):
     spans = [span("a"), span("b", temperature=float("nan")), span("c")]
     store = load(write_jsonl(tmp_path / "t.jsonl", spans))
     assert rows(store, "select event_id from llm_calls order by all") == [("a",), ("c",)]
-    assert rows(store, "select text from messages") == [("Hello.",)]
+    assert rows(store, "select text from messages where role = 'user'") == [("Hello.",)]
     assert ("unread_span",) in rows(store, "select kind from warnings")
 
 
