@@ -168,6 +168,16 @@ def test_a_stream_that_is_closed_early_ends_its_call(provider, recorder, api, ev
     assert [settle["tokens"] for settle in payloads(events, "budget_settle")] == [None]
 
 
+def test_a_bearer_token_is_cut_like_a_key(provider, recorder):
+    provider.script = lambda _: Raw(401, {"error": {"message": f"Wrong token {KEY}"}})
+    client = recorder.wrap(anthropic.Anthropic(base_url=provider.origin, auth_token=KEY))
+    with pytest.raises(anthropic.AuthenticationError), recorder.run("a") as run:
+        client.messages.create(model="m", messages=ASKED, max_tokens=9)
+
+    assert "Wrong token [redacted]" in run.path.read_text()
+    assert KEY not in run.path.read_text()
+
+
 def test_an_error_that_quotes_the_key_is_recorded_without_it(provider, recorder):
     provider.script = lambda _: Raw(401, {"error": {"message": f"Wrong key {KEY}"}})
     client = recorder.wrap(client_of(provider))
@@ -258,6 +268,17 @@ def test_decorated_tools_are_linked_to_the_requests_that_they_answer(provider, r
     assert [each["error"] for each in payloads(events, "tool_result")] == [False, False, True]
     assert list(inspect.signature(weather).parameters) == ["city", "unit"]
     assert inspect.iscoroutinefunction(reserve)
+
+
+def test_a_tool_that_is_an_async_object_is_recorded_with_its_result(recorder):
+    class Weather:
+        async def __call__(self, city):
+            return f"Rain in {city}"
+
+    with recorder.run("a") as run:
+        assert asyncio.run(recorder.tool(Weather())("Rome")) == "Rain in Rome"
+
+    assert payloads(read(run.path), "tool_result")[0]["result"] == "Rain in Rome"
 
 
 @pytest.mark.parametrize(("last_line", "ending"), [("", "run_finish"), ("1 / 0", "error")])

@@ -41,8 +41,8 @@ def wrap(client: Any, begin: Begin, provider: str | None, waiting: dict[str, Llm
     send = getattr(client.request, "_unrecorded", client.request)
     host = f".{client.base_url.host}"
     known = next((name for suffix, name in _PROVIDERS.items() if host.endswith(suffix)), None)
-    key = getattr(client, "api_key", None)
-    hook = _Hook(send, functools.partial(begin, key=key, provider=provider or known), waiting)
+    keys = [getattr(client, name, None) for name in ("api_key", "auth_token")]
+    hook = _Hook(send, functools.partial(begin, keys=keys, provider=provider or known), waiting)
     is_async = inspect.iscoroutinefunction(type(client).request)
     client.request = functools.partial(hook.request_async if is_async else hook.request)
     client.request._unrecorded = send

@@ -264,9 +264,9 @@ class Recorder:
 
         return bound
 
-    def _begin_wrapped_call(self, messages: object, key: object, **request: Any) -> LlmCall:
+    def _begin_wrapped_call(self, messages: object, keys: list[object], **request: Any) -> LlmCall:
         parent = self._program.caller()
-        parent.run.trace.secrets.add(key)
+        parent.run.trace.secrets.add(*keys)
         call = begin_llm_call(parent, messages, **request)
         call._waiting = self._waiting
         return call

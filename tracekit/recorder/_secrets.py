@@ -7,13 +7,13 @@ _SHORTEST_SECRET = 8
 class Secrets:
     def __init__(self, *secrets: str | None) -> None:
         self._secrets: frozenset[str] = frozenset()
-        for secret in secrets:
-            self.add(secret)
+        self.add(*secrets)
 
-    def add(self, secret: object) -> None:
-        if isinstance(secret, str) and len(secret) >= _SHORTEST_SECRET:
-            # JSON may escape a slash.
-            self._secrets |= {secret, secret.replace("/", "\\/")}
+    def add(self, *secrets: object) -> None:
+        for secret in secrets:
+            if isinstance(secret, str) and len(secret) >= _SHORTEST_SECRET:
+                # JSON may escape a slash.
+                self._secrets |= {secret, secret.replace("/", "\\/")}
 
     def may_be_cut_off(self, text: str) -> bool:
         """Whether the text ends in the first part of a secret."""

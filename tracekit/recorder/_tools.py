@@ -32,7 +32,8 @@ def recorded(function: Any, name: str | None, begin: Begin) -> Any:
             running.output = await function(*args, **kwargs)
         return running.output
 
-    return call_async if inspect.iscoroutinefunction(function) else call
+    is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+    return call_async if is_async else call
 
 
 def _named(
