@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from tracekit._derive.spans.attributes import Attributes, Numbered
-from tracekit._derive.spans.values import Record, is_withheld, parsed, record, records
+from tracekit._derive.spans.values import Record, is_withheld, parsed, record
 from tracekit.formats import Message, is_message, normalise
+from tracekit.formats.fields import objects
 
 Event = tuple[str, Record]
 """A span event or a log record: its name, and its attributes and body together."""
@@ -171,13 +172,13 @@ def _response(value: Any) -> list[Any]:
         for key in ("output", "outputs", "messages"):
             if not is_message(data) and (messages := message_list(data.get(key))):
                 return messages
-    first = next(iter(records(data)), {})
+    first = next(iter(objects(data)), {})
     if "message" in first and "role" not in first:
         return [{"choices": data}]
     if isinstance(first.get("content"), dict) and "role" not in first:
         return [{"candidates": data}]
     if "tool.name" in first:  # any-agent's list of requests
-        calls = [{"name": c.get("tool.name"), "args": c.get("tool.args")} for c in records(data)]
+        calls = [{"name": c.get("tool.name"), "args": c.get("tool.args")} for c in objects(data)]
         return [{"role": "assistant", "tool_calls": calls}]
     if "role" not in first and _are_blocks(data):
         return [{"role": "assistant", "content": data}]
@@ -189,7 +190,7 @@ def _generations(body: Record) -> list[Any]:
     generations = body.get("generations")
     if not isinstance(generations, list) or not generations:
         return []
-    first = next(iter(records(generations[0]) or records(generations)), {})
+    first = next(iter(objects(generations[0]) or objects(generations)), {})
     return [first.get("message") or {"role": "assistant", "content": first.get("text")}]
 
 
@@ -256,5 +257,5 @@ def _with_blocks(message: Record) -> Record:
 def _are_blocks(value: Any) -> bool:
     return isinstance(value, list) and any(
         str(block["type"]) in _BLOCK_TYPES if "type" in block else block.keys() <= _BLOCK_KEYS
-        for block in records(value)
+        for block in objects(value)
     )

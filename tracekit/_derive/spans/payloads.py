@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 from tracekit._derive.spans import content
 from tracekit._derive.spans.attributes import Attributes
 from tracekit._derive.spans.content import Event
-from tracekit._derive.spans.values import Record, as_text, parsed, record, records
+from tracekit._derive.spans.values import Record, as_text, parsed, record
 from tracekit.formats import normalise
+from tracekit.formats.fields import objects
 
 _WRAPPER_KEYS = {"output", "data", "kwargs", "tool_call_id", "raw_output", "isError"}
 _PYTHON_CALL = {"args", "kwargs", "sanitize_inputs_outputs"}
@@ -133,6 +134,6 @@ def _unwrapped_result(value: Any) -> ToolResult:
 
 def _first_part(attributes: Attributes, field: str) -> Record:
     for value in attributes.values(field):
-        for message in records(parsed(value))[:1]:
-            return next(iter(records(message.get("parts"))), {})
+        for message in objects(parsed(value))[:1]:
+            return next(iter(objects(message.get("parts"))), {})
     return {}

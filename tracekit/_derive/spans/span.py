@@ -7,7 +7,8 @@ from tracekit._derive.spans import frameworks
 from tracekit._derive.spans.attributes import Attributes
 from tracekit._derive.spans.content import Event
 from tracekit._derive.spans.conventions import Kind, named_kind
-from tracekit._derive.spans.values import Record, as_text, parsed, record, records
+from tracekit._derive.spans.values import Record, as_text, parsed, record
+from tracekit.formats.fields import objects
 
 # Events that only carry attributes which were too large or too private for the span.
 _CARRIERS = (
@@ -31,11 +32,11 @@ class Span:
         self.name = as_text(payload.get("name")) or ""
         self.scope = as_text(record(payload.get("scope")).get("name")) or ""
         raw = record(payload.get("attributes"))
-        events = records(payload["events"]) + logs if "events" in payload else logs
+        events = objects(payload["events"]) + logs if "events" in payload else logs
         self.events = list(map(_event, events)) if events else []
         # Logfire and early Pydantic AI keep their events in one attribute.
         if "events" in raw:
-            self.events += [(str(e.get("event.name")), e) for e in records(parsed(raw["events"]))]
+            self.events += [(str(e.get("event.name")), e) for e in objects(parsed(raw["events"]))]
         for name, fields in self.events:
             if name in _CARRIERS:
                 raw = fields | raw

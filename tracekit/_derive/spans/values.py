@@ -60,7 +60,3 @@ def number(value: Any) -> float | None:
 
 def record(value: Any) -> Record:
     return value if isinstance(value, dict) else {}
-
-
-def records(value: Any) -> list[Record]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
