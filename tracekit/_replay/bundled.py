@@ -2,7 +2,7 @@
 
 import json
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from tracekit.runner._simulated import SimulatedModel
 from tracekit.runner._trial_run import MAX_STEPS, PlannedTrial, Settings
 from tracekit.supervision import KillSwitch, Supervision, estimate_tokens
 
-_RATES = ("omitted_field", "false_claim", "provider_error", "tool_error")
+_RATES = [each.name for each in fields(FaultRates)]
 
 
 class Bundled:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from datetime import UTC, datetime, timedelta
@@ -14,6 +14,7 @@ from tracekit.formats.fields import Record, as_text, stated
 
 __all__ = [
     "MALFORMED",
+    "LeftOut",
     "Mapped",
     "Score",
     "as_attribute",
@@ -79,17 +80,26 @@ class Score:
         return log_event(self.trace_id, self.span_id, self.time_ns, payload)
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    """A part that is no fault, and cannot be stored. `reason` continues "the file ..."."""
+
+    reason: str
+
+
 # A mapper raises BadRecord to refuse the whole record, and yields one to refuse a part.
-Mapped = Record | Score | BadRecord
+Mapped = Record | Score | LeftOut | BadRecord
 Mapper = Callable[[Record], Iterable[Mapped]]
 
 
 def map_records(log: Log, runs: RunBuilder, records: Iterable[Record], mapper: Mapper) -> None:
     scores: defaultdict[int, list[Score]] = defaultdict(list)
+    left_out: Counter[str] = Counter()
     for record in records:
         with log.guard():
             mapped = list(mapper(record))
-            runs.events(each for each in mapped if not isinstance(each, Score))
+            runs.events(each for each in mapped if not isinstance(each, Score | LeftOut))
+            left_out.update(each.reason for each in mapped if isinstance(each, LeftOut))
             if own := [each for each in mapped if isinstance(each, Score)]:
                 scores[log.line] += own
     # Whether a 1 is a pass depends on the scorer's other values, so the scores come last.
@@ -97,6 +107,8 @@ def map_records(log: Log, runs: RunBuilder, records: Iterable[Record], mapper: M
     for line, own in scores.items():
         log.met(None, line)
         runs.events(each._event(runs.scorer, ratings) for each in own)
+    for reason, count in left_out.items():
+        log.skip(f"{reason}: {count:,}")
 
 
 def each_alone(records: Iterable[Record], noun: str, mapper: Mapper) -> Iterator[Mapped]:

@@ -17,6 +17,7 @@ from tracekit.formats.fields import (
     stated,
 )
 from tracekit.formats.spans import (
+    LeftOut,
     Mapped,
     Score,
     as_attribute,
@@ -63,67 +64,63 @@ def _recognises(log: Log) -> bool:
     return bool(_kind(first) or is_download or _kind(observation) == "observation")
 
 
-class _Mapper:
-    def __init__(self) -> None:
-        self.bare_traces = 0
-        self.untraced_scores = 0
+def _events(document: Record) -> Iterator[Mapped]:
+    return each_alone(listed(document, "data"), "a record", _record)
 
-    def __call__(self, document: Record) -> Iterator[Mapped]:
-        return each_alone(listed(document, "data"), "a record", self._record)
 
-    def _record(self, record: Record) -> Iterator[Mapped]:
-        match _kind(record):
-            case "download":
-                for trace in _traces_of(record):
-                    yield from self._trace(trace)
-                yield from each_alone(objects(record.get("scores")), "a score", self._score)
-            case "trace":
-                yield from self._trace(record)
-            case "observation":
-                yield from _observation(None, {}, record)
-            case "score":
-                yield from self._score(record)
-            case _:
-                raise BadRecord("is no Langfuse trace, observation or score")
+def _record(record: Record) -> Iterator[Mapped]:
+    match _kind(record):
+        case "download":
+            for trace in _traces_of(record):
+                yield from _trace(trace)
+            yield from each_alone(objects(record.get("scores")), "a score", _score)
+        case "trace":
+            yield from _trace(record)
+        case "observation":
+            yield from _observation(None, {}, record)
+        case "score":
+            yield from _score(record)
+        case _:
+            raise BadRecord("is no Langfuse trace, observation or score")
 
-    def _trace(self, trace: Record) -> Iterator[Mapped]:
-        # A list of traces has only the ids of their observations and scores.
-        observations = objects(trace.get("observations"))
-        if not observations:
-            self.bare_traces += 1
-            return
-        facts, root_id = _trace_attributes(trace), None
-        if sum(not field(each, "parentObservationId") for each in observations) > 1:
-            # With the older SDKs, the trace itself is what holds its observations together.
-            root_id = f"t-{trace['id']}"
-            yield _root(root_id, trace, observations, facts)
-        on_root = {} if root_id else facts
-        yield from each_alone(
-            observations, "an observation", partial(_observation, root_id, on_root)
-        )
-        scores = [each for each in trace.get("scores") or [] if isinstance(each, dict)]
-        yield from each_alone(scores, "a score", self._score)
 
-    def _score(self, score: Record) -> Iterator[Score]:
-        subject = score.get("subject") or {}
-        of_trace, of_span = subject.get("kind") == "trace", subject.get("kind") == "observation"
-        trace_id = field(score, "traceId") or subject.get("id" if of_trace else "traceId")
-        if not trace_id:
-            self.untraced_scores += 1
-            return
-        value, data_type = score.get("value"), field(score, "dataType")
-        if data_type == "BOOLEAN":
-            value = parse_verdict(value)
-        elif data_type != "NUMERIC":
-            value = field(score, "stringValue", value)
-        yield Score(
-            trace_id,
-            score["name"],
-            value,
-            span_id=subject["id"] if of_span else field(score, "observationId") or None,
-            reason=score.get("comment"),
-            time_ns=nanoseconds(score.get("timestamp")),
-        )
+def _trace(trace: Record) -> Iterator[Mapped]:
+    # A list of traces has only the ids of their observations and scores.
+    observations = objects(trace.get("observations"))
+    if not observations:
+        yield LeftOut("lists Langfuse traces without their observations, so export those too")
+        return
+    facts, root_id = _trace_attributes(trace), None
+    if sum(not field(each, "parentObservationId") for each in observations) > 1:
+        # With the older SDKs, the trace itself is what holds its observations together.
+        root_id = f"t-{trace['id']}"
+        yield _root(root_id, trace, observations, facts)
+    on_root = {} if root_id else facts
+    yield from each_alone(observations, "an observation", partial(_observation, root_id, on_root))
+    scores = [each for each in trace.get("scores") or [] if isinstance(each, dict)]
+    yield from each_alone(scores, "a score", _score)
+
+
+def _score(score: Record) -> Iterator[Mapped]:
+    subject = score.get("subject") or {}
+    of_trace, of_span = subject.get("kind") == "trace", subject.get("kind") == "observation"
+    trace_id = field(score, "traceId") or subject.get("id" if of_trace else "traceId")
+    if not trace_id:
+        yield LeftOut("holds Langfuse scores of sessions or experiments, not of traces")
+        return
+    value, data_type = score.get("value"), field(score, "dataType")
+    if data_type == "BOOLEAN":
+        value = parse_verdict(value)
+    elif data_type != "NUMERIC":
+        value = field(score, "stringValue", value)
+    yield Score(
+        trace_id,
+        score["name"],
+        value,
+        span_id=subject["id"] if of_span else field(score, "observationId") or None,
+        reason=score.get("comment"),
+        time_ns=nanoseconds(score.get("timestamp")),
+    )
 
 
 def _traces_of(download: Record) -> Iterable[Record]:
@@ -236,14 +233,7 @@ def _older_usage(observation: Record) -> Record:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    mapper = _Mapper()
-    map_records(log, runs, log.records(_BULK), mapper)
-    if count := mapper.bare_traces:
-        log.skip(
-            f"lists Langfuse traces without their observations, so export those too: {count:,}"
-        )
-    if count := mapper.untraced_scores:
-        log.skip(f"holds Langfuse scores of sessions or experiments, not of traces: {count:,}")
+    map_records(log, runs, log.records(_BULK), _events)
 
 
 FORMAT = Format("langfuse", "Langfuse's traces, observations and scores", _recognises, _read)

@@ -9,6 +9,7 @@ from typing import Any
 from tracekit.formats import Bulk, Format, Log, RunBuilder, Usage, normalise, read_usage
 from tracekit.formats.fields import Record, as_record, listed, objects, parsed, stated, word
 from tracekit.formats.spans import (
+    LeftOut,
     Mapped,
     Score,
     as_attribute,
@@ -31,34 +32,29 @@ def _recognises(log: Log) -> bool:
     return first.get("run_type") in _TYPES and not first.keys().isdisjoint(("id", "run_id"))
 
 
-class _Mapper:
-    def __init__(self) -> None:
-        self.pending = 0
+def _events(document: Record) -> Iterator[Mapped]:
+    return each_alone(listed(document, "runs"), "a run", _run)
 
-    def __call__(self, document: Record) -> Iterator[Mapped]:
-        return each_alone(listed(document, "runs"), "a run", self._run)
 
-    def _run(self, run: Record) -> Iterator[Mapped]:
-        run_id, parent_id = str(run.get("run_id") or run["id"]), run.get("parent_run_id") or None
-        # A dotted order is each ancestor's start time, a Z and its id, from the root down.
-        root_id = (run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
-        trace_id = str(run.get("trace_id") or root_id or (run["trace_id"] if parent_id else run_id))
-        is_open = run.get("status") == "pending" or run.get("operation") == "post"
-        if is_open and not run.get("end_time"):
-            # A later export has it whole, which would contradict what is stored now.
-            self.pending += 1
-        else:
-            start = nanoseconds(run.get("start_time"))
-            yield span_event(
-                trace_id, run_id, parent_id, start, _payload(run, is_root=not parent_id)
-            )
-        for name, summary in as_record(run.get("feedback_stats")).items():
-            if (value := _feedback(summary)) is not None:
-                span_id = run_id if parent_id else None
-                yield Score(trace_id, name, value, span_id=span_id)
-        inherited = {"trace_id": trace_id, "parent_run_id": run_id}
-        children = [inherited | stated(child) for child in run.get("child_runs") or []]
-        yield from each_alone(children, "a run", self._run)
+def _run(run: Record) -> Iterator[Mapped]:
+    run_id, parent_id = str(run.get("run_id") or run["id"]), run.get("parent_run_id") or None
+    # A dotted order is each ancestor's start time, a Z and its id, from the root down.
+    root_id = (run.get("dotted_order") or "").partition(".")[0].partition("Z")[2]
+    trace_id = str(run.get("trace_id") or root_id or (run["trace_id"] if parent_id else run_id))
+    is_open = run.get("status") == "pending" or run.get("operation") == "post"
+    if is_open and not run.get("end_time"):
+        # A later export has it whole, which would contradict what is stored now.
+        yield LeftOut("holds LangSmith runs that have not ended, so export them again")
+    else:
+        start = nanoseconds(run.get("start_time"))
+        yield span_event(trace_id, run_id, parent_id, start, _payload(run, is_root=not parent_id))
+    for name, summary in as_record(run.get("feedback_stats")).items():
+        if (value := _feedback(summary)) is not None:
+            span_id = run_id if parent_id else None
+            yield Score(trace_id, name, value, span_id=span_id)
+    inherited = {"trace_id": trace_id, "parent_run_id": run_id}
+    children = [inherited | stated(child) for child in run.get("child_runs") or []]
+    yield from each_alone(children, "a run", _run)
 
 
 def _feedback(summary: Record) -> Any:
@@ -82,10 +78,8 @@ def _payload(run: Record, *, is_root: bool) -> Record:
         "gen_ai.completion": as_attribute(outputs),
     }
     if kind == "tool":
-        attributes["gen_ai.tool.name"] = run.get("name")
-        attributes["gen_ai.tool.call.id"] = extra.get("tool_call_id") or metadata.get(
-            "tool_call_id"
-        )
+        call_id = extra.get("tool_call_id") or metadata.get("tool_call_id")
+        attributes |= {"gen_ai.tool.name": run.get("name"), "gen_ai.tool.call.id": call_id}
     elif kind in _OPERATIONS:
         # The other runs state the sum of what lies below them.
         sent = as_record(extra.get("invocation_params")) | as_record(inputs)
@@ -120,7 +114,7 @@ def _payload(run: Record, *, is_root: bool) -> Record:
 
 def _usage(run: Record, metadata: Record, outputs: Record) -> Usage | None:
     """Zeros on the run mean that LangSmith found no counts."""
-    counted = as_record(run.get("token_usage")) or run
+    counted, own = as_record(run.get("token_usage")) or run, None
     if counted.get("prompt_tokens") or counted.get("completion_tokens"):
         own = {
             "input_tokens": counted.get("prompt_tokens"),
@@ -128,8 +122,6 @@ def _usage(run: Record, metadata: Record, outputs: Record) -> Usage | None:
             "input_token_details": as_record(run.get("prompt_token_details")),
             "output_token_details": as_record(run.get("completion_token_details")),
         }
-    else:
-        own = None
     replies = (message.usage for message in normalise([outputs] if outputs else []))
     given = outputs.get("usage_metadata") or metadata.get("usage_metadata")
     return read_usage(given) or next(filter(None, replies), None) or read_usage(own)
@@ -169,10 +161,7 @@ def _has_ended(run: Record) -> bool:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    mapper = _Mapper()
-    map_records(log, runs, _with_patches(log), mapper)
-    if count := mapper.pending:
-        log.skip(f"holds LangSmith runs that have not ended, so export them again: {count:,}")
+    map_records(log, runs, _with_patches(log), _events)
 
 
 FORMAT = Format("langsmith", "LangSmith's runs", _recognises, _read, version=2)

@@ -9,6 +9,7 @@ from tracekit.formats._readers.otlp.events import SPAN_KINDS, STATUSES
 from tracekit.formats._readers.otlp.values import attributes, enum_name, hex_id
 from tracekit.formats.fields import Record, as_record, listed, parsed
 from tracekit.formats.spans import (
+    LeftOut,
     Mapped,
     Score,
     each_alone,
@@ -43,39 +44,38 @@ def _recognises(log: Log) -> bool:
     )
 
 
-class _Mapper:
-    def __init__(self) -> None:
-        self.bare_traces = 0
+def _events(document: Record) -> Iterator[Mapped]:
+    return each_alone(listed(document, "traces"), "a trace", _trace)
 
-    def __call__(self, document: Record) -> Iterator[Mapped]:
-        return each_alone(listed(document, "traces"), "a trace", self._trace)
 
-    def _trace(self, trace: Record) -> Iterator[Mapped]:
-        info, spans = _parts(trace)
-        tags = as_record(info.get("trace_metadata")) | as_record(info.get("tags"))
-        events = list(each_alone(spans, "a span", partial(_span, our_attributes(tags))))
-        self.bare_traces += not events
-        yield from events
-        read = [event for event in events if isinstance(event, dict)]
-        # A score is of the whole run if it names no span, or a root.
-        inner = {event["event_id"] for event in read if event["parent_event_id"]}
-        if read:
-            score = partial(self._score, read[0]["metadata"]["run_id"], inner)
-            yield from each_alone(info.get("assessments") or [], "an assessment", score)
+def _trace(trace: Record) -> Iterator[Mapped]:
+    info, spans = _parts(trace)
+    tags = as_record(info.get("trace_metadata")) | as_record(info.get("tags"))
+    events = list(each_alone(spans, "a span", partial(_span, our_attributes(tags))))
+    if not events:
+        yield LeftOut("lists MLflow traces without their spans, so export those too")
+    yield from events
+    read = [event for event in events if isinstance(event, dict)]
+    # A score is of the whole run if it names no span, or a root.
+    inner = {event["event_id"] for event in read if event["parent_event_id"]}
+    if read:
+        score = partial(_score, read[0]["metadata"]["run_id"], inner)
+        yield from each_alone(info.get("assessments") or [], "an assessment", score)
 
-    def _score(self, trace_id: str, inner: set[str], assessment: Record) -> Iterator[Score]:
-        value = (assessment.get("feedback") or {}).get("value")
-        # One that a person has overridden stays, marked as not valid.
-        if value is not None and assessment.get("valid", True):
-            span_id = assessment.get("span_id")
-            yield Score(
-                trace_id,
-                assessment["assessment_name"],
-                value,
-                span_id=span_id if span_id in inner else None,
-                reason=assessment.get("rationale"),
-                time_ns=nanoseconds(assessment.get("create_time")),
-            )
+
+def _score(trace_id: str, inner: set[str], assessment: Record) -> Iterator[Score]:
+    value = (assessment.get("feedback") or {}).get("value")
+    # One that a person has overridden stays, marked as not valid.
+    if value is not None and assessment.get("valid", True):
+        span_id = assessment.get("span_id")
+        yield Score(
+            trace_id,
+            assessment["assessment_name"],
+            value,
+            span_id=span_id if span_id in inner else None,
+            reason=assessment.get("rationale"),
+            time_ns=nanoseconds(assessment.get("create_time")),
+        )
 
 
 def _span(on_root: Record, span: Record) -> Iterator[Record]:
@@ -130,10 +130,7 @@ def _id(text: Any, size: int) -> str | None:
 
 
 def _read(log: Log, runs: RunBuilder) -> None:
-    mapper = _Mapper()
-    map_records(log, runs, log.records(_BULK), mapper)
-    if count := mapper.bare_traces:
-        log.skip(f"lists MLflow traces without their spans, so export those too: {count:,}")
+    map_records(log, runs, log.records(_BULK), _events)
 
 
 FORMAT = Format("mlflow", "MLflow's traces as JSON", _recognises, _read)

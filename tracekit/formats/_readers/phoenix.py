@@ -102,4 +102,4 @@ def _read(log: Log, runs: RunBuilder) -> None:
     map_records(log, runs, log.records(_BULK), _events)
 
 
-FORMAT = Format("phoenix", "Phoenix's spans", _recognises, _read, interface=2)
+FORMAT = Format("phoenix", "Phoenix's spans", _recognises, _read)

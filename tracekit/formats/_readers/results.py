@@ -130,6 +130,4 @@ def _number(row: Record, meaning: str) -> float | None:
     return parse_number(row.get(name), name)
 
 
-FORMAT = Format(
-    "results", "a table of side, task and verdict or score", _recognises, _read, interface=2
-)
+FORMAT = Format("results", "a table of side, task and verdict or score", _recognises, _read)

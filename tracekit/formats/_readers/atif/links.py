@@ -53,22 +53,21 @@ def linked(log: Log, reference: Record) -> Log | None:
 def root_of(log: Log) -> Log | None:
     """The first file of the run that this one continues or works for, if it is not that itself."""
     chain = [place_of(log)]
-    while parent := _parents(log, chain[-1].parent).get(chain[-1]) or _parents(
-        log, chain[-1].parent.parent
-    ).get(chain[-1]):
+    while parent := _parent(log, chain[-1]):
         if parent in chain:
             chain.append(min(chain[chain.index(parent) :]))
             break
         chain.append(parent)
-    return (
-        None
-        if chain[-1] == chain[0]
-        else log.neighbour(os.path.relpath(chain[-1], chain[0].parent))
-    )
+    own, root = chain[0], chain[-1]
+    return None if root == own else log.neighbour(os.path.relpath(root, own.parent))
 
 
 def place_of(log: Log) -> Path:
     return Path(os.path.normpath(log.path.absolute()))
+
+
+def _parent(log: Log, file: Path) -> Path | None:
+    return _parents(log, file.parent).get(file) or _parents(log, file.parent.parent).get(file)
 
 
 def _parents(log: Log, folder: Path) -> dict[Path, Path]:

@@ -58,10 +58,9 @@ class Exchanges:
             (_end(names, sent[:last_reply]), last_reply),
         ]
         found = next(((self._by_end[e][0], n) for e, n in starts if e in self._by_end), None)
-        conversation, known = found or (
-            _Conversation(hashlib.sha256(encode(record)).hexdigest()),
-            0,
-        )
+        if found is None:
+            found = _Conversation(hashlib.sha256(encode(record)).hexdigest()), 0
+        conversation, known = found
         self._release(conversation)
 
         system = [message for message in system if message.text not in conversation.system]

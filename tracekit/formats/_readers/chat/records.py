@@ -181,12 +181,9 @@ def response_of(record: Record) -> Record | None:
 def tell(agent: Agent, history: list[Message]) -> None:
     """Messages that a request carried, and that no call of this run gave."""
     for message in history:
-        if message.role == "tool":
-            if agent.open_call(message.call_id, message.name):
-                agent.conversation([message])
-        elif message.role == "assistant":
+        if message.role == "assistant":
             agent.say("assistant", message.text)
-        else:
+        elif message.role != "tool" or agent.open_call(message.call_id, message.name):
             agent.conversation([message])
 
 

@@ -46,14 +46,13 @@ def turns_of(raws: list[Any], messages: list[Message], record: Record) -> list[T
         return []
     messages = list(normalise(each for raw in raws for each in _in_known_shape(raw)))
     said = [each for each in messages if each.role in ("user", "assistant")]
+    agents = {each.name for each in said if each.name and not PERSON.fullmatch(each.name)}
     if _roles_say_nothing(records):
-        agents = {each.name for each in said if each.name and not PERSON.fullmatch(each.name)}
         is_team = len(agents) > 1 or any(_ASIDE.fullmatch(name) for name in agents)
         # With no roles at all, a person and one named agent can be told apart too.
         is_team |= bool(agents) and not any("role" in raw or "from" in raw for raw in records)
         return with_executors(_turns(messages, agents)) if is_team else []
     if _roles_are_one_members_view(said, records, record):
-        agents = {each.name for each in said if each.name and not PERSON.fullmatch(each.name)}
         turns = _turns(messages, agents, by_role=False)
         # The member that starts the chat is given its message.
         opener = next(turn for turn in turns if turn.message.role != "system")

@@ -86,10 +86,8 @@ class Messages:
                 for n, call in enumerate(_CALL.finditer(text))
             ]
             said.text = _CALL.sub("", text).strip() or None
-        said.model, said.provider = (
-            word(about, "modelId", "id"),
-            word(about, "providerId", "provider"),
-        )
+        said.model = word(about, "modelId", "id")
+        said.provider = word(about, "providerId", "provider")
         said.usage, said.at = _usage(section(message, "metrics")), message.get("ts")
         self._open = list(said.tool_calls)
         self.replies[place] = self.thread.add(Reply(name, said))

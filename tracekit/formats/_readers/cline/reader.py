@@ -9,11 +9,9 @@ from tracekit.formats.fields import Record, amount, as_record, as_text, objects,
 from tracekit.formats.threads import Reply, Thread, fingerprint, record, summed, usage_beside
 
 _NAME = "cline"
-_HISTORY, _SCREEN, _ABOUT = (
-    "api_conversation_history.json",
-    "ui_messages.json",
-    "task_metadata.json",
-)
+_HISTORY = "api_conversation_history.json"
+_SCREEN = "ui_messages.json"
+_ABOUT = "task_metadata.json"
 _FOLDER = re.compile(r"# Current Work\w+ Directory \((.+?)\) Files")
 # The requests of a restored checkpoint and of sub-agents are only summed up.
 _SPENDING = ("api_req_started", "deleted_api_reqs", "subagent_usage")

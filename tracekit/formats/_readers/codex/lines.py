@@ -1,16 +1,14 @@
 """The lines of one Codex log, as a thread. A model call is a running total that has moved."""
 
 import hashlib
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from tracekit.formats import Incident, Log, Message, Usage, normalise, usage_of
 from tracekit.formats._readers.codex.files import Sessions, header_of, thread_of
 from tracekit.formats.documents import joined
-from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.fields import Record, amount, as_record, objects, section, word
 from tracekit.formats.threads import HARNESS, Reply, Thread
 
 _COUNTS = (
@@ -19,13 +17,7 @@ _COUNTS = (
 )  # fmt: skip
 _INJECTED = re.compile(r"\s*(<[a-z_ ]+>|# AGENTS\.md instructions)")
 _EXIT_CODE = re.compile(r"(?:[\w ]+: .*\n){0,2}(?:Process exited with code|Exit code:) (-?\d+)")
-_WORDLESS_ITEMS = (
-    "ghost_snapshot",
-    "compaction",
-    "compaction_summary",
-    "context_compaction",
-    "other",
-)
+_WORDLESS = ("ghost_snapshot", "compaction", "compaction_summary", "context_compaction", "other")
 
 Counts = tuple[int, ...]
 
@@ -100,15 +92,11 @@ class Rollout:
 
     def _item(self, item: Record, at: str | None) -> None:
         kind = str(item.get("type"))
-        if kind in _WORDLESS_ITEMS:
+        if kind in _WORDLESS:
             return
         if kind == "agent_message":
-            texts = [word(part, "text") for part in objects(item.get("content"))]
-            item = {
-                "role": "user",
-                "content": "\n".join(filter(None, texts)),
-                "name": item.get("author"),
-            }
+            texts = filter(None, (word(part, "text") for part in objects(item.get("content"))))
+            item = {"role": "user", "content": "\n".join(texts), "name": item.get("author")}
         if kind.endswith("_output") or item.get("role", "assistant") != "assistant":
             self._asked_at = at
             # A reply's calls and results may alternate. Only a log with no times has no counts.
@@ -121,10 +109,9 @@ class Rollout:
 
     def _told(self, said: Message, at: str | None) -> Message:
         if said.role != "tool":
-            return replace(
-                said, name=HARNESS if _INJECTED.match(said.text or "") else said.name, at=at
-            )
-        data = _as_object(said.text)
+            speaker = HARNESS if _INJECTED.match(said.text or "") else said.name
+            return replace(said, name=speaker, at=at)
+        data = as_record(said.text)
         if agent := word(data, "agent_id", "task_name"):
             self.started_by.setdefault(agent, said.call_id)
         code = _EXIT_CODE.match(said.text or "")
@@ -177,11 +164,8 @@ class Rollout:
         response = self._counted
         if not (response and response.response_id and not response.total and response.used == used):
             response = self._charge(used, at)
-        response.stated = last
-        response.total, response.added = (
-            total,
-            added if before or (self._has_start and not self.original) else used,
-        )
+        response.stated, response.total = last, total
+        response.added = added if before or (self._has_start and not self.original) else used
 
     def _record(self, record: Record, at: str | None) -> None:
         """Newer versions also note each response's usage, and only so a compaction's."""
@@ -220,30 +204,20 @@ class Rollout:
         return thread
 
     def _finished(self, lineage: str) -> Iterator[Message | Reply]:
-        first_model = next(
-            (s.model for s in self._steps if isinstance(s, _Response) and s.model), None
-        )
+        models = (step.model for step in self._steps if isinstance(step, _Response))
+        first_model = next(filter(None, models), None)
         for step in self._steps:
             if isinstance(step, Message):
-                if step.role == "tool" and step.call_id in self._declined:
-                    step.incident = Incident("declined")
-                yield replace(
-                    step,
-                    failed=step.failed or (step.call_id in self._failed and step.role == "tool"),
-                )
+                if step.role == "tool" and step.call_id in self._failed:
+                    step.failed = True
+                    if step.call_id in self._declined:
+                        step.incident = Incident("declined")
+                yield step
                 continue
             reply, *results = normalise([{"role": "assistant", "content": step.items}])
-            reply.usage, reply.model, reply.at = (
-                usage_of(
-                    {
-                        "usage": step.stated if _has_text(step.stated) else _usage(step.used),
-                        "output": step.items,
-                        "service_tier": step.tier,
-                    }
-                ),
-                step.model or first_model,
-                step.at,
-            )
+            used = step.stated if _has_text(step.stated) else _usage(step.used)
+            reply.usage = usage_of({"usage": used, "output": step.items, "service_tier": step.tier})
+            reply.model, reply.at = step.model or first_model, step.at
             mark = step.total or step.response_id or content_mark(reply)
             name = hashlib.sha256(repr((lineage, mark, step.used)).encode()).hexdigest()[:20]
             is_call = bool(step.used) or not self._counted
@@ -258,16 +232,12 @@ def content_mark(reply: Message) -> object:
 
 def _lines(pieces: list[Log]) -> Iterator[Record]:
     for record in joined(pieces):
-        yield from (
-            objects(record["items"]) if "session" in record and "items" in record else [record]
-        )
+        yield from objects(record["items"]) if {"session", "items"} <= record.keys() else [record]
 
 
 def _counts(usage: object) -> Counts | None:
     """None also for the counts of zero with which Codex notes the size of its context."""
-    counts = (
-        tuple(amount(usage.get(key)) or 0 for key in _COUNTS) if isinstance(usage, dict) else ()
-    )
+    counts = tuple(amount(usage.get(key)) or 0 for key in _COUNTS if isinstance(usage, dict))
     return counts if any(counts) else None
 
 
@@ -281,10 +251,3 @@ def _usage(counts: Counts | None) -> Usage | None:
         return None
     sent, cached, written, made, reasoning = counts
     return Usage(sent, made, cached, written or None, reasoning)
-
-
-def _as_object(text: str | None) -> Record:
-    with suppress(ValueError, RecursionError):
-        if text and text.startswith("{") and isinstance(data := json.loads(text), dict):
-            return data
-    return {}

@@ -13,7 +13,7 @@ from tracekit.formats._readers.codex.files import (
 )
 from tracekit.formats._readers.codex.lines import Rollout, content_mark
 from tracekit.formats.fields import section, word
-from tracekit.formats.threads import Reply, Thread, start
+from tracekit.formats.threads import Reply, Thread, start, summed
 
 _NAME = "codex"
 
@@ -48,7 +48,9 @@ def _read(log: Log, runs: RunBuilder) -> None:
         else:
             agent = start(run, _NAME, main.thread, threads)
         _play(run, agent, main, family, sessions)
-        _state_totals(run, [reply for thread in threads for reply in thread.replies])
+        # How far the logs' running totals moved over the run's own replies.
+        if moved := summed(reply.stated for thread in threads for reply in thread.replies):
+            run.totals(Usage(moved.input, moved.output, moved.cached_input))
 
 
 def _family(log: Log, main: Rollout, sessions: Sessions) -> dict[str, Rollout]:
@@ -67,7 +69,6 @@ def _drop_copies(run: Run, log: Log, family: dict[str, Rollout], sessions: Sessi
     for rollout in family.values():
         in_family = marks.get(rollout.original or "", set())
         in_original = _marks_of_original(log, rollout, sessions) if not in_family else set()
-
         rollout.thread.keep(partial(_is_own, run, in_family, in_original))
 
 
@@ -114,16 +115,6 @@ def _delegate(caller: Agent | ToolCall, worker: Rollout) -> Agent:
     name = word(spawn_of(worker.header), "agent_nickname", "agent_role") or "sub-agent"
     thread = worker.thread
     return caller.delegate(name, prompt=thread.prompt, model=thread.model, id=worker.id)
-
-
-def _state_totals(run: Run, replies: list[Reply]) -> None:
-    """How far the logs' running totals moved over the run's own replies."""
-    if stated := [reply.stated for reply in replies if reply.stated]:
-        sent, made, cached = (
-            sum(getattr(each, count) for each in stated)
-            for count in ("input", "output", "cached_input")
-        )
-        run.totals(Usage(sent, made, cached))
 
 
 FORMAT = Format(

@@ -16,6 +16,7 @@ from tracekit.formats._readers.harbor.trials import (
 )
 from tracekit.formats.documents import documents, side_document
 from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.threads import summed
 
 
 def _recognises(log: Log) -> bool:
@@ -55,9 +56,7 @@ def _read_trial(log: Log, runs: RunBuilder, result: Record) -> None:
         trajectories = Trajectories(run)
         for document in _read_trajectories(run, folder, result, trajectories) if folder else ():
             agent, run.model = agent or name_of(document), run.model or model_of(document)
-        has_steps = bool(
-            trajectories.files or (folder and read_own_log(runs, run, folder, "agent"))
-        )
+        has_steps = trajectories.files or (folder and read_own_log(runs, run, folder, "agent"))
         run.architecture = side_name(run.model, agent, {"reasoning_effort": effort})
         run.labels = {"agent": agent, "trial_name": name}
         run.labels["job"] = place_of(folder).parent.name if folder else None
@@ -133,17 +132,14 @@ def _trial_number(trial: Log, name: str) -> int | None:
 
 def _stated_usage(result: Record) -> Usage | None:
     parts = [result] if result.get("agent_result") else objects(result.get("step_results"))
-    totals: Record = {}
-    for field, key in (
-        ("input", "n_input_tokens"),
-        ("output", "n_output_tokens"),
-        ("cached_input", "n_cache_tokens"),
-        ("cost_usd", "cost_usd"),
-    ):
-        amounts = [amount(section(part, "agent_result").get(key)) for part in parts]
-        if stated := [each for each in amounts if each is not None]:
-            totals[field] = sum(stated)
-    return Usage(**totals) if totals else None
+    return summed(_counted(section(part, "agent_result")) for part in parts)
+
+
+def _counted(stated: Record) -> Usage | None:
+    counts = [amount(stated.get(f"n_{part}_tokens")) for part in ("input", "output", "cache")]
+    usage = Usage(*counts)
+    usage.cost_usd = amount(stated.get("cost_usd"))
+    return None if usage == Usage() else usage
 
 
 FORMAT = Format(

@@ -43,6 +43,7 @@ def grade(run: Run, trial: Log | None, result: Record, scorer: str | None) -> No
                 run.grade(is_full_reward(reward), score=reward, scorer=name, decides=False)
     if rewards:
         checks = _tests(run, trial) if trial else []
+        printed = end_of(*map(trial.neighbour, _VERIFIER_OUTPUTS)) if trial and not passed else None
         run.grade(
             passed,
             score=sum(deciding) / len(deciding),
@@ -50,9 +51,7 @@ def grade(run: Run, trial: Log | None, result: Record, scorer: str | None) -> No
             scorer=chosen or "+".join(rewards),
             checks=checks,
             decides=is_valid,
-            output=end_of(*map(trial.neighbour, _VERIFIER_OUTPUTS))
-            if trial and not passed
-            else None,
+            output=printed,
         )
 
 

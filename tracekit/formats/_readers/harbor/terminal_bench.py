@@ -163,5 +163,4 @@ FORMAT = Format(
     _recognises,
     _read,
     home=_trial_folder,
-    interface=2,
 )

@@ -22,10 +22,8 @@ def _read(log: Log, runs: RunBuilder) -> None:
     for session in sources.sessions(log):
         name = word(info := section(session, "info"), "id")
         messages = objects(session.get("messages"))
-        infos[name], threads[name] = (
-            info | {"forked_at": _forked_at(info, messages)},
-            Thread(id=name),
-        )
+        infos[name] = info | {"forked_at": _forked_at(info, messages)}
+        threads[name] = Thread(id=name)
         for message in messages:
             with log.guard():
                 read_message(message, threads[name])

@@ -27,14 +27,12 @@ def add_metrics(thread: Thread, ledgers: list[Record]) -> Usage | None:
     for reply, call in zip(unnamed, others, strict=False):
         _complete(reply, call)
     # Such as a condenser's calls, which leave no reply among the events.
-    extra = [
-        Reply(f"metrics {word(c, 'response_id') or n}", Message("assistant"))
-        for n, c in enumerate(others)
-    ]
-    for reply, call in list(zip(extra, others, strict=True))[len(unnamed) :]:
-        _complete(reply, call)
-    if extra := extra[len(unnamed) :]:
-        thread.workers.append(Thread(list(extra), "other calls", id="other calls"))
+    extra = Thread(name="other calls", id="other calls")
+    for place, call in enumerate(others[len(unnamed) :], len(unnamed)):
+        name = f"metrics {word(call, 'response_id') or place}"
+        _complete(extra.add(Reply(name, Message("assistant"))), call)
+    if extra.steps:
+        thread.workers.append(extra)
     return summed(
         read_usage(
             section(each, "accumulated_token_usage") | {"cost": each.get("accumulated_cost")}
@@ -51,15 +49,12 @@ def _replies(thread: Thread) -> Iterator[Reply]:
 
 def _calls(ledger: Record) -> list[Record]:
     usages, costs = objects(ledger.get("token_usages")), objects(ledger.get("costs"))
-    timed = {word(each, "response_id"): each for each in objects(ledger.get("response_latencies"))}
+    timed = objects(ledger.get("response_latencies"))
+    latencies = {word(each, "response_id"): each.get("latency") for each in timed}
     # Costs have no ids, and a call that cost nothing has none.
     costs = costs if len(costs) == len(usages) else [{}] * len(usages)
     return [
-        usage
-        | {
-            "cost": cost.get("cost"),
-            "latency": timed.get(word(usage, "response_id"), {}).get("latency"),
-        }
+        usage | {"cost": cost.get("cost"), "latency": latencies.get(word(usage, "response_id"))}
         for usage, cost in zip(usages, costs, strict=True)
     ]
 

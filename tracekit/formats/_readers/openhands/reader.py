@@ -27,11 +27,8 @@ def _is_event(first: Record) -> bool:
 
 
 def _is_result(first: Record) -> bool:
-    return (
-        "instance_id" in first
-        and "history" in first
-        and bool({"test_result", "metadata"} & first.keys())
-    )
+    is_evaluated = "test_result" in first or "metadata" in first
+    return is_evaluated and {"instance_id", "history"} <= first.keys()
 
 
 def _is_completion(log: Log) -> bool:
@@ -104,14 +101,10 @@ def _read_result(log: Log, runs: RunBuilder, result: Record) -> None:
     events = [
         event for step in steps for event in objects(step if isinstance(step, list) else [step])
     ]
-    model, agent = (
-        word(section(about, "llm_config", "llm") or about, "model", "model_name"),
-        word(about, "agent_class"),
-    )
-    identity = [
-        task,
-        _opening(events) or [model, about.get("start_time"), about.get("eval_output_dir")],
-    ]
+    model = word(section(about, "llm_config", "llm") or about, "model", "model_name")
+    agent = word(about, "agent_class")
+    setup = [model, about.get("start_time"), about.get("eval_output_dir")]
+    identity = [task, _opening(events) or setup]
     with runs.run(identity=identity, task=task, dataset=dataset_of(task)) as run:
         thread = _thread(log, run, events, [section(result, "metrics")])
         error = word(result, "error") or thread.error
@@ -131,14 +124,8 @@ def _read_result(log: Log, runs: RunBuilder, result: Record) -> None:
         if fault and not resolved:
             run.fault(fault)
         checks = checks_of(run, section(report, "tests_status"))
-        decides = resolved or not fault
-        run.grade(
-            resolved,
-            score=float(resolved),
-            reason=reason_of(checks),
-            checks=checks,
-            decides=decides,
-        )
+        reason, decides = reason_of(checks), resolved or not fault
+        run.grade(resolved, score=float(resolved), reason=reason, checks=checks, decides=decides)
 
 
 def _thread(log: Log, run: Run, events: list[Record], ledgers: list[Record]) -> Thread:
@@ -157,10 +144,8 @@ def _thread(log: Log, run: Run, events: list[Record], ledgers: list[Record]) -> 
 
 def _opening(events: list[Record]) -> list[object] | None:
     """Events are numbered from zero. A copy may lack those from before the first prompt."""
-    first = next(
-        (each for each in events if each.get("source") == "user" and each.get("action") != "null"),
-        None,
-    )
+    said = (each for each in events if each.get("source") == "user")
+    first = next((each for each in said if each.get("action") != "null"), None)
     first = first or next(iter(events), None)
     return [first.get("id"), first.get("timestamp")] if first else None
 

@@ -77,10 +77,7 @@ def _frames(log: Log) -> Iterator[Record]:
 
 def _read(log: Log, runs: RunBuilder) -> None:
     mapper = _Mapper()
-    if is_framed(log.start):
-        map_records(log, runs, _frames(log), mapper)
-    else:
-        map_records(log, runs, log.records(_BULK), mapper)
+    map_records(log, runs, _frames(log) if is_framed(log.start) else log.records(_BULK), mapper)
     if count := mapper.untraced_logs:
         log.skip(f"holds log records with no trace id, which belong to no run: {count:,}")
     elif mapper.has_other_signals and not mapper.has_events:

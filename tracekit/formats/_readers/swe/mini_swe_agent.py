@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tracekit.formats import Format, Log, Run, RunBuilder, Usage, side_name
+from tracekit.formats import Format, Log, RunBuilder, Usage, side_name
 from tracekit.formats._readers.swe.mini_turns import Turns
 from tracekit.formats._readers.swe.sweeps import (
     TRAJECTORY_NAME,
@@ -47,8 +47,7 @@ def _is_bare(log: Log) -> bool:
 
 def _read(log: Log, runs: RunBuilder) -> None:
     if _is_bare(log):
-        messages = list(log.records())
-        _read_run(log, runs, {"messages": messages}, log.is_whole)
+        _read_run(log, runs, {"messages": list(log.records())}, log.is_whole)
         return
     for document, whole in documents(log, "messages"):
         _read_run(log, runs, document, whole)
@@ -78,7 +77,9 @@ def _read_run(log: Log, runs: RunBuilder, document: Record, whole: bool) -> None
         run.labels = {"sweep": sweep.name, "exit_status": status}
         run.labels["version"] = word(info, "mini_version")
         run.record = {"submission": info.get("submission")}
-        _state_totals(run, info, config)
+        if stats := section(info, "model_stats"):
+            cost = amount(stats.get("instance_cost"))
+            run.totals(Usage(cost_usd=cost), llm_calls=amount(stats.get("api_calls")))
 
         patch, fault = None, None
         if status == "Submitted":
@@ -121,13 +122,6 @@ def _sweep_config(log: Log, sweep: Sweep) -> Record:
 def _effort(config: Record) -> str | None:
     settings = section(section(config, "model"), "model_kwargs")
     return word(settings, "reasoning_effort") or word(section(settings, "reasoning"), "effort")
-
-
-def _state_totals(run: Run, info: Record, config: Record) -> None:
-    stats = section(info, "model_stats")
-    cost = amount(stats.get("instance_cost"))
-    if stats:
-        run.totals(Usage(cost_usd=cost), llm_calls=amount(stats.get("api_calls")))
 
 
 def _limit_reached(info: Record, config: Record) -> str:

@@ -3,9 +3,8 @@
 import re
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
 
-from tracekit.formats import Agent, Message, Run, ToolRequest, Usage, normalise
+from tracekit.formats import Agent, Message, Run, ToolCall, ToolRequest, Usage, normalise
 from tracekit.formats.documents import text_of
 from tracekit.formats.fields import Record, amount, objects, section, word
 from tracekit.formats.threads import HARNESS
@@ -42,10 +41,8 @@ class Turns:
             if message.get("role") == "assistant" or isinstance(message.get("output"), list):
                 self._reply(message, extra)
             elif message.get("role") == "exit":
-                self.exit_status, self.exit_text = (
-                    word(extra, "exit_status"),
-                    word(message, "content"),
-                )
+                self.exit_status = word(extra, "exit_status")
+                self.exit_text = word(message, "content")
                 self.submission = word(extra, "submission")
                 self._settle(self.submission or "" if self.exit_status == "Submitted" else None)
             elif extra.get("exception_info") == _NOT_RUN:
@@ -115,13 +112,12 @@ class Turns:
             failed = (code[1] or code[2]) != "0"
         else:
             failed = text.startswith(timeout.partition("{")[0].rstrip() or _TIMEOUT)
-        request = self._take(message)
-        call = self._agent.tool_call(
-            request.name, request.arguments, id=request.id, at=self._asked_at
-        )
-        call.result(
-            text, failed=failed, at=amount(extra.get("timestamp", message.get("timestamp")))
-        )
+        at = amount(extra.get("timestamp", message.get("timestamp")))
+        self._ran(self._take(message)).result(text, failed=failed, at=at)
+
+    def _ran(self, request: ToolRequest) -> ToolCall:
+        name, arguments = request.name, request.arguments
+        return self._agent.tool_call(name, arguments, id=request.id, at=self._asked_at)
 
     def _said(self, message: Record, extra: Record) -> None:
         self._asked = []
@@ -132,10 +128,8 @@ class Turns:
         if text := text_of(message, self._run):
             # After the task it is the scaffold that speaks, unless a person steps in.
             is_notice = self._calls and not str(extra.get("interrupt_type")).startswith("User")
-            role: Literal["system", "user"] = (
-                "system" if message.get("role") == "system" else "user"
-            )
-            self._agent.say(role, text, speaker=HARNESS if is_notice else None)
+            speaker, is_system = HARNESS if is_notice else None, message.get("role") == "system"
+            self._agent.say("system" if is_system else "user", text, speaker=speaker)
 
     def _take(self, message: Record) -> ToolRequest:
         call_id = word(message, "tool_call_id", "call_id")
@@ -145,9 +139,7 @@ class Turns:
     def _settle(self, submission: str | None = None) -> None:
         """Commands that have no result: the run ended in one of them."""
         for request in self._asked:
-            call = self._agent.tool_call(
-                request.name, request.arguments, id=request.id, at=self._asked_at
-            )
+            call = self._ran(request)
             if submission is not None and request is self._asked[-1]:
                 call.result(submission)
         self._asked = []

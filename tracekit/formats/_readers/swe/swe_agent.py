@@ -1,9 +1,7 @@
 """SWE-agent: a `.traj` is one run, and each of its steps a model call with one command."""
 
-import json
 import re
 from collections import defaultdict, deque
-from contextlib import suppress
 
 from tracekit.formats import (
     Agent,
@@ -19,7 +17,7 @@ from tracekit.formats import (
 from tracekit.formats._readers.swe.sweeps import instance_of, sweep_of
 from tracekit.formats._readers.swe.verdicts import dataset_of, grade
 from tracekit.formats.documents import LOST_STEPS, documents, text_of
-from tracekit.formats.fields import Record, amount, objects, section, word
+from tracekit.formats.fields import Record, amount, as_record, objects, section, word
 
 _NAME = "swe-agent"
 _LIMITS = {
@@ -162,10 +160,7 @@ def _state_totals(run: Run, parts: list[Record], has_reviewer: bool) -> None:
 
 
 def _config(document: Record) -> Record:
-    config = document.get("replay_config")
-    with suppress(ValueError):
-        config = json.loads(config) if isinstance(config, str) else config
-    return config if isinstance(config, dict) else {}
+    return as_record(document.get("replay_config"))
 
 
 def _model(document: Record) -> str | None:

@@ -130,9 +130,7 @@ def _turns(ticks: list[Record]) -> list[Record]:
 def _activity(tick: Record) -> Iterator[tuple[str, str | None, list[Record], list[Record]]]:
     for side, role in (("agent", "assistant"), ("user", "user")):
         words = (tick.get(f"{side}_chunk") or {}).get("content")
-        calls, results = (
-            tick.get(f"{side}_tool_calls") or [],
-            tick.get(f"{side}_tool_results") or [],
-        )
+        calls = tick.get(f"{side}_tool_calls") or []
+        results = tick.get(f"{side}_tool_results") or []
         if words or calls or results:
             yield role, words, calls, results

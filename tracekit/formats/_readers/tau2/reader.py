@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tracekit.formats import Check, ExpectedAction, Format, Log, Run, RunBuilder, Usage, side_name
 from tracekit.formats._readers.tau2.messages import is_solo, read_messages
-from tracekit.formats.fields import Record, objects, parse_score, section
+from tracekit.formats.fields import Record, is_full_reward, objects, parse_score, section
 
 _LIMITS = ("max_steps", "too_many_errors", "timeout", "context_window_exceeded")
 # A user_error is the simulated user's.
@@ -110,7 +110,7 @@ def _end(run: Run, simulation: Record, reward: Record, *, alone: bool) -> None:
     elif why not in _ENDS:
         run.unread(f"the termination_reason {why}")
     if (score := parse_score(reward.get("reward"))) is not None:
-        passed = score >= 1 - 1e-6
+        passed = is_full_reward(score)
         run.grade(
             passed,
             score=score,
