@@ -1,7 +1,8 @@
--- The runs of a format, with the names that its reader has claimed for them; see `Run.claim`.
+-- The runs for which a format's reader has claimed names, and the forks; see `Run.claim`.
 select
-    coalesce(metadata ->> '$.reading.lasting_id', run_id),
-    coalesce(metadata ->> '$.reading.forked_at', ''),
-    coalesce(payload ->> 'claims', '[]')
+    metadata ->> '$.reading.format' as format,
+    coalesce(metadata ->> '$.reading.lasting_id', run_id) as holder,
+    coalesce(metadata ->> '$.reading.forked_at', '') as forked_at,
+    coalesce(payload ->> 'claims', '[]') as names
 from _log
-where event_type = 'run_start' and (metadata ->> '$.reading.format') = ?;
+where event_type = 'run_start' and format is not null and (forked_at <> '' or names <> '[]');

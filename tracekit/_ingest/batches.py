@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
@@ -14,6 +14,7 @@ from typing import IO, Any, NamedTuple
 from arro3.core import Table
 
 from tracekit._ingest.discovery import STDIN, TraceFile, source_name
+from tracekit._sql import as_arrow, connect, copied_from
 from tracekit.formats._internal import (
     Block,
     FileReader,
@@ -72,9 +73,13 @@ class Batch:
     claimed: set[str] = field(default_factory=set)
     size: int = 0
     lines: int = 0
-    # Bytes of the input files read so far, for a progress bar.
-    position: int = 0
-    was_slow: bool = False
+    # Bytes of the input files, for a progress bar.
+    input_bytes: int = 0
+    # Its runs are derived and committed without waiting for more.
+    is_due: bool = False
+    # From a worker: what it took each run's events to be, and the tables that it derived of them.
+    checksums: Table | None = None
+    derived: dict[str, Table] = field(default_factory=dict)
 
     def add(self, source: str, item: Item) -> None:
         if isinstance(item, Block):
@@ -88,24 +93,49 @@ class Batch:
             self.size += len(item.raw or "")
             self.lines += 1
 
+    def extend(self, later: "Batch") -> None:
+        """For batches that are parsed."""
+        if tables := [rows for rows in (self.rows, later.rows) if rows]:
+            self.rows = Table.from_batches([part for each in tables for part in each.to_batches()])
+        self.claimed |= later.claimed
+        for each in fields(self):
+            if type(own := getattr(self, each.name)) in (list, int):
+                setattr(self, each.name, own + getattr(later, each.name))
+
+    def leave_out(self, sources: set[str]) -> None:
+        """For a batch that is parsed: all that it has of these files."""
+        if sources and self.rows is not None:
+            with connect() as connection, copied_from(connection, self.rows) as rows:
+                query = f"from {rows} where not list_contains(?, source)"
+                self.rows = as_arrow(connection.sql(query, params=[sorted(sources)]))
+        self.opened = [source for source in self.opened if source not in sources]
+        for own in (self.rejects, self.half_written, self.skipped, self.finished):
+            own[:] = [each for each in own if each[0] not in sources]  # type: ignore[assignment]
+
     @property
     def is_full(self) -> bool:
         return self.size >= BATCH_BYTES or self.lines >= BATCH_LINES
 
 
 class Batcher:
+    """`read` has the paths that were read before, and gets those that are read now."""
+
     def __init__(
         self,
         reader: FileReader,
-        streams: Callable[[str], IO[bytes] | None],
         deliver: Callable[[Batch], None],
+        read: dict[str, None],
+        streams: Callable[[str], IO[bytes] | None] = lambda path: None,
     ) -> None:
+        # Of all events so far.
+        self.size = 0
         self._reader = reader
         self._streams = streams
         self._deliver = deliver
         self._batch = Batch()
-        self._read: set[str] = set()
-        self._done = 0
+        self._read = read
+        # Bytes of the input files that are finished, and of those that batches have counted.
+        self._done = self._counted = 0
         self._began = time.thread_time()
 
     def read_all(self, files: Iterable[TraceFile]) -> None:
@@ -117,8 +147,13 @@ class Batcher:
                 reject = Reject(None, f"cannot be read: {problem.strerror}")
                 self._batch.add(source_name(file.path), reject)
             self._done += file.size
-        self._batch.position = self._done
-        self._deliver(self._batch)
+        self._hand_over(self._done)
+
+    def _hand_over(self, position: int) -> None:
+        batch, self._batch = self._batch, Batch()
+        batch.input_bytes, self._counted = position - self._counted, position
+        self._deliver(batch)
+        self._began = time.thread_time()
 
     def _read_file(self, file: TraceFile, opener: Callable[[], IO[bytes]] | None) -> None:
         if file.path in self._read:
@@ -138,7 +173,7 @@ class Batcher:
                 return
             file, source = TraceFile(path, file.size, stamp(path), named=False), source_name(path)
             self._batch.opened.append(source)
-        self._read.add(path)
+        self._read[path] = None
         self._read_log(file, source, *found)
 
     def _read_log(self, file: TraceFile, source: str, found: Any, log: Any) -> None:
@@ -155,13 +190,11 @@ class Batcher:
                 # Nothing more will come down a pipe.
                 if file.stamp is None:
                     item = Reject(item.line, "is cut off before its end", item.raw)
-            self._batch.was_slow = time.thread_time() - self._began > _SLOW_READING_S
-            if self._batch.is_full or self._batch.was_slow:
-                self._batch.position = self._done + min(size, file.size)
-                batch, self._batch = self._batch, Batch()
-                self._deliver(batch)
-                self._began = time.thread_time()
-            size += len(item.data) if isinstance(item, Block) else 1
+            self._batch.is_due = time.thread_time() - self._began > _SLOW_READING_S
+            if self._batch.is_full or self._batch.is_due:
+                self._hand_over(self._done + min(size, file.size))
+            added = len(item.data) if isinstance(item, Block) else 1
+            size, self.size = size + added, self.size + added
             self._batch.add(source, item)
 
         self._reader.read(found, log, emit)

@@ -1,6 +1,8 @@
 """One ingest, from paths to a committed store."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
@@ -17,6 +19,7 @@ from tracekit._ingest.readings import stored_claims
 from tracekit._ingest.redacting import holds_secrets, redactor_for_traces
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._ingest.stand_ins import give_way_to_transcripts
+from tracekit._ingest.workers import Workers
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
 from tracekit._store.file import StoreFile, transaction
 from tracekit._store.turns import Turns
@@ -126,13 +129,22 @@ class _Ingest:
         self._tally.claimed += unchanged.claimed
         self._writer.append_label(self._label, self._unchanged_runs)
         total = sum(file.size for file in changed)
-        progress(0, total)
-        reader.stored_claims = self._stored_claims
-        between = self._writer.give_way_if_wanted
-        for batch in read_batches(changed, reader, inputs.stream, between) if changed else ():
-            self._add_batch(batch, known)
-            self._writer.commit_if_due(early=batch.was_slow)
-            progress(batch.position, total)
+        progress(done := 0, total)
+        claims = cache(self._stored_claims)
+        reader.stored_claims = lambda format_name: claims()[format_name]
+        writer, read = self._writer, dict[str, None]()
+
+        def read_here(files: list[TraceFile]) -> Iterator[Batch]:
+            return read_batches(files, reader, inputs.stream, writer.give_way_if_wanted, read)
+
+        with closing(Workers(writer, reader, read, read_here)) as workers:
+            for batch in workers.batches(changed):
+                self._add_batch(batch, known)
+                if batch.checksums is not None:
+                    workers.derive = writer.take_derived(batch.checksums, batch.derived)
+                writer.commit_if_due(early=batch.is_due)
+                progress(done := min(done + batch.input_bytes, total), total)
+            self._tally.notices += workers.notices
         known.drop_unused_groups()
         self._tally.notices += reader.notices
 
@@ -161,9 +173,9 @@ class _Ingest:
             tally.unmatched = [key for key in unmatched if key not in ambiguous]
         return tally
 
-    def _stored_claims(self, format_name: str) -> Claims:
+    def _stored_claims(self) -> dict[str, Claims]:
         with self._turns.committed() as reading:
-            return stored_claims(reading, format_name)
+            return stored_claims(reading)
 
     def _add_batch(self, batch: Batch, known: KnownFiles) -> None:
         self._sources.update(batch.opened)

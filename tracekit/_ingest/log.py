@@ -2,9 +2,13 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
 from dataclasses import asdict
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
+
+from arro3.core import Table
 
 from tracekit._derive.models import Stage
 from tracekit._ingest import batches
@@ -13,16 +17,21 @@ from tracekit._ingest.readings import Changes, Merger
 from tracekit._ingest.redacting import redact_columns, remember_redaction
 from tracekit._notes.note import Note
 from tracekit._secrets import Redactor
-from tracekit._sql import Connection, as_rows, copied_from, queries, rows_query, scalar
+from tracekit._sql import Connection, as_arrow, as_rows, copied_from, queries, rows_query, scalar
 from tracekit._store import cache
 from tracekit._store.turns import Turns
 from tracekit.formats._internal import Reject
 from tracekit.formats.fields import Record
 
+T = TypeVar("T")
+
 LOG_COLUMNS = (
     "run_id, event_id, parent_event_id, event_type, timestamp, seq, payload, metadata, extra, "
     "source, line"
 )
+# Of a run's events. Those with the same ids and places are the same, unless redacted or merged.
+CHECKSUM = "sum(hash(event_id, source, line) >> 32)::bigint"
+_LOOK_UP_EVERY_S = 0.05
 _REJECT = {"source": "varchar", "line": "bigint", "reason": "varchar", "raw": "varchar"}
 _NOTE = {
     "place": "bigint",
@@ -74,11 +83,12 @@ class LogWriter:
         self.updated = 0
         self.events_by_source: Counter[str] = Counter()
         self.runs_by_source: defaultdict[str, set[str]] = defaultdict(set)
-        self._memory_limit = memory_limit
+        self.memory_limit = memory_limit
+        self._last_note_of_workers = 0
         self._underived = 0
         self._batches = 0
         connection.execute("""
-            create or replace temp table _touched (run_id varchar, stage integer);
+            create or replace temp table _touched (run_id varchar, stage integer, checksum bigint);
             drop table if exists temp._file_runs
         """)
 
@@ -148,6 +158,42 @@ class LogWriter:
         """Appends what this store lacks of another store's notes."""
         self._append_offered(query, None, "export/new_notes", None)
 
+    def notes_for_workers(self) -> Table:
+        self._last_note_of_workers = scalar(self.connection, "select max(note_id) from _notes") or 0
+        return as_arrow(self.connection.table("_notes"))
+
+    def take_derived(self, checksums: Table, tables: dict[str, Table]) -> bool:
+        """Caches a worker's rows for the runs that are stored just as it read them.
+
+        Returns whether most are, so that deriving in workers pays. It empties `tables`.
+        """
+        connection, taken = self.connection, "run_id in (select run_id from _taken)"
+        if self.redactor:
+            return False
+        with copied_from(connection, checksums) as source:
+            query = f"with _checksums as (from {source}) {queries.text('load/runs_as_read')}"
+            count = scalar(connection, f"create or replace temp table _taken as {query}")
+        if count and tables:
+            while tables:
+                table, rows = tables.popitem()
+                with copied_from(connection, rows) as source:
+                    connection.execute(f"insert into {table} from {source} where {taken}")
+            connection.execute(f"delete from _touched where {taken}")
+            self._underived -= scalar(connection, "select sum(events) from _taken")
+            newer = f"""with _runs as (from _taken) from ({queries.text("load/notes_of_runs")})
+                where note_id > {self._last_note_of_workers}"""
+            if scalar(connection, f"create or replace temp table _fresh as {newer}"):
+                self._touch_noted(taken)
+        return bool(2 * count >= len(checksums))
+
+    def wait_for(self, work: Future[T]) -> T:
+        """Leaves the store to others meanwhile, unless there are events that wait to be derived."""
+        if self._turns and self._turns.can_give_way and not (self._underived or work.done()):
+            self._commit(until=partial(wait, [work]))
+        while not wait([work], _LOOK_UP_EVERY_S).done:
+            self.give_way_if_wanted()
+        return work.result()
+
     def _worth_deriving(self, spare_events: int = 0) -> bool:
         """False while deriving would mostly repeat earlier work, as when runs are interleaved.
 
@@ -173,12 +219,12 @@ class LogWriter:
         if self._turns and self._turns.is_wanted and self._worth_deriving(batches.BATCH_LINES):
             self._commit()
 
-    def _commit(self) -> None:
+    def _commit(self, until: Callable[[], object] | None = None) -> None:
         self._batches = 0
         self.derive()
         self.connection.commit()
-        if self._turns and self._turns.is_wanted:
-            self._turns.give_way()
+        if self._turns and (until or self._turns.is_wanted):
+            self._turns.give_way(until or (lambda: None))
         cache.release_memory(self.connection)
         self.connection.begin()
 
@@ -186,7 +232,7 @@ class LogWriter:
         if self.redactor:
             remember_redaction(self.connection, self.redactor)
         if scalar(self.connection, "select count(*) from _touched"):
-            cache.refresh(self.connection, "from _touched", self._memory_limit)
+            cache.refresh(self.connection, "from _touched", self.memory_limit)
             self.connection.execute("delete from _touched")
         self._underived = 0
 
@@ -220,7 +266,8 @@ class LogWriter:
         fresh = f"{valid} and {is_fresh}"
         inserted = scalar(connection, f"insert into _log select {LOG_COLUMNS} from {fresh}")
         connection.execute(
-            f"insert into _touched select distinct run_id, {Stage.STRUCTURE:d} from {fresh}"
+            f"insert into _touched select run_id, {Stage.STRUCTURE:d}, {CHECKSUM} from {fresh} "
+            "group by run_id"
         )
         offered, run_ids = self._count(f"select source, run_id, 1 as events from {valid}")
         self.new += inserted
@@ -250,7 +297,7 @@ class LogWriter:
         self._underived += changes.written
         if changes.run_ids:
             self.connection.execute(
-                f"insert into _touched select unnest(?), {Stage.STRUCTURE:d}",
+                f"insert into _touched select unnest(?), {Stage.STRUCTURE:d}, null",
                 [sorted(changes.run_ids)],
             )
         self._note_copies("""
@@ -299,6 +346,13 @@ class LogWriter:
         execute(f"create or replace temp table _fresh as {queries.text(sieve)}", options)
         ((count,),) = execute("insert into _notes from _fresh").fetchall()
         if count and scalar(self.connection, "select exists (from _cached_runs)"):
-            execute(queries.text("macros/values"))
-            execute(f"insert into _touched {queries.text('load/noted_runs')}")
+            self._touch_noted("true")
         return int(count)
+
+    def _touch_noted(self, condition: str) -> None:
+        """Marks the runs that the notes in `_fresh` bear on."""
+        noted = queries.text("load/noted_runs")
+        self.connection.execute(queries.text("macros/values"))
+        self.connection.execute(
+            f"insert into _touched select *, null from ({noted}) where {condition}"
+        )

@@ -28,11 +28,12 @@ def read_batches(
     reader: FileReader,
     streams: Callable[[str], IO[bytes] | None] = lambda path: None,
     meanwhile: Callable[[], None] = lambda: None,
+    read: dict[str, None] | None = None,
 ) -> Iterator[Batch]:
     """`meanwhile` is called before each batch, and often while the caller waits for one."""
     with parser() as connection:
         pipeline = _Pipeline(connection)
-        batcher = Batcher(reader, streams, pipeline.deliver)
+        batcher = Batcher(reader, pipeline.deliver, {} if read is None else read, streams)
         # A daemon, so that Ctrl-C does not wait for a pipe.
         threading.Thread(target=pipeline.fill, args=(batcher, files), daemon=True).start()
         try:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -31,12 +32,12 @@ _STORED_READING = """
 """
 
 
-def stored_claims(connection: Connection, format_name: str) -> Claims:
-    claims = Claims(can_move=True)
-    rows = connection.execute(queries.text("load/claims"), [format_name]).fetchall()
-    for run, forked_at, names in rows:
-        claims.forked_at[run] = forked_at
-        claims.holders |= dict.fromkeys(json.loads(names), run)
+def stored_claims(connection: Connection) -> dict[str, Claims]:
+    """By format, for any format."""
+    claims: dict[str, Claims] = defaultdict(partial(Claims, can_move=True))
+    for name, run, forked_at, names in connection.execute(queries.text("load/claims")).fetchall():
+        claims[name].forked_at[run] = forked_at
+        claims[name].holders.update(dict.fromkeys(json.loads(names), run))
     return claims
 
 

@@ -22,7 +22,8 @@ def give_way_to_transcripts(writer: LogWriter) -> tuple[dict[str, str], list[str
             update _notes set run_id = moved.run_id
             from (from {sure}) as moved where _notes.run_id = moved.row_id;
             delete from _log where run_id in (select row_id from {sure});
-            insert into _touched select unnest([row_id, run_id]), {Stage.STRUCTURE:d} from {sure}
+            insert into _touched (run_id, stage)
+            select unnest([row_id, run_id]), {Stage.STRUCTURE:d} from {sure}
         """)
         writer.derive()
     notices = {

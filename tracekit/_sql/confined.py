@@ -5,9 +5,6 @@ hours inside a chunk. So the query is parsed and run by `confined_process`, whic
 """
 
 import json
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -17,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from tracekit._processes import start_module
 from tracekit._sql import Relation, connect, copy_table, literal
 
 MAX_TEXT = 100_000
@@ -71,24 +69,18 @@ def _process(query: Query, folder: str) -> Iterator[Callable[[object], Any]]:
     """Gives a function that sends the process a line of JSON, and waits for its answer."""
     import psutil
 
-    process = psutil.Popen(
-        [sys.executable, "-m", "tracekit._sql.confined_process"],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        # Ctrl-C is for the caller, who may want the answer first.
-        start_new_session=True,
-    )
+    process = start_module(f"{__package__}.confined_process", folder)
+    requests, replies = process.stdin, process.stdout
+    assert requests
+    assert replies
 
     def held() -> int:
         with suppress(psutil.Error):
-            return int(process.memory_info().rss)
+            return int(psutil.Process(process.pid).memory_info().rss)
         return 0
 
     def answer(seconds: float, most_bytes: float) -> Any:
-        line, deadline = reader.submit(process.stdout.readline), time.monotonic() + seconds
+        line, deadline = reader.submit(replies.readline), time.monotonic() + seconds
         while not wait([line], _LOOK_EVERY_S).done:
             if time.monotonic() > deadline:
                 raise QueryFault(f"took more than the limit of {seconds:g} s")
@@ -103,8 +95,8 @@ def _process(query: Query, folder: str) -> Iterator[Callable[[object], Any]]:
 
     def ask(message: object) -> Any:
         with suppress(OSError):  # `answer` finds that the process has ended.
-            process.stdin.write(json.dumps(message).encode() + b"\n")
-            process.stdin.flush()
+            requests.write(json.dumps(message).encode() + b"\n")
+            requests.flush()
         return answer(query.seconds, idle_bytes + query.memory_bytes)
 
     with process, ThreadPoolExecutor(1, "confined") as reader:
@@ -113,8 +105,7 @@ def _process(query: Query, folder: str) -> Iterator[Callable[[object], Any]]:
             idle_bytes = held()
             yield ask
         finally:
-            with suppress(psutil.Error):
-                process.kill()
+            process.kill()
 
 
 def too_much_memory(query: Query) -> QueryFault:

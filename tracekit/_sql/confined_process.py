@@ -110,7 +110,3 @@ def main() -> None:
         _answer(too_much_memory(query))
     except Exception as problem:
         _answer(f"failed: {cause_of(problem)[:1000]}")
-
-
-if __name__ == "__main__":
-    main()

@@ -79,13 +79,18 @@ class Turns:
     def is_wanted(self) -> bool:
         return time.monotonic() - self._began >= LEAST_TURN_S and self._has_knocks()
 
-    def give_way(self) -> None:
-        """Lets those who wait use the store. Call it between transactions."""
+    @property
+    def can_give_way(self) -> bool:
+        return self._door is not None and self._door.exists()
+
+    def give_way(self, until: Callable[[], object]) -> None:
+        """Lets others use the store: at least until that call returns. Between transactions."""
         assert self._door
         deadline = None
 
         def wait_for_quiet() -> None:
             nonlocal deadline
+            until()
             deadline = deadline or time.monotonic() + _LONGEST_PAUSE_S
             while self._has_knocks() and time.monotonic() < deadline:
                 self._answer_knocks()

@@ -1,7 +1,7 @@
 """All that tracekit's other packages use of this one, beyond its public interface."""
 
 from tracekit.formats._builder.agent import MISSING_LOG
-from tracekit.formats._builder.claims import Claims
+from tracekit.formats._builder.claims import Claim, Claims
 from tracekit.formats._io.blocks import BLOCK_BYTES, Block, HalfWritten, Item, Reject, Skipped
 from tracekit.formats._io.delimited import (
     BrokenQuotes,
@@ -26,7 +26,7 @@ __all__ = [  # noqa: RUF022
     # Whether a file has changed.
     "GROUP", "Neighbours", "modified_at", "stamp", "stamp_of",
     # For merging the readings of a run.
-    "MISSING_LOG", "Claims",
+    "MISSING_LOG", "Claim", "Claims",
     # For spans.
     "is_same_call",
     # For the receiver.

@@ -54,7 +54,7 @@ class FileReader:
     # By format, what `Run.claim` granted in earlier ingests.
     stored_claims: Callable[[str], Claims] = lambda name: Claims()
     # Formats whose `recognises` or `home` raised, and what it raised.
-    _faults: dict[str, str] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
     _remembered: dict[Hashable, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -70,7 +70,7 @@ class FileReader:
     def notices(self) -> list[str]:
         return plug_in_problems() + [
             f"The format {name} failed while looking at a file, and was passed over: {fault}."
-            for name, fault in self._faults.items()
+            for name, fault in self.faults.items()
         ]
 
     def recognise(
@@ -178,7 +178,7 @@ class FileReader:
         except TracekitError:
             raise
         except (Exception, SystemExit) as problem:
-            self._faults.setdefault(asked.name, f"{problem!r} on {log.name}")
+            self.faults.setdefault(asked.name, f"{problem!r} on {log.name}")
             return None
 
 

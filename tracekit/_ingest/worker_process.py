@@ -1,0 +1,195 @@
+"""A process that reads, parses and derives shards of files. It opens no store."""
+
+import gc
+import os
+import pickle
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Thread
+from typing import IO, Any, NamedTuple
+
+from arro3.core import Table
+
+from tracekit._derive.derivation import Underivable, derive
+from tracekit._derive.digest import digest
+from tracekit._derive.models import Stage
+from tracekit._derive.resources import Resources
+from tracekit._ingest.batches import Batch, Batcher
+from tracekit._ingest.discovery import TraceFile
+from tracekit._ingest.log import CHECKSUM, LOG_COLUMNS, stage
+from tracekit._ingest.parsing import parse, parser
+from tracekit._sql import Connection, Relation, as_arrow, connect, queries, scalar
+from tracekit.formats._internal import Claim, Claims, FileReader
+
+_LOOK_EVERY_S = 0.05
+
+
+class Setup(NamedTuple):
+    input_format: str | None
+    scorer: str | None
+    # These differ from the worker's own if tracekit was upgraded under a running program.
+    versions: object
+    claims: dict[str, Claims]
+    notes: Table
+    memory_bytes: int
+    threads: int
+
+
+class Shard(NamedTuple):
+    files: list[TraceFile]
+    # Of events. No file is begun past this, and at twice as much the shard is given up.
+    most_bytes: int
+    derives: bool
+
+
+class FileRead(NamedTuple):
+    # The file itself or, if it is only a part, its home. None if nothing was read for it.
+    path: str | None
+    # By format.
+    claims: dict[str, list[Claim]]
+
+
+@dataclass
+class Reply:
+    batch: Batch = field(default_factory=Batch)
+    # For each of the shard's files, as far as it came.
+    files: list[FileRead] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+
+
+def versions(reader: FileReader) -> object:
+    return reader.options, digest()
+
+
+def send(message: object, pipe: IO[bytes]) -> None:
+    _Pickler(pipe, pickle.HIGHEST_PROTOCOL).dump(message)
+    pipe.flush()
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """pyarrow's tables go down a pipe without a copy, and ours not at all."""
+        if not isinstance(value, Table):
+            return NotImplemented
+        import pyarrow
+
+        return _as_table, (pyarrow.table(value),)
+
+
+def _as_table(table: Any) -> Table:
+    return Table.from_arrow(table)
+
+
+class _Worker:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._claims = setup.claims
+        self.reader = FileReader(setup.input_format, setup.scorer, self._recording_claims)
+
+    def work(self, shard: Shard) -> Reply:
+        reply = self._read(shard)
+        if (batch := reply.batch).rows is not None:
+            with connect() as connection:
+                connection.execute(f"set threads = {self._setup.threads}")
+                events = _named_events(connection, batch.rows)
+                batch.checksums = as_arrow(
+                    events.aggregate(f"run_id, count(*) as events, {CHECKSUM} as checksum")
+                )
+                if shard.derives:
+                    # The writer tries again, and finds the run that is at fault.
+                    with suppress(Underivable):
+                        batch.derived = self._derive(connection, events, batch.size)
+        return reply
+
+    def _read(self, shard: Shard) -> Reply:
+        reply = Reply(Batch(is_due=True), faults=self.reader.faults)
+
+        def deliver(batch: Batch) -> None:
+            if batcher.size > 2 * shard.most_bytes:
+                raise _TooLarge
+            if batch.blocks:
+                batch.rows = parse(parsing, batch.blocks)
+            reply.batch.extend(batch)
+
+        def files() -> Iterator[TraceFile]:
+            for file in shard.files:
+                known = len(read)
+                for claims in self._claims.values():
+                    claims.history = []
+                yield file
+                path = next(reversed(read)) if len(read) > known else None
+                made = {name: each.history for name, each in self._claims.items() if each.history}
+                reply.files.append(FileRead(path, made))
+                if batcher.size > shard.most_bytes:
+                    return
+
+        read: dict[str, None] = {}
+        batcher = Batcher(self.reader, deliver, read)
+        with parser() as parsing:
+            batcher.read_all(files())
+        return reply
+
+    def _recording_claims(self, format_name: str) -> Claims:
+        claims = self._claims[format_name]
+        claims.history = []
+        return claims
+
+    def _derive(self, connection: Connection, events: Relation, size: int) -> dict[str, Table]:
+        connection.register("_given", self._setup.notes)
+        connection.execute(
+            "create view _notes as select * replace (body::json as body) from _given"
+        )
+        runs = "select run_id from _events"
+        notes = connection.sql(f"with _runs as ({runs}) {queries.text('load/notes_of_runs')}")
+        inputs = {"_log": events, "_notes": notes}
+        limit = f"{self._setup.memory_bytes}B"
+        resources = Resources(limit, threads=self._setup.threads, held_bytes=size)
+        tables = derive(inputs.__getitem__, Stage.STRUCTURE, resources, lambda: None)
+        return {model.table: as_arrow(rows) for model, rows in tables}
+
+
+class _TooLarge(BaseException):
+    """No reader may take it for a fault of its file."""
+
+
+def _named_events(connection: Connection, rows: Table) -> Relation:
+    """The events as the writer would store them in an empty log. They are also `_events`."""
+    connection.register("_rows", rows)
+    source = "_rows"
+    if scalar(connection, "select bool_or(run_id is null and problem is null) from _rows"):
+        stage(connection, rows)
+        source = "_parsed"
+    connection.execute(
+        f"create view _events as select {LOG_COLUMNS} from {source} where problem is null"
+    )
+    return connection.sql("from _events")
+
+
+def _watch(memory_bytes: int, parent: int) -> None:
+    """Ends the process at its limit, or when the ingest was killed."""
+    import psutil
+
+    own = psutil.Process()
+    while own.memory_info().rss <= memory_bytes and os.getppid() == parent:
+        time.sleep(_LOOK_EVERY_S)
+    os._exit(1)
+
+
+def main() -> None:
+    """Any error ends the process. The writer then meets the same one, and reports it."""
+    parent = os.getppid()
+    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    # What a plug-in prints must not end up among the replies.
+    os.dup2(2, 1)
+    gc.set_threshold(100_000)
+    setup: Setup = pickle.load(requests)
+    Thread(target=_watch, args=(setup.memory_bytes, parent), daemon=True).start()
+    worker = _Worker(setup)
+    while versions(worker.reader) == setup.versions:
+        try:
+            send(worker.work(pickle.load(requests)), replies)
+        except _TooLarge:
+            send(None, replies)

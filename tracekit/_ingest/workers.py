@@ -1,0 +1,195 @@
+"""Shares a large ingest's files among worker processes.
+
+Workers only save the writer work. It takes their shards in the order of the files, and reads for
+itself whatever a worker did not finish, or read without knowing of an earlier shard.
+"""
+
+import os
+import pickle
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import groupby, islice
+from math import ceil
+from queue import SimpleQueue
+
+from tracekit._derive.resources import memory_bytes
+from tracekit._ingest.batches import Batch
+from tracekit._ingest.discovery import TraceFile, source_name
+from tracekit._ingest.log import LogWriter
+from tracekit._ingest.readings import stored_claims
+from tracekit._ingest.worker_process import Reply, Setup, Shard, send, versions
+from tracekit._processes import Process, start_module
+from tracekit.formats._internal import FileReader
+
+# Less than this is read before workers would have started.
+LEAST_BYTES = 24 * 2**20
+# Of events. Deriving costs most of a second for each shard, and memory grows with its size.
+SHARD_BYTES = 80 * 2**20
+# What a worker is given of the memory limit, at the least.
+WORKER_BYTES = 900 * 10**6
+# Opening a file and telling its format takes as long as reading this much.
+_BYTES_A_FILE = 4000
+
+ReadHere = Callable[[list[TraceFile]], Iterator[Batch]]
+
+
+class Workers:
+    """`read` has the paths that this ingest has read, and `read_here` keeps it up too."""
+
+    def __init__(
+        self, writer: LogWriter, reader: FileReader, read: dict[str, None], read_here: ReadHere
+    ) -> None:
+        # Redacted events differ from what a worker has read.
+        self.derive = writer.redactor is None
+        self._writer = writer
+        self._reader = reader
+        self._read = read
+        self._read_here = read_here
+        self._processes: list[Process] = []
+        self._idle: SimpleQueue[Process] = SimpleQueue()
+        self._asking = ThreadPoolExecutor(cores(), "workers")
+        self._setup: Setup | None = None
+        self._unprepared: set[Process] = set()
+        self._has_lost_one = False
+        # Bytes of events for each byte of input, in the latest shard.
+        self._growth = 1.0
+
+    def batches(self, files: list[TraceFile]) -> Iterator[Batch]:
+        fitting = (list(own) for _, own in groupby(files, _fits))
+        for is_large, stretches in groupby(fitting, _is_worth_sharing):
+            own = [file for stretch in stretches for file in stretch]
+            yield from self._shared(own) if is_large and self._start() else self._read_here(own)
+
+    @property
+    def notices(self) -> list[str]:
+        words = "A worker process ended early. No event was lost, but the ingest took longer."
+        return [words] if self._has_lost_one else []
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()
+        self._asking.shutdown(cancel_futures=True)
+        for process in self._processes:
+            with suppress(OSError), process:
+                pass
+
+    def _start(self) -> bool:
+        if self._processes:
+            return True
+        limit = memory_bytes(self._writer.memory_limit)
+        if (count := min(cores(), limit // WORKER_BYTES)) < 2:
+            return False
+        with suppress(OSError):
+            for _ in range(count):
+                self._processes.append(start_module(f"{__package__}.worker_process"))
+                self._idle.put(self._processes[-1])
+        reader, connection = self._reader, self._writer.connection
+        self._setup = Setup(
+            reader.input_format,
+            reader.scorer,
+            versions(reader),
+            stored_claims(connection),
+            self._writer.notes_for_workers(),
+            limit // count,
+            cores() // count,
+        )
+        self._unprepared = set(self._processes)
+        return bool(self._processes)
+
+    def _shared(self, files: list[TraceFile]) -> Iterator[Batch]:
+        shards = self._shards(deque(files))
+        asked = deque(map(self._ask, islice(shards, len(self._processes))))
+        while asked:
+            own, answer = asked.popleft()
+            reply = self._writer.wait_for(answer)
+            if reply and (rest := own[len(reply.files) :]):
+                own = own[: len(reply.files)]
+                asked.appendleft(self._ask(rest))
+            if reply:
+                self._growth = reply.batch.size / _weight(own)
+            asked.extend(map(self._ask, islice(shards, len(self._processes) - len(asked))))
+            if reply:
+                own = self._refused(own, reply)
+                yield reply.batch
+            del reply, answer
+            if own:
+                yield from self._read_here(own)
+
+    def _shards(self, waiting: deque[TraceFile]) -> Iterator[list[TraceFile]]:
+        """As few as memory allows, and of equal size, so that the workers end together."""
+        count, left = len(self._processes), _weight(waiting)
+        while waiting:
+            size = left / count / max(1, ceil(left * self._growth / count / SHARD_BYTES))
+            for _ in range(count):
+                files, end = [], left - size
+                while waiting and (not files or left - _weight([waiting[0]]) / 2 > end):
+                    files.append(waiting.popleft())
+                    left -= _weight(files[-1:])
+                if files:
+                    yield files
+
+    def _ask(self, files: list[TraceFile]) -> tuple[list[TraceFile], Future[Reply | None]]:
+        shard = Shard(files, SHARD_BYTES * 5 // 4, self.derive)
+        return files, self._asking.submit(self._reply_to, shard)
+
+    def _reply_to(self, shard: Shard) -> Reply | None:
+        process = self._idle.get()
+        assert process.stdin
+        assert process.stdout
+        try:
+            if process in self._unprepared:
+                self._unprepared.remove(process)
+                send(self._setup, process.stdin)
+            send(shard, process.stdin)
+            reply: Reply | None = pickle.load(process.stdout)
+            return reply
+        except Exception:
+            # It has died. The shards that fall to it are read by the writer.
+            process.kill()
+            self._has_lost_one = True
+            return None
+        finally:
+            self._idle.put(process)
+
+    def _refused(self, files: list[TraceFile], reply: Reply) -> list[TraceFile]:
+        """Takes out of the reply the files that an earlier shard has a bearing on."""
+        reader, refused, sources = self._reader, [], set()
+        reader.faults = reply.faults | reader.faults
+        for file, (path, claims) in zip(files, reply.files, strict=True):
+            paths = {file.path, path or file.path}
+            if self._read.keys().isdisjoint(paths) and all(
+                reader.stored_claims(name).repeat(made) for name, made in claims.items()
+            ):
+                continue
+            refused.append(file)
+            sources |= set(map(source_name, paths))
+        reply.batch.leave_out(sources)
+        self._read |= {
+            path: None for path, _ in reply.files if path and source_name(path) not in sources
+        }
+        return refused
+
+
+def cores() -> int:
+    # A frozen program is no Python that could be started.
+    if not sys.executable or getattr(sys, "frozen", False):
+        return 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _fits(file: TraceFile) -> bool:
+    """A pipe has only one reader, and a larger file is stored piece by piece."""
+    return file.stamp is not None and file.size <= SHARD_BYTES
+
+
+def _is_worth_sharing(files: list[TraceFile]) -> bool:
+    return _fits(files[0]) and len(files) > 1 and _weight(files) >= LEAST_BYTES
+
+
+def _weight(files: Iterable[TraceFile]) -> int:
+    return sum(file.size + _BYTES_A_FILE for file in files)
