@@ -193,3 +193,4 @@ def main() -> None:
             send(worker.work(pickle.load(requests)), replies)
         except _TooLarge:
             send(None, replies)
+        gc.collect()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from tracekit._usage.names import usage_part, words
@@ -128,16 +129,20 @@ def is_unread(part: str | None, value: Any) -> bool:
 
 def add_count(counts: Counts, part: str | None, value: Any) -> bool:
     """A count may go by several names, of which a gateway fills some with zero."""
-    if part is None or (count := amount(value)) is None or count > _MOST:
+    count = value if type(value) is int else amount(value)
+    if part is None or count is None or not 0 <= count <= _MOST:
         return False
-    counts[part] = max(round(count), counts.get(part, 0))
+    if count >= counts.get(part, 0):
+        counts[part] = round(count)
     return True
 
 
 def leaves(raw: Record, path: str = "") -> Iterator[tuple[str, Any]]:
     """Each value with its dotted path."""
     for key, value in raw.items():
-        if isinstance(value, dict):
+        if type(value) is int:
+            yield f"{path}{key}", value
+        elif isinstance(value, dict):
             yield from leaves(value, f"{path}{key}.") if path.count(".") < 2 else ()
         elif isinstance(value, list):
             # Gemini lists its counts by modality, and Bedrock its cache writes by lifetime.
@@ -149,16 +154,28 @@ def leaves(raw: Record, path: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{path}{key}", value
 
 
+@lru_cache(maxsize=4096)
+def _meaning(path: str) -> tuple[str | None, str]:
+    return usage_part("usage.", path), words(path)
+
+
+@lru_cache(maxsize=256)
+def _convention(names: frozenset[str]) -> Convention:
+    return next((each for name, each in _CONVENTIONS.items() if name in names), "inside")
+
+
 def _counts(raw: Record) -> tuple[Counts, Convention, tuple[str, ...]]:
     counts: Counts = {}
     names, unread = set(), []
     for path, value in leaves(raw):
-        if add_count(counts, part := usage_part("usage.", path), value):
-            names.add(words(path))
+        part, name = _meaning(path)
+        if part is None:
+            continue
+        if add_count(counts, part, value):
+            names.add(name)
         elif is_unread(part, value) and (part in ("input", "output") or "token" in path.lower()):
             unread.append(path)
-    known = [convention for name, convention in _CONVENTIONS.items() if name in names]
-    convention: Convention = known[0] if known else "inside"
+    convention = _convention(frozenset(names))
     if "prompt token count" in names:
         counts.setdefault("output", 0)  # Gemini leaves out a count of zero.
     # Frameworks keep Anthropic's names for counts of their own, and then state a total.

@@ -41,7 +41,9 @@ def on_terms(usage: Usage, *asked: Record) -> Usage:
 
 def dig(value: Any, *path: str) -> Any:
     for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(name)
     return value
 
 

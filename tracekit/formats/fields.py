@@ -35,8 +35,8 @@ Record = dict[str, Any]
 
 # orjson sets aside many times a text's size, and rounds an integer of more than 64 bits.
 _MOST_BYTES_QUICKLY = 8 * 2**20
-_DIGITS_AS_ZEROS = bytes.maketrans(b"-123456789", b"0" * 10)
-_HUGE_INTEGER = b"0" * 20
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG_INTEGER = b"0" * 19
 _CAMEL_HUMP = re.compile(r"(?=[A-Z])")
 _SNAKE_CASE: dict[str, str] = {}
 _VERDICTS = dict.fromkeys(("true", "t", "yes", "y", "pass", "passed", "1", "wahr", "vrai"), True)
@@ -68,7 +68,11 @@ def first(record: Record, *keys: str) -> Any:
 def word(record: Record, *keys: str) -> str | None:
     """The first name or id under one of `keys`."""
     for key in keys:
-        if (value := record.get(key)) is not None and type(value) in (str, int) and value != "":
+        if (value := record.get(key)) is None:
+            continue
+        if type(value) is str and value:
+            return value
+        if type(value) is int:
             return str(value)
     return None
 
@@ -97,12 +101,21 @@ def stated(fields: Record) -> Record:
     return {key: value for key, value in fields.items() if value not in (None, "")}
 
 
+def _suits_orjson(data: bytes) -> bool:
+    if len(data) >= _MOST_BYTES_QUICKLY:
+        return False
+    zeros = data.translate(_DIGITS_AS_ZEROS)
+    return _LONG_INTEGER not in zeros or not (
+        b"0" + _LONG_INTEGER in zeros or b"-" + _LONG_INTEGER in zeros
+    )
+
+
 def parse_record(record: bytes | str) -> Any:
     """The record's value, or None if it is not JSON."""
     if len(record) < _MOST_BYTES_QUICKLY:
         try:
             data = record.encode() if isinstance(record, str) else record
-            if _HUGE_INTEGER not in data.translate(_DIGITS_AS_ZEROS):
+            if _suits_orjson(data):
                 return orjson.loads(data)
         except ValueError:
             pass  # The standard parser also takes NaN, lone surrogates and byte order marks.

@@ -22,6 +22,7 @@ _CHUNK_BYTES = 1024
 _MOST_VALUES = 50
 _BUILT_IN = ("declaration_command", "unset_command", "test_command", "variable_assignment")
 _VARIABLE = re.compile(r"\$\{?(\w+)\}?")
+_PLAIN_WORD = re.compile(r"[\w./-]+")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _QUOTED_ESCAPE = re.compile(r'\\(?:([$`"\\])|\n)')
 
@@ -80,8 +81,8 @@ class _Walk:
         last: Command | None = None
         while stack:
             node, subshell = stack.pop()
-            children = node.children
-            if node.type == "command" or node.type in _BUILT_IN:
+            kind, children = node.type, node.children
+            if kind == "command" or kind in _BUILT_IN:
                 command = Command(self._words(node), self._text(node), subshell=subshell)
                 command.piped_from = last if operator in ("|", "|&") else None
                 command.follows_success = operator == "&&"
@@ -89,18 +90,18 @@ class _Walk:
                     yield last
                 last, operator = command, ""
                 children = [each for each in children if each.type.endswith("_redirect")]
-            elif node.type in ("&&", "|", "|&"):
-                operator = node.type
-            elif node.type == "for_statement":
+            elif kind in ("&&", "|", "|&"):
+                operator = kind
+            elif kind == "for_statement":
                 self._bind(node, "variable")
                 children = node.children_by_field_name("body")
-            elif node.type == "subshell":
+            elif kind == "subshell":
                 subshell = node.start_byte + 1
-            elif node.type.endswith("_redirect"):
+            elif kind.endswith("_redirect"):
                 last = last or Command([":"], self._text(node))
                 self._redirect(node, last)
-                children = children if node.type == "heredoc_redirect" else []
-            elif node.type in ("heredoc_body", "string"):
+                children = children if kind == "heredoc_redirect" else []
+            elif kind in ("heredoc_body", "string"):
                 continue
             stack += [(child, subshell) for child in reversed(children)]
         if last:
@@ -144,17 +145,19 @@ class _Walk:
 
     def _values(self, node: Node) -> list[str]:
         """A word without its quotes. What only running it would tell keeps its `$`."""
-        text = self._text(node)
-        if node.type in ("command_name", "concatenation"):
+        kind, text = node.type, self._text(node)
+        if kind in ("word", "command_name") and _PLAIN_WORD.fullmatch(text):
+            return [text]
+        if kind in ("command_name", "concatenation"):
             parts = product(*map(self._values, node.children))
             return ["".join(each) for each in islice(parts, _MOST_VALUES)]
-        if node.type == "raw_string":
+        if kind == "raw_string":
             return [text[1:-1]]
-        if node.type == "ansi_c_string":
+        if kind == "ansi_c_string":
             return [unescaped(text[2:-1])]
-        if node.type == "word":
+        if kind == "word":
             return [_ESCAPE.sub(r"\1", text)]
-        values = [_QUOTED_ESCAPE.sub(r"\1", text[1:-1]) if node.type == "string" else text]
+        values = [_QUOTED_ESCAPE.sub(r"\1", text[1:-1]) if kind == "string" else text]
         for found in islice(_VARIABLE.finditer(text), 5) if len(text) < 1000 else ():
             if known := self._variables.get(found[1]):
                 values = [each.replace(found[0], value, 1) for each in values for value in known]

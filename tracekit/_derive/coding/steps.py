@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -66,7 +65,6 @@ def actions(rows: Rows) -> Iterator[dict[str, Any]]:
         if sandbox["is_coding"] or any(call.known_by in ("name", "arguments") for call, _ in done):
             for seq, (call, action) in enumerate(done, 1):
                 row = {name: getattr(action, name) for name in action.__slots__}
-                row["edits"] = list(map(asdict, action.edits))
                 yield row | {"run_id": run_id, "seq": seq, "call_seq": call.seq}
 
 

@@ -24,7 +24,7 @@ def plain(output: str) -> str:
     if len(output) > _HEAD + _TAIL:
         output = f"{output[:_HEAD]}\n{output[-_TAIL:]}"
     lines = _COLOUR.sub("", output).splitlines()
-    return "".join(f"\n{line[:_LINE].rstrip()}" for line in lines)
+    return "\n".join(["", *[line[:_LINE].rstrip() for line in lines]])
 
 
 def report_in(output: str) -> Report:

@@ -36,24 +36,27 @@ _ESCAPE_OR_LONE_SURROGATE = re.compile(
     rb"(\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w)|\\u[dD][89a-fA-F]\w\w"
 )
 _ALL_BUT_OPENERS = bytes(set(range(256)) - set(b"{[\n"))
-_MANY_OPENERS = b"[" * (MAX_NESTING + 1)
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"{[]}"))
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 
 
 def read_records(chunks: Iterator[str]) -> Iterator[Item]:
     """Records of JSON Lines, of an array, or of indented documents one after another."""
+    for item in unscreened_records(chunks):
+        yield from screened(item) if isinstance(item, Block) else [item]
+
+
+def unscreened_records(chunks: Iterator[str]) -> Iterator[Item]:
     first = next(chunks, "")
     chunks = chain([first], chunks)
     if is_lines(first):
-        items = _cut_at_newlines(_encoded(_without_marks(chunk)) for chunk in chunks)
-    else:
-        items = _as_blocks(top_level_values(JsonStream(chunks)))
-    for item in items:
-        if isinstance(item, Block):
-            yield from screened(item)
-        else:
-            yield item
+        return _cut_at_newlines(_encoded(_without_marks(chunk)) for chunk in chunks)
+    return _as_blocks(top_level_values(JsonStream(chunks)))
+
+
+def openers(block: Block) -> list[int]:
+    """How many objects and lists each record may open, which bounds how deeply it nests."""
+    return list(map(len, block.data.translate(None, _ALL_BUT_OPENERS).split(b"\n")))
 
 
 def _without_marks(chunk: str) -> str:
@@ -99,15 +102,15 @@ def screened(block: Block) -> Iterator[Item]:
     """The block without what DuckDB cannot take: broken UTF-8, lone surrogates, deep nesting."""
     data = _without_lone_surrogates(block.data)
     block = Block(data, block.lines)
-    openers = data.translate(_AS_BRACKETS, _ALL_BUT_OPENERS)
-    if _is_utf8(data) and _MANY_OPENERS not in openers:
+    opened = openers(block)
+    if _is_utf8(data) and max(opened) <= MAX_NESTING:
         yield block
         return
     kept = []
-    for (line, record), own_openers in zip(block, openers.split(b"\n"), strict=False):
+    for (line, record), count in zip(block, opened, strict=False):
         if not _is_utf8(record):
             yield Reject(line, "is not UTF-8. Save the file as UTF-8", _shown(record))
-        elif len(own_openers) > MAX_NESTING and _depth(record) > MAX_NESTING:
+        elif count > MAX_NESTING and _depth(record) > MAX_NESTING:
             reason = f"nests deeper than the limit of {MAX_NESTING} levels. Flatten it"
             yield Reject(line, reason, _shown(record))
         else:

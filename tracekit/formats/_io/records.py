@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tracekit.formats._io.blocks import MAX_DOCUMENT_BYTES, Block, HalfWritten, Reject
+import orjson
+
+from tracekit.formats._io.blocks import MAX_DOCUMENT_BYTES, MAX_NESTING, Block, HalfWritten, Reject
 from tracekit.formats._io.bulk import Bulk, of_damaged, of_large
 from tracekit.formats._io.glance import Chunks
 from tracekit.formats._io.json_stream import CUT_OFF, TOO_LONG, JsonStream, Value
-from tracekit.formats._io.json_text import read_records, refusal
-from tracekit.formats.fields import Record, parse_record
+from tracekit.formats._io.json_text import openers, refusal, screened, unscreened_records
+from tracekit.formats.fields import Record, _suits_orjson, parse_record
 
 # A value comes with its line.
 Found = Iterator[tuple[int, Any] | Reject | HalfWritten]
@@ -17,7 +19,26 @@ _TOO_LONG = refusal(Value(0, None, "", TOO_LONG)).reason
 
 
 def records(chunks: Chunks, bulk: Bulk | None) -> Found:
-    for item in read_records(chunks()):
+    for item in unscreened_records(chunks()):
+        if not isinstance(item, Block):
+            yield from _what_is_left(item, chunks, bulk)
+        elif not _suits_orjson(item.data):
+            yield from _with_care(item, chunks, bulk)
+        else:
+            # orjson refuses all else that screening would mend or reject.
+            for (line, text), count in zip(item, openers(item), strict=False):
+                try:
+                    record = orjson.loads(text) if count <= MAX_NESTING else None
+                except orjson.JSONDecodeError:
+                    record = None
+                if type(record) is dict:
+                    yield line, record
+                else:
+                    yield from _with_care(Block(text + b"\n", [line]), chunks, bulk)
+
+
+def _with_care(block: Block, chunks: Chunks, bulk: Bulk | None) -> Found:
+    for item in screened(block):
         if not isinstance(item, Block):
             yield from _what_is_left(item, chunks, bulk)
             continue

@@ -24,7 +24,7 @@ _UNIQUE_ID = 20
 _LABELS = {"project": "cwd", "git_branch": "gitBranch", "version": "version"}
 _TITLES = ("customTitle", "aiTitle")
 _SETTING = ("forkedFrom", "sessionId", "session_id", *_LABELS.values(), *_TITLES)
-_SUB_AGENT_FIELDS = {"parent_tool_use_id", "toolUseResult", "tool_use_result", "data"}
+_SUB_AGENT_FIELDS = ("parent_tool_use_id", "toolUseResult", "tool_use_result")
 
 
 @dataclass
@@ -56,7 +56,7 @@ def read_lines(*pieces: Log) -> Lines:
     chains: dict[str | None, str | None] = {}
     stream, last_setting = StreamCounts(), None
     for line in _with_own_calls(joined(pieces)):
-        kind, uuid = word(line, "type"), word(line, "uuid")
+        kind, uuid = line.get("type"), word(line, "uuid")
         if uuid and uuid in chains:
             continue
         chains[uuid] = chain = _chain(line, chains)
@@ -64,22 +64,24 @@ def read_lines(*pieces: Log) -> Lines:
         if (setting := tuple(map(line.get, _SETTING))) != last_setting:
             _note_setting(line, lines)
             last_setting = setting if word(line, "timestamp") else None
-        if not _SUB_AGENT_FIELDS.isdisjoint(line):
+        if "agentId" in section(line, "data") or not line.keys().isdisjoint(_SUB_AGENT_FIELDS):
             _note_sub_agent(line, lines)
         if kind in ("cost-state", "result", "assistant"):
             lines.totals = {} if kind == "assistant" else line
+        elif not ("message" in line or "attachment" in line or "session_id" in line or kind == "system"):
+            continue  # Most lines only report progress.
         lines.ending = ending_after(line, lines.ending)
         stream.take(line)
         if kind in ("user", "assistant") and section(line, "message"):
             # A tool's result is kept a second time for display, and may be large.
-            said[chain].append(line | {"toolUseResult": None})
+            said[chain].append(line | {"toolUseResult": None} if "toolUseResult" in line else line)
         elif section(line, "attachment").get("type") == "queued_command":
             message = {"role": "user", "content": line["attachment"].get("prompt")}
             said[chain].append(line | {"type": "user", "message": message})
         elif kind == "system" and _incident(line):
             said[chain].append(line)
         elif "usage" in section(line, "message"):
-            lines.unread.append(f"a line of the type {kind}")
+            lines.unread.append(f"a line of the type {word(line, 'type')}")
     stream.correct()
     lines.threads = {chain: _thread(own) for chain, own in said.items()}
     return lines
@@ -89,8 +91,7 @@ def _with_own_calls(lines: Iterable[Record]) -> Iterator[Record]:
     """A call that Claude Code makes for itself is two attachments. The second becomes a reply."""
     model, is_replied = None, False
     for line in lines:
-        call = section(line, "attachment")
-        if call.get("type") != "model_call":
+        if "attachment" not in line or (call := section(line, "attachment")).get("type") != "model_call":
             is_replied |= line.get("type") == "assistant"
         elif "sent" in call:
             model, is_replied = word(section(call, "sent"), "model"), False
@@ -105,7 +106,7 @@ def _with_own_calls(lines: Iterable[Record]) -> Iterator[Record]:
 def _chain(line: Record, chains: dict[str | None, str | None]) -> str | None:
     """Version 1 keeps sub-agents in their caller's log, each as a chain of lines."""
     if not line.get("isSidechain"):
-        return word(line, "parent_tool_use_id")
+        return word(line, "parent_tool_use_id") if "parent_tool_use_id" in line else None
     parent = word(line, "parentUuid", "logicalParentUuid")
     return word(line, "agentId") or (parent and chains.get(parent)) or word(line, "uuid")
 
@@ -151,9 +152,10 @@ def _thread(lines: list[Record]) -> Thread:
                 is_stop = said.role == "user" and (said.text or "").startswith(_INTERRUPTED)
                 is_flagged = line.get("isMeta") or line.get("isCompactSummary")
                 is_injected = is_flagged or is_stop or _INJECTED.match(said.text or "")
-                speaker = HARNESS if is_injected and said.role == "user" else said.name
-                incident = Incident("interrupted", "by the user") if is_stop else None
-                thread.steps.append(replace(said, name=speaker, at=at, incident=incident))
+                said.name = HARNESS if is_injected and said.role == "user" else said.name
+                said.incident = Incident("interrupted", "by the user") if is_stop else None
+                said.at = at
+                thread.steps.append(said)
         elif line["message"].get("model") == "<synthetic>":
             # Claude Code's own words in the model's place.
             text = next(normalise([{"role": "assistant"} | line["message"]])).text
@@ -189,25 +191,30 @@ def _replies(lines: list[Record]) -> dict[int, tuple[list[Record], bool]]:
     """
     replies: dict[int, tuple[list[Record], bool]] = {}
     by_request: dict[tuple[object, int | None], list[Record]] = {}
+    # Lines that are not in `by_request` yet. Few names recur, and reading a usage is slow.
+    unfiled: defaultdict[object, list[tuple[Record, list[Record]]]] = defaultdict(list)
     latest: dict[object, tuple[list[Record], int]] = {}
-    asked, usage, sent = 0, None, None
+    asked = 0
     for line in lines:
         if line["type"] != "assistant":
             asked += line["type"] == "user"
             continue
         name = (_reply_id(line) or id(line), word(line, "requestId", "request_id"))
-        if _usage(line) != usage:
-            sent = (read_usage(usage := _usage(line)) or Usage()).input or None
-        parts, asked_then = latest.get(name, (None, None))
-        if asked_then != asked and (sent or not _is_unique(_reply_id(line))):
+        parts, asked_then = latest.get(name, (None, asked))
+        if asked_then != asked and ((sent := _sent(line)) or not _is_unique(_reply_id(line))):
+            by_request |= {(name, _sent(each)): own for each, own in unfiled.pop(name)}
             parts = by_request.get((name, sent)) if sent else None
         if parts is None:
             parts = []
             replies[id(line)] = parts, name[0] in latest
         parts.append(line)
-        by_request[name, sent] = parts
+        unfiled[name].append((line, parts))
         latest[name] = latest[name[0]] = parts, asked
     return replies
+
+
+def _sent(line: Record) -> int | None:
+    return (read_usage(_usage(line)) or Usage()).input or None
 
 
 def _is_unique(reply_id: str | None) -> bool:
