@@ -19,19 +19,9 @@ duckdb.connect(sys.argv[2]).execute('''
         event_type: 'varchar', payload: 'json', metadata: 'json'})''', [sys.argv[1] + '/*.jsonl']
 ).close()
 """
-# Linux starts a child's peak memory at its parent's, so the parent has to be a small one.
-_STOPWATCH = """
-import os, sys, time
-silent = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-started = time.perf_counter()
-child = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=silent)
-_, status, usage = os.wait4(child, 0)
-print([time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss])
-sys.exit(os.waitstatus_to_exitcode(status))
-"""
+_STOPWATCH = Path(__file__).with_name("stopwatch.py")
 # An installed package has its bytecode cached.
 _ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-_PEAK_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 @dataclass(frozen=True, order=True)
@@ -48,7 +38,7 @@ class Cost:
 def process(*arguments: object, **environment: str) -> Cost:
     command = [*map(str, arguments)]
     ended = subprocess.run(
-        [sys.executable, "-S", "-c", _STOPWATCH, *command],
+        [sys.executable, "-I", "-S", _STOPWATCH, *command],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -56,8 +46,7 @@ def process(*arguments: object, **environment: str) -> Cost:
     )
     if ended.returncode:
         raise RuntimeError(f"{command} ended with status {ended.returncode}:\n{ended.stderr}")
-    seconds, cpu_seconds, peak = json.loads(ended.stdout)
-    return Cost(seconds, cpu_seconds, peak * _PEAK_UNIT)
+    return Cost(*json.loads(ended.stdout))
 
 
 def import_duckdb() -> Cost:

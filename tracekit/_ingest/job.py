@@ -19,7 +19,7 @@ from tracekit._ingest.readings import stored_claims
 from tracekit._ingest.redacting import holds_secrets, redactor_for_traces
 from tracekit._ingest.result import IngestResult, Tally, shown, unknown_format_help
 from tracekit._ingest.stand_ins import give_way_to_transcripts
-from tracekit._ingest.workers import Workers
+from tracekit._ingest.workers import Workers, is_worth_sharing
 from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
 from tracekit._store.file import StoreFile, transaction
 from tracekit._store.turns import Turns
@@ -52,7 +52,7 @@ def ingest(
         raise TracekitError(f"{database.name} is the store itself. Name trace files or folders.")
     if not (traces or note_files or inputs.exports):
         raise TracekitError(f"There are no files to ingest. {unknown_format_help()}")
-    if traces and database.path and not database.path.exists():
+    if traces and database.path and not database.path.exists() and not is_worth_sharing(traces):
         # They load while DuckDB, which needs no interpreter lock, makes the store.
         Thread(target=_load_what_a_first_run_needs, name="imports").start()
     with database.write_in_turns() as turns, transaction(turns.connection):

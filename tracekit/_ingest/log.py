@@ -174,10 +174,11 @@ class LogWriter:
             query = f"with _checksums as (from {source}) {queries.text('load/runs_as_read')}"
             count = scalar(connection, f"create or replace temp table _taken as {query}")
         if count and tables:
+            only = "" if count == len(checksums) else f"where {taken}"
             while tables:
                 table, rows = tables.popitem()
                 with copied_from(connection, rows) as source:
-                    connection.execute(f"insert into {table} from {source} where {taken}")
+                    connection.execute(f"insert into {table} from {source} {only}")
             connection.execute(f"delete from _touched where {taken}")
             self._underived -= scalar(connection, "select sum(events) from _taken")
             newer = f"""with _runs as (from _taken) from ({queries.text("load/notes_of_runs")})

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from itertools import groupby, islice
 from math import ceil
 from queue import SimpleQueue
@@ -59,7 +60,7 @@ class Workers:
 
     def batches(self, files: list[TraceFile]) -> Iterator[Batch]:
         fitting = (list(own) for _, own in groupby(files, _fits))
-        for is_large, stretches in groupby(fitting, _is_worth_sharing):
+        for is_large, stretches in groupby(fitting, is_worth_sharing):
             own = [file for stretch in stretches for file in stretch]
             yield from self._shared(own) if is_large and self._start() else self._read_here(own)
 
@@ -97,6 +98,8 @@ class Workers:
             cores() // count,
         )
         self._unprepared = set(self._processes)
+        # The first reply would wait for it.
+        import_module("pyarrow")
         return bool(self._processes)
 
     def _shared(self, files: list[TraceFile]) -> Iterator[Batch]:
@@ -122,9 +125,10 @@ class Workers:
         """As few as memory allows, and of equal size, so that the workers end together."""
         count, left = len(self._processes), _weight(waiting)
         while waiting:
-            size = left / count / max(1, ceil(left * self._growth / count / SHARD_BYTES))
-            for _ in range(count):
-                files, end = [], left - size
+            shards = count * max(1, ceil(left * self._growth / count / SHARD_BYTES))
+            for made in range(count):
+                files: list[TraceFile] = []
+                end = left - left / (shards - made)
                 while waiting and (not files or left - _weight([waiting[0]]) / 2 > end):
                     files.append(waiting.popleft())
                     left -= _weight(files[-1:])
@@ -187,7 +191,7 @@ def _fits(file: TraceFile) -> bool:
     return file.stamp is not None and file.size <= SHARD_BYTES
 
 
-def _is_worth_sharing(files: list[TraceFile]) -> bool:
+def is_worth_sharing(files: list[TraceFile]) -> bool:
     return _fits(files[0]) and len(files) > 1 and _weight(files) >= LEAST_BYTES
 
 

@@ -68,7 +68,9 @@ def read_lines(*pieces: Log) -> Lines:
             _note_sub_agent(line, lines)
         if kind in ("cost-state", "result", "assistant"):
             lines.totals = {} if kind == "assistant" else line
-        elif not ("message" in line or "attachment" in line or "session_id" in line or kind == "system"):
+        elif not (
+            "message" in line or "attachment" in line or "session_id" in line or kind == "system"
+        ):
             continue  # Most lines only report progress.
         lines.ending = ending_after(line, lines.ending)
         stream.take(line)
@@ -91,7 +93,10 @@ def _with_own_calls(lines: Iterable[Record]) -> Iterator[Record]:
     """A call that Claude Code makes for itself is two attachments. The second becomes a reply."""
     model, is_replied = None, False
     for line in lines:
-        if "attachment" not in line or (call := section(line, "attachment")).get("type") != "model_call":
+        if (
+            "attachment" not in line
+            or (call := section(line, "attachment")).get("type") != "model_call"
+        ):
             is_replied |= line.get("type") == "assistant"
         elif "sent" in call:
             model, is_replied = word(section(call, "sent"), "model"), False
