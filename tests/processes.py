@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -58,6 +59,27 @@ def finish(process):
 def disk_of(size):
     """A prelude after which no file can grow past `size` bytes, until the limit is raised."""
     return f"import resource as r; r.setrlimit(r.RLIMIT_FSIZE, ({size}, r.RLIM_INFINITY))"
+
+
+def with_workers(mark):
+    """A prelude after which any ingest has two workers, which `workers_of(mark)` finds."""
+    return f"""
+import os
+from tracekit._ingest import workers
+workers.LEAST_BYTES, workers.cores = 0, lambda: 2
+os.environ["WORKER_MARK"] = {str(mark)!r}
+"""
+
+
+def workers_of(mark):
+    """Also those whose ingest has been killed."""
+    running = psutil.process_iter(["cmdline", "environ"])
+    return [
+        each
+        for each in running
+        if "worker_process" in " ".join(each.info["cmdline"] or ())
+        and (each.info["environ"] or {}).get("WORKER_MARK") == str(mark)
+    ]
 
 
 def wait_until(condition):

@@ -1,6 +1,6 @@
 """Kills, Ctrl-C, a full disk and company. Each leaves a sound store that a second go completes.
 
-TRACEKIT_KILLS sets how many kills there are in all; they take turns among the five victims.
+TRACEKIT_KILLS sets how many kills there are in all; they take turns among the seven victims.
 """
 
 import http.client
@@ -15,6 +15,7 @@ from contextlib import suppress
 from itertools import count
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from crashing import assert_sound, contents, strike
 from processes import (
@@ -30,6 +31,8 @@ from processes import (
     start,
     trace_id,
     wait_until,
+    with_workers,
+    workers_of,
 )
 from traces import jsonl, rows, simple_run, write_jsonl
 
@@ -37,7 +40,7 @@ import tracekit
 
 pytestmark = pytest.mark.slow
 
-KILLS = int(os.environ.get("TRACEKIT_KILLS", 10))
+KILLS = int(os.environ.get("TRACEKIT_KILLS", 14))
 SECRET = "Zq7-private-Xw4"
 # The line tells the test that the slow imports are over, so that a kill lands in the work.
 READY = "import pyarrow, genai_prices.data, tracekit._api; print(flush=True)"
@@ -50,7 +53,7 @@ log.BLOCK_BYTES, batches.BATCH_LINES = 4096, 120
 
 
 def seeds(victim):
-    return pytest.mark.parametrize("seed", range(victim, KILLS, 5))
+    return pytest.mark.parametrize("seed", range(victim, KILLS, 7))
 
 
 def begin(path, *arguments, prelude=""):
@@ -141,6 +144,32 @@ def test_a_kill_during_an_ingest_of_several_batches(path, work, seed):
     assert_a_second_ingest_completes(path, work)
 
 
+@seeds(5)
+def test_a_kill_during_an_ingest_with_workers_leaves_none_of_them(path, work, seed):
+    def launch():
+        return begin(path, "ingest", work.traces, prelude=with_workers(path))
+
+    interrupt(path, work.part if seed % 4 < 2 else None, launch, seed, 3 * work.duration)
+    wait_until(lambda: not workers_of(path))
+    assert_a_second_ingest_completes(path, work)
+
+
+@seeds(6)
+def test_a_kill_of_a_worker_costs_no_event(path, work, seed):
+    chance = random.Random(seed)
+    ingest = begin(path, "ingest", work.traces, prelude=with_workers(path))
+    wait_until(lambda: workers_of(path) or ingest.poll() is not None)
+    time.sleep(chance.uniform(0, work.duration))
+    with suppress(psutil.NoSuchProcess, IndexError):
+        chance.choice(workers_of(path)).kill()
+
+    status, printed = finish(ingest)
+
+    assert (status, "305 new events" in printed) == (1, True), printed
+    assert workers_of(path) == []
+    assert assert_sound(path) == work.clean
+
+
 def test_a_kill_between_batches_keeps_those_that_were_committed(path, work):
     die_after_a_commit = f"""{SMALL_BATCHES}
 import os
@@ -200,10 +229,12 @@ def test_a_kill_during_forget_erases_all_of_it_or_none(path, work, seed):
 @pytest.mark.parametrize("seed", range(max(2, KILLS // 10)))
 def test_ctrl_c_ends_an_ingest_quietly(path, work, seed):
     def launch():
-        return begin(path, "ingest", work.traces, prelude=SMALL_BATCHES)
+        return begin(path, "ingest", work.traces, prelude=prelude)
 
+    prelude = with_workers(path) if seed % 2 else SMALL_BATCHES
     status = interrupt(path, work.part, launch, seed, work.duration, signal.SIGINT)
     assert status in (130, -signal.SIGINT)
+    assert workers_of(path) == []
     assert_a_second_ingest_completes(path, work)
 
 

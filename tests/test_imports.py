@@ -15,6 +15,7 @@ ANALYSIS = [
     "_usage",
     "_secrets",
     "_diffs",
+    "_processes",
     "_sql",
     "formats",
     "_notes",

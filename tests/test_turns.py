@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from crashing import assert_sound
@@ -57,7 +57,7 @@ def test_a_reader_and_a_note_get_their_turn(path, ingest):
 
 def test_forget_and_a_second_ingest_stay_out_of_a_pause_but_not_after_a_kill(path, files, ingest):
     impatient = tracekit.open(path)
-    impatient._database = Database(path, 0.3)
+    impatient._database = Database(path, 0.02)
     with Database(path, 120).read():
         ingest.send_signal(signal.SIGSTOP)
 
@@ -71,6 +71,17 @@ def test_forget_and_a_second_ingest_stay_out_of_a_pause_but_not_after_a_kill(pat
     impatient.ingest(files)
     assert rows(impatient, RUNS) == [("a",), ("b",)]
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_second_ingest_outwaits_the_first(path, ingest, tmp_path):
+    second = tracekit.open(path)
+    second._database = Database(path, 2)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(second.ingest, write_jsonl(tmp_path / "c.jsonl", simple_run("c")))
+        assert not wait([waiting], 5).done
+        assert finish(ingest)[0] == 0
+        assert waiting.result().runs == 1
+    assert rows(second, RUNS) == [("a",), ("b",), ("c",)]
 
 
 def test_another_thread_gets_its_turn(path, files, tmp_path, monkeypatch):

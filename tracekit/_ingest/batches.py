@@ -109,8 +109,9 @@ class Batch:
                 query = f"from {rows} where not list_contains(?, source)"
                 self.rows = as_arrow(connection.sql(query, params=[sorted(sources)]))
         self.opened = [source for source in self.opened if source not in sources]
-        for own in (self.rejects, self.half_written, self.skipped, self.finished):
-            own[:] = [each for each in own if each[0] not in sources]  # type: ignore[assignment]
+        by_source: list[list[Any]] = [self.rejects, self.half_written, self.skipped, self.finished]
+        for own in by_source:
+            own[:] = [each for each in own if each[0] not in sources]
 
     @property
     def is_full(self) -> bool:
@@ -127,12 +128,10 @@ class Batcher:
         read: dict[str, None],
         streams: Callable[[str], IO[bytes] | None] = lambda path: None,
     ) -> None:
-        # Of all events so far.
-        self.size = 0
         self._reader = reader
         self._streams = streams
         self._deliver = deliver
-        self._batch = Batch()
+        self.batch = Batch()
         self._read = read
         # Bytes of the input files that are finished, and of those that batches have counted.
         self._done = self._counted = 0
@@ -145,12 +144,12 @@ class Batcher:
                     self._read_file(file, self._opener(file, stack))
             except OSError as problem:
                 reject = Reject(None, f"cannot be read: {problem.strerror}")
-                self._batch.add(source_name(file.path), reject)
+                self.batch.add(source_name(file.path), reject)
             self._done += file.size
         self._hand_over(self._done)
 
     def _hand_over(self, position: int) -> None:
-        batch, self._batch = self._batch, Batch()
+        batch, self.batch = self.batch, Batch()
         batch.input_bytes, self._counted = position - self._counted, position
         self._deliver(batch)
         self._began = time.thread_time()
@@ -160,19 +159,19 @@ class Batcher:
             return
         source = source_name(file.path)
         if file.stamp is not None:
-            self._batch.opened.append(source)
+            self.batch.opened.append(source)
         found = self._reader.recognise(file.path, opener, named=file.named)
         if isinstance(found, str):
-            self._batch.skipped.append(Skip(source, found, refused=file.named))
+            self.batch.skipped.append(Skip(source, found, refused=file.named))
             return
         path = found[1]._path
         if path != file.path:
             if file.stamp:
-                self._batch.finished.append(Finished(source, file.stamp, {}, source_name(path)))
+                self.batch.finished.append(Finished(source, file.stamp, {}, source_name(path)))
             if path in self._read:
                 return
             file, source = TraceFile(path, file.size, stamp(path), named=False), source_name(path)
-            self._batch.opened.append(source)
+            self.batch.opened.append(source)
         self._read[path] = None
         self._read_log(file, source, *found)
 
@@ -190,15 +189,14 @@ class Batcher:
                 # Nothing more will come down a pipe.
                 if file.stamp is None:
                     item = Reject(item.line, "is cut off before its end", item.raw)
-            self._batch.is_due = time.thread_time() - self._began > _SLOW_READING_S
-            if self._batch.is_full or self._batch.is_due:
+            self.batch.is_due = time.thread_time() - self._began > _SLOW_READING_S
+            if self.batch.is_full or self.batch.is_due:
                 self._hand_over(self._done + min(size, file.size))
-            added = len(item.data) if isinstance(item, Block) else 1
-            size, self.size = size + added, self.size + added
-            self._batch.add(source, item)
+            size += len(item.data) if isinstance(item, Block) else 1
+            self.batch.add(source, item)
 
         self._reader.read(found, log, emit)
-        batch, neighbours = self._batch, log._reading.neighbours
+        batch, neighbours = self.batch, log._reading.neighbours
         batch.skipped += [
             Skip(source, each.reason, whole=not size, quiet=each.quiet)
             for each in dict.fromkeys(skips)

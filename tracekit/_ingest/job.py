@@ -138,7 +138,7 @@ class _Ingest:
             return read_batches(files, reader, inputs.stream, writer.give_way_if_wanted, read)
 
         with closing(Workers(writer, reader, read, read_here)) as workers:
-            for batch in workers.batches(changed):
+            for batch in workers.batches(changed, lambda: progress(done, total)):
                 self._add_batch(batch, known)
                 if batch.checksums is not None:
                     workers.derive = writer.take_derived(batch.checksums, batch.derived)

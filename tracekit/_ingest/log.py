@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from dataclasses import asdict
-from functools import partial
 from typing import Any, TypeVar
 
 from arro3.core import Table
@@ -187,12 +186,17 @@ class LogWriter:
                 self._touch_noted(taken)
         return bool(2 * count >= len(checksums))
 
-    def wait_for(self, work: Future[T]) -> T:
+    def wait_for(self, work: Future[T], meanwhile: Callable[[], None]) -> T:
         """Leaves the store to others meanwhile, unless there are events that wait to be derived."""
+
+        def until_done(also: Callable[[], None] = lambda: None) -> None:
+            while not wait([work], _LOOK_UP_EVERY_S).done:
+                meanwhile()
+                also()
+
         if self._turns and self._turns.can_give_way and not (self._underived or work.done()):
-            self._commit(until=partial(wait, [work]))
-        while not wait([work], _LOOK_UP_EVERY_S).done:
-            self.give_way_if_wanted()
+            self._commit(until_done)
+        until_done(self.give_way_if_wanted)
         return work.result()
 
     def _worth_deriving(self, spare_events: int = 0) -> bool:

@@ -40,8 +40,8 @@ class Setup(NamedTuple):
 
 class Shard(NamedTuple):
     files: list[TraceFile]
-    # Of events. No file is begun past this, and at twice as much the shard is given up.
-    most_bytes: int
+    # No file is begun once the events need this much, and at half as much again it is given up.
+    memory: int
     derives: bool
 
 
@@ -58,6 +58,11 @@ class Reply:
     # For each of the shard's files, as far as it came.
     files: list[FileRead] = field(default_factory=list)
     faults: dict[str, str] = field(default_factory=dict)
+
+
+def memory_for(*batches: Batch) -> int:
+    """About how much deriving them takes, as measured on our own events and on agents' logs."""
+    return sum(round(3.5 * each.size) + 2500 * each.lines for each in batches)
 
 
 def versions(reader: FileReader) -> object:
@@ -94,11 +99,9 @@ class _Worker:
         if (batch := reply.batch).rows is not None:
             with connect() as connection:
                 connection.execute(f"set threads = {self._setup.threads}")
-                events = _named_events(connection, batch.rows)
-                batch.checksums = as_arrow(
-                    events.aggregate(f"run_id, count(*) as events, {CHECKSUM} as checksum")
-                )
-                if shard.derives:
+                events = _derivable_events(connection, batch.rows)
+                batch.checksums = as_arrow(connection.sql("from _runs"))
+                if shard.derives and batch.checksums:
                     # The writer tries again, and finds the run that is at fault.
                     with suppress(Underivable):
                         batch.derived = self._derive(connection, events, batch.size)
@@ -108,7 +111,7 @@ class _Worker:
         reply = Reply(Batch(is_due=True), faults=self.reader.faults)
 
         def deliver(batch: Batch) -> None:
-            if batcher.size > 2 * shard.most_bytes:
+            if memory_for(reply.batch, batch) > 1.5 * shard.memory:
                 raise _TooLarge
             if batch.blocks:
                 batch.rows = parse(parsing, batch.blocks)
@@ -123,7 +126,7 @@ class _Worker:
                 path = next(reversed(read)) if len(read) > known else None
                 made = {name: each.history for name, each in self._claims.items() if each.history}
                 reply.files.append(FileRead(path, made))
-                if batcher.size > shard.most_bytes:
+                if memory_for(reply.batch, batcher.batch) > shard.memory:
                     return
 
         read: dict[str, None] = {}
@@ -142,9 +145,7 @@ class _Worker:
         connection.execute(
             "create view _notes as select * replace (body::json as body) from _given"
         )
-        runs = "select run_id from _events"
-        notes = connection.sql(f"with _runs as ({runs}) {queries.text('load/notes_of_runs')}")
-        inputs = {"_log": events, "_notes": notes}
+        inputs = {"_log": events, "_notes": connection.sql(queries.text("load/notes_of_runs"))}
         limit = f"{self._setup.memory_bytes}B"
         resources = Resources(limit, threads=self._setup.threads, held_bytes=size)
         tables = derive(inputs.__getitem__, Stage.STRUCTURE, resources, lambda: None)
@@ -155,17 +156,20 @@ class _TooLarge(BaseException):
     """No reader may take it for a fault of its file."""
 
 
-def _named_events(connection: Connection, rows: Table) -> Relation:
-    """The events as the writer would store them in an empty log. They are also `_events`."""
+def _derivable_events(connection: Connection, rows: Table) -> Relation:
+    """Those of the runs that repeat no id, which the writer may store as they are: `_runs`."""
     connection.register("_rows", rows)
     source = "_rows"
     if scalar(connection, "select bool_or(run_id is null and problem is null) from _rows"):
         stage(connection, rows)
         source = "_parsed"
-    connection.execute(
-        f"create view _events as select {LOG_COLUMNS} from {source} where problem is null"
-    )
-    return connection.sql("from _events")
+    valid = f"from {source} where problem is null"
+    connection.execute(f"""
+        create table _runs as
+        select run_id, count(*) as events, {CHECKSUM} as checksum {valid}
+        group by run_id having count(distinct event_id) = events
+    """)
+    return connection.sql(f"select {LOG_COLUMNS} {valid} and run_id in (select run_id from _runs)")
 
 
 def _watch(memory_bytes: int, parent: int) -> None:

@@ -21,16 +21,18 @@ from tracekit._ingest.batches import Batch
 from tracekit._ingest.discovery import TraceFile, source_name
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.readings import stored_claims
-from tracekit._ingest.worker_process import Reply, Setup, Shard, send, versions
+from tracekit._ingest.worker_process import Reply, Setup, Shard, memory_for, send, versions
 from tracekit._processes import Process, start_module
 from tracekit.formats._internal import FileReader
 
 # Less than this is read before workers would have started.
 LEAST_BYTES = 24 * 2**20
-# Of events. Deriving costs most of a second for each shard, and memory grows with its size.
-SHARD_BYTES = 80 * 2**20
-# What a worker is given of the memory limit, at the least.
-WORKER_BYTES = 900 * 10**6
+# A larger file is read by the writer, piece by piece.
+MOST_FILE_BYTES = 80 * 2**20
+# The memory that a shard may need. Deriving costs most of a second for each, however small.
+SHARD_MEMORY = 700 * 10**6
+# A worker's least share of the memory limit.
+WORKER_MEMORY = 950 * 10**6
 # Opening a file and telling its format takes as long as reading this much.
 _BYTES_A_FILE = 4000
 
@@ -55,14 +57,18 @@ class Workers:
         self._setup: Setup | None = None
         self._unprepared: set[Process] = set()
         self._has_lost_one = False
-        # Bytes of events for each byte of input, in the latest shard.
-        self._growth = 1.0
+        # Memory for each byte of input: for tracekit's own events, and then as in the latest shard.
+        self._growth = 8.0
 
-    def batches(self, files: list[TraceFile]) -> Iterator[Batch]:
+    def batches(self, files: list[TraceFile], meanwhile: Callable[[], None]) -> Iterator[Batch]:
+        """`meanwhile` is called often while the writer waits for a worker."""
         fitting = (list(own) for _, own in groupby(files, _fits))
         for is_large, stretches in groupby(fitting, is_worth_sharing):
             own = [file for stretch in stretches for file in stretch]
-            yield from self._shared(own) if is_large and self._start() else self._read_here(own)
+            if is_large and self._start():
+                yield from self._shared(own, meanwhile)
+            else:
+                yield from self._read_here(own)
 
     @property
     def notices(self) -> list[str]:
@@ -81,7 +87,7 @@ class Workers:
         if self._processes:
             return True
         limit = memory_bytes(self._writer.memory_limit)
-        if (count := min(cores(), limit // WORKER_BYTES)) < 2:
+        if (count := min(cores(), limit // WORKER_MEMORY)) < 2:
             return False
         with suppress(OSError):
             for _ in range(count):
@@ -102,17 +108,17 @@ class Workers:
         import_module("pyarrow")
         return bool(self._processes)
 
-    def _shared(self, files: list[TraceFile]) -> Iterator[Batch]:
+    def _shared(self, files: list[TraceFile], meanwhile: Callable[[], None]) -> Iterator[Batch]:
         shards = self._shards(deque(files))
         asked = deque(map(self._ask, islice(shards, len(self._processes))))
         while asked:
             own, answer = asked.popleft()
-            reply = self._writer.wait_for(answer)
+            reply = self._writer.wait_for(answer, meanwhile)
             if reply and (rest := own[len(reply.files) :]):
                 own = own[: len(reply.files)]
                 asked.appendleft(self._ask(rest))
             if reply:
-                self._growth = reply.batch.size / _weight(own)
+                self._growth = memory_for(reply.batch) / _weight(own)
             asked.extend(map(self._ask, islice(shards, len(self._processes) - len(asked))))
             if reply:
                 own = self._refused(own, reply)
@@ -125,7 +131,7 @@ class Workers:
         """As few as memory allows, and of equal size, so that the workers end together."""
         count, left = len(self._processes), _weight(waiting)
         while waiting:
-            shards = count * max(1, ceil(left * self._growth / count / SHARD_BYTES))
+            shards = count * max(1, ceil(left * self._growth / count / SHARD_MEMORY))
             for made in range(count):
                 files: list[TraceFile] = []
                 end = left - left / (shards - made)
@@ -136,7 +142,7 @@ class Workers:
                     yield files
 
     def _ask(self, files: list[TraceFile]) -> tuple[list[TraceFile], Future[Reply | None]]:
-        shard = Shard(files, SHARD_BYTES * 5 // 4, self.derive)
+        shard = Shard(files, SHARD_MEMORY * 11 // 10, self.derive)
         return files, self._asking.submit(self._reply_to, shard)
 
     def _reply_to(self, shard: Shard) -> Reply | None:
@@ -188,7 +194,7 @@ def cores() -> int:
 
 def _fits(file: TraceFile) -> bool:
     """A pipe has only one reader, and a larger file is stored piece by piece."""
-    return file.stamp is not None and file.size <= SHARD_BYTES
+    return file.stamp is not None and file.size <= MOST_FILE_BYTES
 
 
 def is_worth_sharing(files: list[TraceFile]) -> bool:

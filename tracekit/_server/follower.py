@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 
 from tracekit._database import Database
@@ -52,7 +53,9 @@ def following(database: Database, paths: Sequence[str], options: IngestOptions) 
 class _Follower:
     def __init__(self, database: Database, paths: Sequence[str], options: IngestOptions) -> None:
         self.stopping = threading.Event()
-        self._database = database
+        self._database = copy(database)
+        # It tries again by itself, and must not keep the server from stopping.
+        self._database.ingest_wait_s = 0
         self._paths = paths
         self._options = options
         self._ingested: dict[str, Stamps] = {}

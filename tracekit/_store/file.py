@@ -22,6 +22,8 @@ from tracekit.errors import TracekitError, require_utf8
 DEFAULT_PATH = "tracekit.duckdb"
 MEMORY = ":memory:"
 WAIT_S = 10.0
+# An ingest ends by itself, so another one or `forget` waits this many times as long for it.
+_INGEST_WAITS = 60
 
 
 @contextmanager
@@ -63,6 +65,7 @@ class StoreFile:
         self.memory_limit = memory_limit or os.environ.get("TRACEKIT_MEMORY_LIMIT") or None
         check_memory_limit(self.memory_limit)
         self._wait_s = wait_s
+        self.ingest_wait_s = _INGEST_WAITS * wait_s
         self._memory_lock = threading.RLock()
         self._in_memory: Connection | None = None
 
@@ -188,7 +191,13 @@ class StoreFile:
     def _new_lock(self, options: str, *, after_ingest: bool) -> FileLock | None:
         if self.path is None:
             return None
-        return FileLock(self.path, self.name, options, self._wait_s, after_ingest)
+        return FileLock(
+            self.path,
+            self.name,
+            options,
+            self._wait_s,
+            self.ingest_wait_s if after_ingest else None,
+        )
 
     @contextmanager
     def _writable(self, lock: FileLock | None) -> Iterator[Connection]:

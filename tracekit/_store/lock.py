@@ -33,19 +33,24 @@ _THREAD_LOCKS: defaultdict[object, threading.RLock] = defaultdict(threading.RLoc
 
 
 class FileLock:
-    """For one operation. With `after_ingest`, it takes no turn in the middle of an ingest."""
+    """For one operation.
+
+    With `ingest_wait_s` it takes no turn in the middle of an ingest, and waits so long for its end.
+    """
 
     def __init__(
-        self, path: Path, name: str, options: str, wait_s: float, after_ingest: bool = False
+        self, path: Path, name: str, options: str, wait_s: float, ingest_wait_s: float | None = None
     ) -> None:
         self.path = path
         self._name = name
         self._options = options
         self._wait_s = wait_s
-        self._after_ingest = after_ingest
+        self._ingest_wait_s = ingest_wait_s
+        self._after_ingest = ingest_wait_s is not None
         self._threads = _THREAD_LOCKS[path]
         self._has_threads = False
         self._is_resuming = False
+        self._has_met_ingest = False
 
     @contextmanager
     def held(self) -> Iterator[Connection]:
@@ -54,8 +59,7 @@ class FileLock:
         try:
             with connect() as self._connection:
                 self._connection.execute(f"set temp_directory = {literal(spill)}")
-                if holder := self._take(self._wait_s):
-                    raise busy(self._name, holder, self._wait_s)
+                self._take_or_give_up()
                 yield self._connection
                 # A paused ingest then waits a moment, in case this command has more to do.
                 self._knock()
@@ -74,6 +78,19 @@ class FileLock:
                 "notebook that has the store open, and ingest again."
             )
 
+    def _take_or_give_up(self) -> None:
+        began = time.monotonic()
+        if self._after_ingest and self._take(0) is None:
+            return
+        # An ingest can be told from other holders only while it stands aside, so it is asked to.
+        if self._after_ingest:
+            knock(self.path)
+        while holder := self._take(self._wait_s):
+            if not self._has_met_ingest:
+                raise busy(self._name, holder, self._wait_s)
+            if time.monotonic() - began > (self._ingest_wait_s or 0):
+                raise busy(self._name, "an ingest", max(self._wait_s, self._ingest_wait_s or 0))
+
     def _take(self, wait_s: float, before_try: Callable[[], None] = lambda: None) -> str | None:
         """Returns who holds the file, if someone still does after the wait."""
         deadline = time.monotonic() + wait_s
@@ -81,12 +98,14 @@ class FileLock:
             before_try()
             self._has_threads = self._threads.acquire(timeout=_TRY_EVERY_S)
             holder = self._attach() if self._has_threads else "another thread"
-            if holder is None or time.monotonic() > deadline:
-                return holder
+            if holder is None:
+                return None
             self._knock()
             if self._has_threads:
                 self._let_threads_in()
                 time.sleep(_TRY_EVERY_S)
+            if time.monotonic() > deadline:
+                return holder
 
     def _knock(self) -> None:
         if not self._after_ingest:
@@ -124,6 +143,7 @@ class FileLock:
             ) from None
         if self._after_ingest and not self._is_resuming and is_ingest_paused(path):
             connection.execute("detach store")
+            self._has_met_ingest = True
             return "an ingest"
         connection.execute("use store")
         return None
