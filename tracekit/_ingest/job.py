@@ -140,8 +140,8 @@ class _Ingest:
         with closing(Workers(writer, reader, read, read_here)) as workers:
             for batch in workers.batches(changed, lambda: progress(done, total)):
                 self._add_batch(batch, known)
-                if batch.checksums is not None:
-                    workers.derive = writer.take_derived(batch.checksums, batch.derived)
+                if workers.tables:
+                    workers.tables.take(batch)
                 writer.commit_if_due(early=batch.is_due)
                 progress(done := min(done + batch.input_bytes, total), total)
             self._tally.notices += workers.notices

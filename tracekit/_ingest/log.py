@@ -7,8 +7,6 @@ from concurrent.futures import Future, wait
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from arro3.core import Table
-
 from tracekit._derive.models import Stage
 from tracekit._ingest import batches
 from tracekit._ingest.modified import FileTimes
@@ -16,7 +14,7 @@ from tracekit._ingest.readings import Changes, Merger
 from tracekit._ingest.redacting import redact_columns, remember_redaction
 from tracekit._notes.note import Note
 from tracekit._secrets import Redactor
-from tracekit._sql import Connection, as_arrow, as_rows, copied_from, queries, rows_query, scalar
+from tracekit._sql import Connection, as_rows, copied_from, queries, rows_query, scalar
 from tracekit._store import cache
 from tracekit._store.turns import Turns
 from tracekit.formats._internal import Reject
@@ -83,7 +81,6 @@ class LogWriter:
         self.events_by_source: Counter[str] = Counter()
         self.runs_by_source: defaultdict[str, set[str]] = defaultdict(set)
         self.memory_limit = memory_limit
-        self._last_note_of_workers = 0
         self._underived = 0
         self._batches = 0
         connection.execute("""
@@ -157,34 +154,13 @@ class LogWriter:
         """Appends what this store lacks of another store's notes."""
         self._append_offered(query, None, "export/new_notes", None)
 
-    def notes_for_workers(self) -> Table:
-        self._last_note_of_workers = scalar(self.connection, "select max(note_id) from _notes") or 0
-        return as_arrow(self.connection.table("_notes"))
-
-    def take_derived(self, checksums: Table, tables: dict[str, Table]) -> bool:
-        """Caches a worker's rows for the runs that are stored just as it read them.
-
-        Returns whether most are, so that deriving in workers pays. It empties `tables`.
-        """
-        connection, taken = self.connection, "run_id in (select run_id from _taken)"
-        if self.redactor:
-            return False
-        with copied_from(connection, checksums) as source:
-            query = f"with _checksums as (from {source}) {queries.text('load/runs_as_read')}"
-            count = scalar(connection, f"create or replace temp table _taken as {query}")
-        if count and tables:
-            only = "" if count == len(checksums) else f"where {taken}"
-            while tables:
-                table, rows = tables.popitem()
-                with copied_from(connection, rows) as source:
-                    connection.execute(f"insert into {table} from {source} {only}")
-            connection.execute(f"delete from _touched where {taken}")
-            self._underived -= scalar(connection, "select sum(events) from _taken")
-            newer = f"""with _runs as (from _taken) from ({queries.text("load/notes_of_runs")})
-                where note_id > {self._last_note_of_workers}"""
-            if scalar(connection, f"create or replace temp table _fresh as {newer}"):
-                self._touch_noted(taken)
-        return bool(2 * count >= len(checksums))
+    def count_as_derived(self, runs: str, notes: str) -> None:
+        """For a table of `run_id` and `events`, whose rows are cached, though without `notes`."""
+        connection, is_one = self.connection, f"run_id in (select run_id from {runs})"
+        connection.execute(f"delete from _touched where {is_one}")
+        self._underived -= scalar(connection, f"select sum(events) from {runs}")
+        if scalar(connection, f"create or replace temp table _fresh as {notes}"):
+            self._touch_noted(is_one)
 
     def wait_for(self, work: Future[T], meanwhile: Callable[[], None]) -> T:
         """Leaves the store to others meanwhile, unless there are events that wait to be derived."""

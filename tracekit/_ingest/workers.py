@@ -22,7 +22,9 @@ from tracekit._ingest.discovery import TraceFile, source_name
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.readings import stored_claims
 from tracekit._ingest.worker_process import Reply, Setup, Shard, memory_for, send, versions
+from tracekit._ingest.worker_tables import WorkerTables
 from tracekit._processes import Process, start_module
+from tracekit._sql import connect, scalar
 from tracekit.formats._internal import FileReader
 
 # Less than this is read before workers would have started.
@@ -33,6 +35,8 @@ MOST_FILE_BYTES = 80 * 2**20
 SHARD_MEMORY = 700 * 10**6
 # A worker's least share of the memory limit.
 WORKER_MEMORY = 950 * 10**6
+# The writer could not keep up with more.
+_MOST_WORKERS = 8
 # Opening a file and telling its format takes as long as reading this much.
 _BYTES_A_FILE = 4000
 
@@ -45,15 +49,15 @@ class Workers:
     def __init__(
         self, writer: LogWriter, reader: FileReader, read: dict[str, None], read_here: ReadHere
     ) -> None:
-        # Redacted events differ from what a worker has read.
-        self.derive = writer.redactor is None
+        # There are none until workers have started.
+        self.tables: WorkerTables | None = None
         self._writer = writer
         self._reader = reader
         self._read = read
         self._read_here = read_here
         self._processes: list[Process] = []
         self._idle: SimpleQueue[Process] = SimpleQueue()
-        self._asking = ThreadPoolExecutor(cores(), "workers")
+        self._asking = ThreadPoolExecutor(_MOST_WORKERS, "workers")
         self._setup: Setup | None = None
         self._unprepared: set[Process] = set()
         self._has_lost_one = False
@@ -86,22 +90,23 @@ class Workers:
     def _start(self) -> bool:
         if self._processes:
             return True
-        limit = memory_bytes(self._writer.memory_limit)
-        if (count := min(cores(), limit // WORKER_MEMORY)) < 2:
+        limit, usable = memory_bytes(self._writer.memory_limit), cores()
+        if (count := min(usable, limit // WORKER_MEMORY, _MOST_WORKERS)) < 2:
             return False
         with suppress(OSError):
             for _ in range(count):
                 self._processes.append(start_module(f"{__package__}.worker_process"))
                 self._idle.put(self._processes[-1])
         reader, connection = self._reader, self._writer.connection
+        self.tables = WorkerTables(self._writer)
         self._setup = Setup(
             reader.input_format,
             reader.scorer,
             versions(reader),
             stored_claims(connection),
-            self._writer.notes_for_workers(),
+            self.tables.notes,
             limit // count,
-            cores() // count,
+            usable // count,
         )
         self._unprepared = set(self._processes)
         # The first reply would wait for it.
@@ -114,15 +119,15 @@ class Workers:
         while asked:
             own, answer = asked.popleft()
             reply = self._writer.wait_for(answer, meanwhile)
-            if reply and (rest := own[len(reply.files) :]):
-                own = own[: len(reply.files)]
-                asked.appendleft(self._ask(rest))
             if reply:
+                own, rest = own[: len(reply.files)], own[len(reply.files) :]
                 self._growth = memory_for(reply.batch) / _weight(own)
+                asked.extendleft([self._ask(rest)] if rest else [])
             asked.extend(map(self._ask, islice(shards, len(self._processes) - len(asked))))
             if reply:
                 own = self._refused(own, reply)
                 yield reply.batch
+            # They would hold the rows while the next shard is waited for.
             del reply, answer
             if own:
                 yield from self._read_here(own)
@@ -142,7 +147,7 @@ class Workers:
                     yield files
 
     def _ask(self, files: list[TraceFile]) -> tuple[list[TraceFile], Future[Reply | None]]:
-        shard = Shard(files, SHARD_MEMORY * 11 // 10, self.derive)
+        shard = Shard(files, SHARD_MEMORY * 11 // 10, bool(self.tables and self.tables.are_of_use))
         return files, self._asking.submit(self._reply_to, shard)
 
     def _reply_to(self, shard: Shard) -> Reply | None:
@@ -187,9 +192,10 @@ def cores() -> int:
     # A frozen program is no Python that could be started.
     if not sys.executable or getattr(sys, "frozen", False):
         return 1
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    # DuckDB knows a container's quota, and the system the cores that this process is held to.
+    with connect() as connection:
+        count = int(scalar(connection, "select current_setting('threads')"))
+    return min(count, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else count
 
 
 def _fits(file: TraceFile) -> bool:
