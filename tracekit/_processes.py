@@ -7,7 +7,7 @@ import sys
 Process = subprocess.Popen[bytes]
 
 
-def start_module(module: str, folder: str | None = None) -> Process:
+def start_module(module: str, folder: str | None = None, *, own_session: bool = False) -> Process:
     """Unlike `multiprocessing`, this neither forks nor imports the user's script again.
 
     The module's `main` runs. It must end by itself when its caller has been killed.
@@ -20,6 +20,5 @@ def start_module(module: str, folder: str | None = None) -> Process:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        # Ctrl-C is for the caller, who may want the answer first.
-        start_new_session=True,
+        start_new_session=own_session,
     )

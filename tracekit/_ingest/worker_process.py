@@ -189,6 +189,9 @@ def main() -> None:
     # What a plug-in prints must not end up among the replies.
     os.dup2(2, 1)
     gc.set_threshold(100_000)
+    # The writer holds the store's lock, and people wait for pages and commands.
+    if hasattr(os, "nice"):
+        os.nice(5)
     setup: Setup = pickle.load(requests)
     Thread(target=_watch, args=(setup.memory_bytes, parent), daemon=True).start()
     worker = _Worker(setup)

@@ -69,7 +69,8 @@ def _process(query: Query, folder: str) -> Iterator[Callable[[object], Any]]:
     """Gives a function that sends the process a line of JSON, and waits for its answer."""
     import psutil
 
-    process = start_module(f"{__package__}.confined_process", folder)
+    # Ctrl-C is for the caller, who may want the answer first.
+    process = start_module(f"{__package__}.confined_process", folder, own_session=True)
     requests, replies = process.stdin, process.stdout
     assert requests
     assert replies
