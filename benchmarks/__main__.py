@@ -59,6 +59,9 @@ def _options() -> argparse.Namespace:
     add("--mlflow", type=_program, metavar="PYTHON", help="of an environment with mlflow")
     add("--inspect", type=_program, metavar="PYTHON", help="one with inspect-ai, pandas, pyarrow")
     add("--ccusage", type=_program, metavar="PROGRAM", help="ccusage, version 20 or later")
+    add(
+        "--claude", type=Path, metavar="FOLDER", help="Claude Code logs to copy, not simulated ones"
+    )
     options = parser.parse_args()
     if options.tries < 1 or not options.scale > 0:
         parser.error("--tries and --scale must be above 0")
@@ -88,7 +91,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         shared, scratch = Path(folder), Path(folder, "group")
         baselines = options.mlflow, options.inspect, options.ccusage
-        bench = Workbench(shared, scratch, options.scale, options.tries, *baselines)
+        bench = Workbench(shared, scratch, options.scale, options.tries, *baselines, options.claude)
         print(f"{bench.events:,} events from {bench.sweep.name}; {os.cpu_count()} cores, ", end="")
         print(f"DuckDB {duckdb.__version__}, --tries {options.tries}")
         if options.scale != 1:

@@ -19,18 +19,17 @@ _PROJECTS, _DAYS = 12, 90
 Record = dict[str, Any]
 
 
-def write_conversations(home: Path, count: int) -> list["Conversation"]:
+def write_conversations(home: Path, count: int) -> None:
     """`home` stands for ~/.claude."""
-    conversations = [Conversation(home, number) for number in range(count)]
-    for conversation in conversations:
+    for number in range(count):
+        conversation = _Conversation(home, number)
         conversation.add_turns(_TURNS // 2)
         conversation.delegate()
         conversation.add_turns(_TURNS // 2)
         conversation.delegate()
-    return conversations
 
 
-class Conversation:
+class _Conversation:
     def __init__(self, home: Path, number: int) -> None:
         self._chance = random.Random(number)
         self._session, self._project = self._id(), f"project-{number % _PROJECTS}"

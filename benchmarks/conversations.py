@@ -1,6 +1,7 @@
 """A Claude Code folder: its first ingest, keeping up with it, and reading during an ingest."""
 
 import http.client
+import json
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,14 +11,14 @@ from functools import partial
 from math import inf
 from pathlib import Path
 from urllib.parse import urlsplit
+from uuid import uuid4
 
-from benchmarks.claude_logs import CALLS_A_CONVERSATION, Conversation, write_conversations
+from benchmarks.claude_logs import CALLS_A_CONVERSATION
 from benchmarks.pages import serving
 from benchmarks.table import NOT_MEASURED, Row, limit_row, time_row
-from benchmarks.timing import Cost, confirm, first_ingest, medians, process, tracekit
+from benchmarks.timing import Cost, confirm, first_ingest, medians, process, rows_of, tracekit
 from benchmarks.workbench import Workbench
 
-CONVERSATIONS = 600
 _BARE = """
 import sys, duckdb
 duckdb.connect(sys.argv[2]).execute(
@@ -28,19 +29,20 @@ _BETWEEN_READS_S = 1
 
 
 def rows(bench: Workbench) -> Iterator[Row]:
-    home, store = bench.scratch / "home", bench.scratch / "s.duckdb"
-    conversations = write_conversations(home, bench.scaled(CONVERSATIONS))
-    runs, size = len(conversations), sum(path.stat().st_size for path in home.rglob("*.jsonl"))
-
+    (home, logs), store = bench.claude_home(), bench.scratch / "s.duckdb"
     ours, bare = medians(
         bench.tries,
         partial(first_ingest, home, store),
         partial(_bare_load, home, bench.scratch / "bare.duckdb"),
     )
-    confirm(store, "select count(*), sum(llm_calls) from runs", runs, runs * CALLS_A_CONVERSATION)
-    work = f"Ingest of {runs:,} Claude Code conversations, {size / 1e6:,.0f} MB"
-    yield time_row(work, ours, "bare", bare, 3)
-    yield _keeping_up(bench, home, store, conversations[0])
+    confirm(store, "select count(*) > 0, (select count(*) from underived_runs) from runs", True, 0)
+    if not bench.claude:
+        confirm(
+            store, "select min(llm_calls), max(llm_calls) from runs", *[CALLS_A_CONVERSATION] * 2
+        )
+    yield time_row(f"Ingest of {logs}", ours, "bare", bare, 3)
+    yield Row(f"Peak memory, {logs}", f"{ours.peak_bytes / 1e6:,.0f} MB")
+    yield _keeping_up(bench, home, store)
     yield from _reading_meanwhile(bench, home)
 
 
@@ -49,9 +51,13 @@ def _bare_load(home: Path, store: Path) -> Cost:
     return process(sys.executable, "-c", _BARE, home, store)
 
 
-def _keeping_up(bench: Workbench, home: Path, store: Path, growing: Conversation) -> Row:
+def _keeping_up(bench: Workbench, home: Path, store: Path) -> Row:
+    growing = max(home.glob("projects/*/*.jsonl"), key=lambda path: path.stat().st_size)
+    count = "select sum(llm_calls) from runs"
+    ((calls,),) = rows_of(store, count)
+
     def ours() -> Cost:
-        growing.add_turns(1)
+        _add_reply(growing)
         return tracekit(store, "ingest", home).then(tracekit(store, "report", "--by", "day"))
 
     work, works = "The same after one grew, with `report --by day`", [ours]
@@ -59,10 +65,18 @@ def _keeping_up(bench: Workbench, home: Path, store: Path, growing: Conversation
         command = (bench.ccusage, "claude", "daily", "--offline")
         works.append(lambda: process(*command, CLAUDE_CONFIG_DIR=str(home)))
     cost, *theirs = medians(bench.tries, *works)
-    confirm(store, "select max(llm_calls) from runs", CALLS_A_CONVERSATION + bench.tries)
+    confirm(store, count, calls + bench.tries)
     if theirs:
         return time_row(work, cost, "ccusage", theirs[0], 1)
     return Row(work, f"{cost.seconds:.2f} s", "needs --ccusage", "", "at most 1x", NOT_MEASURED)
+
+
+def _add_reply(log: Path) -> None:
+    lines = map(json.loads, reversed(log.read_bytes().splitlines()))
+    reply = next(line for line in lines if line.get("type") == "assistant")
+    reply["uuid"], reply["message"]["id"] = str(uuid4()), f"msg_{uuid4().hex}"
+    with log.open("a") as file:
+        print(json.dumps(reply), file=file)
 
 
 def _reading_meanwhile(bench: Workbench, home: Path) -> Iterator[Row]:

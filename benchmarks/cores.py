@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.claude_logs import write_conversations
 from benchmarks.coding import write_sweeps
-from benchmarks.conversations import CONVERSATIONS
 from benchmarks.table import NOT_MEASURED, Row, lead_row
 from benchmarks.timing import Cost, first_ingest, medians
 from benchmarks.workbench import LARGE_FILES, Workbench
@@ -24,11 +22,10 @@ def rows(bench: Workbench) -> Iterator[Row]:
     traces = bench.sweep.write(bench.scratch / "traces", events, LARGE_FILES)
     yield _second_core(bench, f"{events:,} events", traces, None)
 
-    home, sweeps = bench.scratch / "home", bench.scratch / "sweeps"
-    runs = len(write_conversations(home, bench.scaled(CONVERSATIONS)))
-    yield _second_core(bench, f"{runs:,} Claude Code conversations", home, _GAIN)
-    runs, _ = write_sweeps(bench, sweeps)
-    yield _second_core(bench, f"{runs:,} coding-agent runs", sweeps, _GAIN)
+    home, logs = bench.claude_home()
+    yield _second_core(bench, logs, home, _GAIN)
+    runs, _ = write_sweeps(bench, sweeps := bench.scratch / "sweeps")
+    yield _second_core(bench, f"{runs:,} simulated coding-agent runs", sweeps, _GAIN)
 
 
 def _second_core(bench: Workbench, what: str, traces: Path, least: float | None) -> Row:
