@@ -162,7 +162,7 @@ def test_the_command_prints_runs_and_says_what_it_left_out(cli, path):
     assert printed.startswith(
         "plain fail solo · task 2 user Where is order B-3? arguments get_order"
     )
-    assert "9 hits in 3 runs. These are the first 2" in printed
+    assert "10 hits in 3 runs. These are the first 2" in printed
     rows = json.loads(cli("search", "-E", "b-[23]", "--format", "json", "--db", path).stdout)
     assert [row["run_id"] for row in rows] == ["plain", "plain", "rude", "rude"]
     assert "\\x1b[2J[bold]wiped" in cli("search", "wiped", "--db", path).stdout

@@ -48,6 +48,11 @@ QUERIES = [
     ("* " * 30 + "x", {}, ""),
     ("Show all", {}, ""),
     ("again", {"many": 5}, "again"),
+    # The cause that is marked on this turn quotes it again.
+    ("server is overloaded", {"graded": 1}, "server is overloaded" * 2),
+    ("far too curt", {"graded": 1}, "far too curt"),
+    # The answer is in no message, so it counts beside the hit in the tool's result.
+    ("mooring", {"graded": 2}, "mooring"),
 ]
 
 
@@ -63,6 +68,16 @@ def delegating():
     trace.add("llm_response", trace.add("llm_call", boss, model="m"), tool_calls=[request])
     trace.report_back(trace.worker(boss, "scout", "Weigh the **crate**."), "It is heavy.")
     trace.finish(boss, "It stays *ashore*.")
+    return trace
+
+
+def graded():
+    trace = Trace("graded")
+    clerk = trace.agent("clerk")
+    trace.add("error", trace.add("llm_call", clerk, model="m"), message="The server is overloaded.")
+    trace.tool(clerk, "look", {}, "One mooring is free.")
+    trace.finish(clerk, "Take the mooring.")
+    trace.add("grade", trace.root, passed=False, scorer="manners", reason="It was far too curt.")
     return trace
 
 
@@ -88,6 +103,7 @@ def report(browser, tmp_path_factory):
         ),
         calls_run("many", *(("say", {}, f"again {number}") for number in range(5))),
         delegating(),
+        graded(),
     ]
     with report_of(browser, tmp_path_factory.mktemp("faces"), traces) as report:
         yield report
@@ -137,6 +153,9 @@ def test_roles_and_regular_expressions_agree(report, face):
     cases = [
         ({"said": "cabin", "role": "arguments"}, {"json": 1}),
         ({"said": "cabin", "role": "assistant"}, {"json": 1, "plain": 1}),
+        ({"said": "curt", "role": "grader"}, {"graded": 1}),
+        ({"said": "overloaded", "role": "error"}, {"graded": 1}),
+        ({"said": "curt", "role": "assistant"}, {}),
         ({"said": r"\*\*Total", "regex": 1}, {"markdown": 1}),
         ({"said": "(?-i)Cabin", "regex": 1}, {"plain": 1}),
         ({"said": r'zoë", "\p{L}+', "regex": 1}, {"json": 1}),

@@ -568,7 +568,8 @@ class Store:
     ) -> "pl.DataFrame":
         """One row for each message, reasoning or tool call that holds `text`, in any letter case.
 
-        `role` is system, user, assistant, tool, reasoning or arguments. `limit` counts runs.
+        `role` is system, user, assistant, tool, reasoning, arguments, error or grader. `limit`
+        counts runs.
         """
         return self._ask(
             search_rows, self._selection(where, since, until), Search(text, role, regex), limit

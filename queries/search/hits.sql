@@ -1,22 +1,15 @@
--- The texts of the selected runs that match, each once, without the text itself. A report file asks
--- for the $repeats too, and drops them when it searches (`foundHere` in search.js).
+-- The texts of the selected runs that match, without the text itself. One that `repeats` another
+-- hit does not count, but a report file asks for $all of them, since it cannot know the search yet.
 with hits as materialized (
-    select
-        * exclude (text),
-        -- A request repeats its call, and a hand-off repeats a message.
-        if(source in ('call', 'request'), hash(reply_id, tool_name), hash(text)) >> 12 as twin,
-        layers_to_match(text) as layers
+    select run_id, source, n, nth, original, repeats
     from _texts
-    where ($role::varchar is null or (role = $role or part = $role) and source <> 'answer')
+    where ($role::varchar is null or $role in (role, part))
         and regexp_matches(text, getvariable('sieve'))
         and run_id in (select run_id from _selected)
+        and case when getvariable('sieve') = getvariable('pattern') or is_match(text) then true
+            when contains(text, '\') then first_match(layers(text, false)) is not null end
 )
 
+select run_id, source, n, nth
 from hits
-where layers is not null
-qualify $repeats or case
-    -- A run's answer nearly always repeats a message, so it counts only where nothing else does.
-    when source = 'answer' then count(*) over (partition by run_id) = 1
-    when source in ('request', 'handoff')
-        then not bool_or(source in ('call', 'message')) over (partition by run_id, twin)
-    else true end;
+anti join (select run_id, original as repeats from hits where not $all) using (run_id, repeats);

@@ -1,14 +1,9 @@
--- The first $each of the `_hits` in each of $runs, in that order, with the words around the match.
--- The run $but has all of its hits.
-with shown_runs as materialized (
-    select unnest(ids) as run_id, generate_subscripts(ids, 1) as place
-    from (select from_json($runs, '["varchar"]') as ids)
-),
-
-said as materialized (
+-- The first $each of the `_hits` in each run of `_selected`, in the order of its `place`, with the words
+-- around the match. The run $but has all of its hits.
+with said as materialized (
     select run_id, seq, role, event_id, tool_name
     from messages
-    semi join shown_runs using (run_id)
+    semi join _selected using (run_id)
     where role in ('assistant', 'tool')
 ),
 
@@ -19,7 +14,7 @@ answered as (
         select run_id, seq, event_id, tool_name,
             row_number() over (partition by run_id, event_id, tool_name order by seq) as nth
         from tool_calls
-        semi join shown_runs using (run_id)
+        semi join _selected using (run_id)
     ) as call
     join (
         select *, row_number() over (partition by run_id, event_id, tool_name order by seq) as nth
@@ -35,42 +30,34 @@ replies as (
     group by run_id, event_id
 ),
 
-shown as materialized (
+shown as (
     select
         *,
         case when source in ('message', 'request') then n else answer_seq end as seq,
         count(*) over (partition by run_id) as run_hits,
         row_number() over (
-            partition by run_id order by coalesce(seq, reply_seq), part = 'text' and role = 'tool',
+            partition by run_id
+            order by role = 'grader', coalesce(seq, reply_seq), part = 'text' and role = 'tool',
                 source <> 'message', source, n, nth
         ) as rank
-    from _hits
-    join shown_runs using (run_id)
+    from _texts
+    join (from _hits join _selected using (run_id)) using (run_id, source, n, nth)
     left join answered using (run_id, source, n)
     left join replies using (run_id, reply_id)
     qualify coalesce(rank <= $each, true) or run_id = $but
 ),
 
 layered as (
-    select
-        shown.*, text,
-        case layers when 0 then text when 1 then unescaped(text)
-            when 2 then unescaped(unescaped(text))
-            else unescaped(unescaped(unescaped(text))) end as matched,
-        -- JSON reads better without its escapes, where the match outlives them.
-        case when part = 'arguments' or regexp_matches(matched, '^\s*[\[{"]')
-            then unescaped(matched) end as plainer
-    from (select run_id, source, n, nth, text from _texts)
-    join shown using (run_id, source, n, nth)
+    select *, layers(text, part = 'arguments' or regexp_matches(text, '^\s*[\[{"]')) as layers
+    from shown
 ),
 
 -- Unicode keeps U+FDD0 for a program's own use.
 cut as (
     select
-        * exclude (matched, plainer),
+        *,
         string_split(regexp_replace(
-            replace(case when is_match(plainer) then plainer else matched end, chr(64976), ''),
-            getvariable('pattern'), chr(64976) || '\0' || chr(64976)
+            replace(first_match(layers), chr(64976), ''), getvariable('pattern'), chr(64976) || '\0' || chr(64976)
         ), chr(64976)) as pieces
     from layered
 ),
@@ -93,9 +80,10 @@ select
     trim(concat(before, match, after)) as snippet,
     concat(
         '/run?id=', url_encode(run_id),
-        coalesce('&turn=' || seq, '&at=' || url_encode(event_id)), '&mark=', url_encode(mark)
+        if(role = 'grader', '&turn=verdict', coalesce('&turn=' || seq, '&at=' || url_encode(event_id))),
+        '&mark=', url_encode(mark)
     ) as link,
-    before, after, run_hits, text, source, twin
+    before, after, run_hits, layers, original, repeats
 from clipped
 join (select run_id, architecture, task, trial, outcome from runs) using (run_id)
 order by place, rank;

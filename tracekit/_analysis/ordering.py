@@ -23,6 +23,13 @@ def naturally(expression: str, direction: str = "asc") -> str:
     return ", ".join(f"{term} {direction} nulls last" for term in terms)
 
 
+# A join that gives `task_place`. Tasks are far fewer than runs, and a natural order is costly.
+WITH_TASK_PLACE = f"""left join (
+    select task, row_number() over (order by {naturally("task")}) as task_place
+    from (select distinct task from _selected where task is not null)
+) using (task)"""
+
+
 def key_order(by: Sequence[str]) -> str:
     return ", ".join(naturally(f"group_key.{identifier(name)}") for name in by) or "group_key"
 

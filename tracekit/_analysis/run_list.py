@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.matching import terms_of
-from tracekit._analysis.ordering import natural_key, naturally
+from tracekit._analysis.ordering import WITH_TASK_PLACE, natural_key
 from tracekit._analysis.periods import PERIODS, local_time
 from tracekit._analysis.report.costs import PROJECT
 from tracekit._analysis.report.overview import Scope, spelled
@@ -31,11 +31,7 @@ _SORTS |= {"cause": "cause", "date": "started_s"} | {name: name for name in _FIG
 # Runs with neither task nor grade come newest first.
 _USUAL_ORDER = """severity, if(task is null and outcome = 'ungraded', -started_s, null),
     architecture, task_place, trial, run_id"""
-# Tasks are far fewer than runs, and a natural order is costly.
-_PLACED = f"""_listed left join (
-    select task, row_number() over (order by {naturally("task")}) as task_place
-    from (select distinct task from _selected where task is not null)
-) using (task)"""
+_PLACED = f"_listed {WITH_TASK_PLACE}"
 
 
 @dataclass(frozen=True)

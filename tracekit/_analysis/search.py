@@ -1,25 +1,28 @@
 """Finding runs by what was said in them. Hits are found first, and only those shown are quoted."""
 
-import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import duckdb
 
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.matching import phrase_pattern
-from tracekit._analysis.ordering import naturally
-from tracekit._analysis.selection import Runs, Selection, select
-from tracekit._sql import Connection, Relation, cause_of, literal, queries, scalar
+from tracekit._analysis.ordering import WITH_TASK_PLACE
+from tracekit._analysis.selection import Runs, Selection, is_among, select
+from tracekit._sql import Connection, Relation, as_text_list, cause_of, queries, scalar
 from tracekit.errors import TracekitError
 
-# The last two are parts of what the assistant, or a simulated user, wrote.
-ROLES = ("system", "user", "assistant", "tool", "reasoning", "arguments")
+# Reasoning and arguments are parts of what the assistant, or a simulated user, wrote.
+ROLES = ("system", "user", "assistant", "tool", "reasoning", "arguments", "error", "grader")
 MOST_CHARS = 1000
-_FOR_DISPLAY = ("before", "after", "run_hits", "text", "source", "twin")
+_FOR_DISPLAY = ("before", "after", "run_hits", "layers", "original", "repeats")
 # Any letter case, and `^` and `$` at each line.
 _FLAGS = "(?im)"
+_IN_ORDER = """select unnest(ids) as run_id, generate_subscripts(ids, 1) as place
+    from (select from_json($runs, '["varchar"]') as ids)"""
 
 
 class BadSearch(TracekitError):
@@ -56,8 +59,8 @@ def first_hits(
 
 def _runs_found(runs: Runs, search: Search) -> list[str]:
     define_hits(runs, search)
-    query = f"""select run_id from _selected semi join _hits using (run_id)
-        order by architecture, {naturally("task")}, trial, run_id"""
+    query = f"""select run_id from _selected semi join _hits using (run_id) {WITH_TASK_PLACE}
+        order by architecture, task_place, trial, run_id"""
     return [run_id for (run_id,) in runs.sql(query).fetchall()]
 
 
@@ -66,27 +69,37 @@ def define_hits(runs: Runs, search: Search) -> None:
     _define_hits(runs, *_patterns(runs.connection, search), _known_role(search.role), False)
 
 
-def all_texts(connection: Connection, run_ids: Sequence[str]) -> Relation:
-    """All that a search reads in these runs, for a report file. Each `link` ends in `mark=`."""
-    among = f"run_id in (select unnest({literal(json.dumps(list(run_ids)))}::json ->> '$[*]'))"
-    _define_hits(select(connection, Selection()).narrowed(among), "^", "^", None, True)
-    return snippets(connection, run_ids).select("run_id, role, part, text, link, source, twin")
+def all_texts(connection: Connection, run_ids: Sequence[str]) -> dict[str, list[list[Any]]]:
+    """All that a search reads in each run, as `readHeldTexts` in search.js takes it."""
+    among = is_among("run_id", run_ids)
+    _define_hits(select(connection, Selection()).narrowed(among), "^", "^", None, repeats=True)
+    # A number of JavaScript's holds 53 bits of a hash.
+    columns = "run_id, role, part, link, original >> 12, repeats >> 12, layers"
+    texts = defaultdict(list)
+    for run_id, *about, layers in snippets(connection, run_ids).select(columns).fetchall():
+        texts[run_id].append([*about, *dict.fromkeys(layers)])
+    return texts
 
 
 def _define_hits(runs: Runs, pattern: str, sieve: str, role: str | None, repeats: bool) -> None:
     for name, value in (("pattern", pattern), ("sieve", sieve)):
         runs.connection.execute(f"set variable {name} = ?", [_FLAGS + value])
-    runs.connection.execute(queries.text("search/texts"))
-    hits = f"create or replace temp table _hits as {runs.text(queries.text('search/hits'))}"
-    runs.connection.execute(hits, {"role": role, "repeats": repeats})
+    runs.connection.execute(queries.text("search/macros"))
+    hits = f"create or replace temp table _hits as {runs.text(_over_texts('hits'))}"
+    runs.connection.execute(hits, {"role": role, "all": repeats})
 
 
 def snippets(
     connection: Connection, run_ids: Sequence[str], each: int | None = None, but: str = ""
 ) -> Relation:
     """At most `each` hits of each run, but all those of the run `but`."""
-    parameters = {"runs": json.dumps(list(run_ids)), "each": each, "but": but}
-    return connection.sql(queries.text("search/snippets"), params=parameters)
+    query = f"with _selected as materialized ({_IN_ORDER}) from ({_over_texts('snippets')})"
+    return connection.sql(query, params={"runs": as_text_list(run_ids), "each": each, "but": but})
+
+
+def _over_texts(name: str) -> str:
+    texts, query = map(queries.text, ("search/texts", f"search/{name}"))
+    return f"with _texts as ({texts}) from ({query})"
 
 
 def _known_role(role: str | None) -> str | None:
@@ -105,8 +118,8 @@ def _patterns(connection: Connection, search: Search) -> tuple[str, str]:
     if search.regex:
         _check_regex(connection, text)
         return text, rf"\\|{text}"
-    # JSON never escapes an ASCII letter or digit.
-    longest = max(re.findall("[A-Za-z0-9]+", text), key=len, default="")
+    # JSON never escapes these characters.
+    longest = max(re.findall("[A-Za-z0-9_.-]+", text), key=len, default="")
     pattern = phrase_pattern(text)
     return pattern, phrase_pattern(longest) or rf"\\|{pattern}"
 

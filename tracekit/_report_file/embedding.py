@@ -4,7 +4,6 @@ import base64
 import gzip
 import json
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
@@ -68,9 +67,7 @@ class Embedding:
             trees = details.trees(self._connection, batch)
             growth = growth_by_run(self._connection, batch)
             nearest = {run.explanation["nearest_run_id"] for run in runs.values()} - {None, *runs}
-            texts = defaultdict(list)
-            for run_id, *text in all_texts(self._connection, batch).fetchall():
-                texts[run_id].append(text)
+            texts = all_texts(self._connection, batch)
             known = runs | transcripts(self._connection, list(nearest))
             for run_id, run in runs.items():
                 frame = Frame(

@@ -1,6 +1,5 @@
 """Whether sides really differ: on each task, on these tasks together, and across tasks."""
 
-import json
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -11,10 +10,10 @@ from tracekit._analysis.compare.sides import TASK_NAME, Comparison, Tasks, find_
 from tracekit._analysis.compare.why import WHY_COLUMNS, why_rows
 from tracekit._analysis.groups import figures_by
 from tracekit._analysis.ordering import natural_key, naturally
-from tracekit._analysis.selection import Selection, select
+from tracekit._analysis.selection import Selection, is_among, select
 from tracekit._analysis.statistics import exact, paired
 from tracekit._analysis.statistics.paired import ALPHA, LEAST_TASKS, Counts
-from tracekit._sql import Connection, Relation, Row, literal, queries, relation_of
+from tracekit._sql import Connection, Relation, Row, queries, relation_of
 from tracekit.errors import TracekitError
 
 _COUNTS = ("passed", "failed", "incomplete", "ungraded")
@@ -96,9 +95,8 @@ def _two_sides(connection: Connection, comparison: Comparison) -> Relation:
     rows[-1] |= _paired_means(a, b, ALPHA)
     # The last row's means cover the tasks that its test covers.
     shared = [row["task"] for row in rows[:-1] if row["p_value"] is not None]
-    tasks = f"""unnest(from_json({literal(json.dumps(shared))}, '["varchar"]'))"""
     runs = comparison.runs.narrowed(
-        f"{comparison.side_number} > 0 and {TASK_NAME} in (from {tasks})"
+        f"{comparison.side_number} > 0 and {is_among(TASK_NAME, shared)}"
     )
     for row in figures_by(runs, [comparison.on])[0]:
         side = "a" if row["key"] == comparison.sides[0].key else "b"

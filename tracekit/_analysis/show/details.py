@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
-from tracekit._analysis.ordering import grouped, naturally
+from tracekit._analysis.ordering import WITH_TASK_PLACE, grouped
 from tracekit._analysis.run_ids import OF_RUNS, rows_by_run, short_ids
 from tracekit._analysis.selection import Selection, select
 from tracekit._analysis.tree import whole_trees
@@ -37,9 +37,9 @@ def runs_named(connection: Connection, name: str, most: int) -> list[str]:
 
 def reading_order(connection: Connection, selection: Selection) -> list[str]:
     """The order in which "next" goes through the selected runs: failures first."""
-    query = f"""select run_id from _selected
+    query = f"""select run_id from _selected {WITH_TASK_PLACE}
         order by list_position(['fail', 'incomplete', 'ungraded', 'pass'], outcome),
-            architecture, {naturally("task")}, trial, run_id"""
+            architecture, task_place, trial, run_id"""
     return [run_id for (run_id,) in select(connection, selection).sql(query).fetchall()]
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from tracekit._analysis.answer import Answer
+from tracekit._analysis.search import ROLES
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._analysis.sql import run_sql, view_reference
 from tracekit._analysis.untrusted import Confinement
@@ -184,9 +185,7 @@ class Tools:
     def search(
         self,
         text: Annotated[str, _about("A word or a phrase, in any letter case")],
-        role: Annotated[
-            str | None, _about("Only in: system, user, assistant, tool, reasoning or arguments")
-        ] = None,
+        role: Annotated[str | None, _about(f"Only in one of: {', '.join(ROLES)}")] = None,
         regex: Annotated[bool, _about("The text is a regular expression")] = False,
         where: Where = None,
         since: Since = None,

@@ -91,6 +91,7 @@ def part_asked(site: Site, run: Transcript, asked: Mapping[str, str]) -> int:
             if (
                 asked.get("step") == str(step)
                 or (turn.seq is not None and asked.get("turn") == str(turn.seq))
+                or asked.get("turn") == turn.kind == "verdict"
                 or asked.get("at") in turn.event_ids
             ):
                 return number

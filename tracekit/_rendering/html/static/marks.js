@@ -9,11 +9,17 @@ function textNodesOf(turn) {
   return partsOf(turn).flatMap(below);
 }
 
+// An address may quote JSON as it was written, and the page shows its values.
+function spellingsOf(text) {
+  const plainer = text.replace(/\\(u[\da-fA-F]{4}|["\\/bfnrt])/g, (escape) => JSON.parse(`"${escape}"`));
+  return plainer === text ? [text] : [text, ...spellingsOf(plainer)];
+}
+
 // Where a turn shows `found`: as written, as its words in a row, or else (in a table) word by word.
 function stretchesIn(turn, found) {
   const shown = textNodesOf(turn).map((node) => node.data).join("");
   const search = (pattern) => [...shown.matchAll(new RegExp(pattern, "giu"))].slice(0, 100);
-  for (const text of layersOf(found)) {
+  for (const text of spellingsOf(found)) {
     const words = text.split(/(?:\x1b\[[\d;]*m|\n *\d+[.)]|\s[-+=]+(?=[\s:|])|[\s*`~"'|:,{}[\]#>])+/).filter(Boolean).map(escaped);
     const patterns = [escaped(text)];
     if (words.length && words.every((word) => search(word).length)) patterns.push(words.join("[^\\p{L}\\p{N}]{0,80}?"), words.join("|"));

@@ -1,5 +1,5 @@
 // Searching the transcripts. A server sends its hits. A file holds the texts that a server would
-// read, and matches them by the tables of `_analysis/matching.py`.
+// read, as queries/search/texts.sql prepares them, and matches them by the tables of `_analysis/matching.py`.
 
 const [CHARS_BEFORE, CHARS_MATCHED, CHARS_AFTER] = [60, 200, 100];
 
@@ -18,16 +18,10 @@ function phrasePattern(typed) {
   );
 }
 
-// A text as it is, and with up to three layers of JSON escapes undone.
-function layersOf(text, left = 3) {
-  const plainer = text.replace(/\\(u[\da-fA-F]{4}|["\\/bfnrt])/g, (escape) => JSON.parse(`"${escape}"`));
-  return left && plainer !== text ? [text, ...layersOf(plainer, left - 1)] : [text];
-}
-
 function readHeldTexts() {
   const read = async (id) => {
     const rows = JSON.parse((await unpackedView(linkTo("/texts", { id }))) ?? "[]");
-    return [id, rows.map(([role, part, text, link, source, twin]) => ({ role, part, layers: layersOf(text), link, source, twin }))];
+    return [id, rows.map(([role, part, link, original, repeats, ...layers]) => ({ role, part, link, original, repeats, layers }))];
   };
   return (readingTexts ??= Promise.all(heldRuns.map(read)).then((texts) => (heldTexts = new Map(texts))));
 }
@@ -53,7 +47,7 @@ function patternAsked(parameters) {
 }
 
 function hitIn({ role, part, layers, link }, pattern) {
-  const text = layers.findLast((layer) => pattern.test(layer));
+  const text = layers.find((layer) => pattern.test(layer));
   const { 0: whole, index } = pattern.exec(text);
   const [start, end, match] = [index - CHARS_BEFORE, index + whole.length, whole.slice(0, CHARS_MATCHED)];
   const after = text.slice(end, end + CHARS_AFTER) + (text.length > end + CHARS_AFTER ? "…" : "");
@@ -67,14 +61,12 @@ function hitIn({ role, part, layers, link }, pattern) {
   };
 }
 
-// What a server would have found in a run of the file, or null. See queries/search/hits.sql.
+// What a server would have found in a run of the file, or null.
 function foundHere(id, pattern, role, most) {
-  const isAsked = (text) => !role || ([text.role, text.part].includes(role) && text.source !== "answer");
+  const isAsked = (text) => !role || [text.role, text.part].includes(role);
   const all = heldTexts.get(id).filter((text) => isAsked(text) && text.layers.some((layer) => pattern.test(layer)));
-  const originals = new Set(all.filter(({ source }) => ["call", "message"].includes(source)).map(({ twin }) => twin));
-  const hits = all.filter(({ source, twin }) =>
-    source === "answer" ? all.length === 1 : !(["request", "handoff"].includes(source) && originals.has(twin)),
-  );
+  const originals = new Set(all.map(({ original }) => original));
+  const hits = all.filter(({ repeats }) => repeats === null || !originals.has(repeats));
   return hits.length ? { count: hits.length, hits: hits.slice(0, most).map((each) => hitIn(each, pattern)) } : null;
 }
 

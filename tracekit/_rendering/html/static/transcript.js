@@ -4,7 +4,7 @@ const runId = () => address(find("[data-run]").dataset.run).parameters.get("id")
 const eventsOf = (turn) => JSON.parse(turn.dataset.events ?? "[]");
 const isShown = (node) => node.checkVisibility();
 
-// `turn` is a `messages.seq`, `step` a place in the transcript, and `at` an event.
+// `turn` is a `messages.seq` or "verdict", `step` a place in the transcript, and `at` an event.
 function turnAsked(parameters) {
   const turns = findAll("#transcript [data-step]");
   const holders = turns.filter((turn) => parameters.has("at") && eventsOf(turn).includes(parameters.get("at")));
