@@ -2,8 +2,9 @@
 
 import json
 
+import pytest
 from shared_store import ingested
-from traces import rows, simple_run, write_jsonl
+from traces import Trace, rows, simple_run, write_jsonl
 
 RUNS = "select architecture, task, outcome, score, llm_calls from runs order by all"
 
@@ -15,6 +16,14 @@ def table(*lines):
 def chat(side, task, **more):
     talk = [{"role": "user", "content": task}, {"role": "assistant", "content": side}]
     return {"architecture": side, "task_id": task, "messages": talk} | more
+
+
+def troubled(side, number):
+    trace = Trace(f"{side}{number}", architecture=side)
+    agent = trace.agent("clerk")
+    trace.llm(agent)
+    trace.tool(agent, "look", {}, "No such order.", error=True)
+    return trace
 
 
 @ingested(table("Model;Task ID;Score;Level", "a;t1;1,0;hard", "a;t2;50%;easy", "a;;1;"), rejected=1)
@@ -125,3 +134,19 @@ def test_no_face_compares_steps_that_are_unknown(store, cli):
     assert "no steps to compare" in cli("diff", passed, failed).output
     assert "no tool call" not in cli("failures", "--endings").output
     assert "Runs without a transcript" in cli("health").output
+
+
+@ingested(
+    table("agent,task,passed", *[f"old,r{n},yes" for n in range(40)]),
+    [event for side in ("old", "new") for n in range(10) for event in troubled(side, n)],
+)
+def test_a_result_is_no_run_without_incidents_in_a_comparison_of_health(store):
+    with pytest.warns(UserWarning, match="without a transcript.*: 40"):
+        found = store.health(where="architecture = 'new'", against="architecture = 'old'")
+    rates = found.filter(found["kind"].is_in(["tool_error", "incidents"]))
+    assert rates.select("value", "against_value", "verdict").rows() == [(1, 1, "unclear")] * 2
+
+
+@ingested(table("agent,task,passed", "solo,t2,yes"), simple_run())
+def test_the_title_says_how_many_runs_name_its_model(store, cli):
+    assert cli("report").stdout.startswith("2 runs on 2 tasks · solo · m in 1 of them\n")

@@ -5,9 +5,9 @@ with measured as (
         {kind: 'tokens', value: tokens::double},
         {kind: 'active_time', value: active_s},
         {kind: 'duration', value: duration_s},
-        {kind: 'incidents', value: coalesce(incidents, 0)::double}
+        {kind: 'incidents', value: if(llm_calls is null, null, coalesce(incidents, 0))::double}
     ], recursive := true)
-    from (select group_key, run_id, cost_usd, tokens, active_s, duration_s from _selected)
+    from (select group_key, run_id, cost_usd, tokens, active_s, duration_s, llm_calls from _selected)
     left join (select run_id, count(*) as incidents from incidents group by run_id) using (run_id)
 )
 

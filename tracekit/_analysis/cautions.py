@@ -69,8 +69,9 @@ def past_the_limit(runs: Runs, limit: int) -> Iterator[str]:
         yield f"These are {limit:,} of {count:,} runs."
 
 
-def without_transcripts(runs: Runs) -> Iterator[str]:
-    if count := runs.scalar("select count(*) from _selected where llm_calls is null"):
+def without_transcripts(*sides: Runs) -> Iterator[str]:
+    query = "select count(*) from _selected where llm_calls is null"
+    if count := sum(runs.scalar(query) for runs in sides):
         yield f"Runs without a transcript, whose steps cannot show an incident: {count:,}."
 
 

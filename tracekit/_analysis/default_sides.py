@@ -9,8 +9,8 @@ _COLUMNS = ("architecture", "model", "dataset")
 
 @dataclass(frozen=True)
 class Sides:
-    # Each architecture, model and data set that occur together in the selected runs.
-    found: list[tuple[str | None, ...]]
+    # How many of the selected runs have each architecture, model and data set together.
+    found: dict[tuple[str | None, ...], int]
 
     @property
     def models_differ(self) -> bool:
@@ -38,16 +38,21 @@ class Sides:
         return list(dict.fromkeys([*self.names, *further]))
 
     @property
-    def common(self) -> dict[str, str]:
-        """The architecture, model and data set, where all runs have the same."""
+    def common(self) -> dict[str, tuple[str, int]]:
+        """The architecture, model and data set, where runs have only one, and how many have it."""
         values = {name: self._values(name) for name in _COLUMNS}
         # A run that ended before its first call names no model.
         values["model"].discard(None)
-        return {name: one for name, own in values.items() if len(own) == 1 and (one := own.pop())}
+        return {
+            name: (one, sum(runs for row, runs in self.found.items() if row[place] == one))
+            for place, (name, own) in enumerate(values.items())
+            if len(own) == 1 and (one := own.pop())
+        }
 
     def _values(self, name: str) -> set[str | None]:
         return {row[_COLUMNS.index(name)] for row in self.found}
 
 
 def find_sides(runs: Runs) -> Sides:
-    return Sides(runs.sql(f"select distinct {', '.join(_COLUMNS)} from _selected").fetchall())
+    counts = runs.sql(f"select {', '.join(_COLUMNS)}, count(*) from _selected group by all")
+    return Sides({row[:-1]: row[-1] for row in counts.fetchall()})

@@ -122,6 +122,12 @@ class Runs:
     def scalar(self, query: str, **parameters: object) -> Any:
         return scalar(self.connection, self.text(query), parameters)
 
+    def keyed(self, query: str, order: str, **parameters: object) -> list[Row]:
+        """A query's rows, each with its group's `key` in place of `group_key`."""
+        named = f"select {text_key(self.by)} as key, * exclude (group_key) from ({query})"
+        rows = self.rows(f"{named} order by {order}", **parameters)
+        return [row | {"key": tuple(row["key"])} for row in rows]
+
     def by_key(self, value: str, source: str) -> dict[Key, Any]:
         """An aggregate for each group, over a source that has `group_key`."""
         query = f"select {text_key(self.by)} as key, {value} as value from {source} group by key"

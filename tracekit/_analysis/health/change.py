@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.health.incidents import incident_groups, keyed, totals, with_key_columns
+from tracekit._analysis.health.incidents import incident_groups, totals, with_key_columns
 from tracekit._analysis.health.summary import COLUMNS
 from tracekit._analysis.selection import Key, Runs, Selection, select
 from tracekit._analysis.statistics.paired import ALPHA
@@ -33,6 +33,10 @@ class Side:
     incidents: dict[tuple[Key, str, str | None], Row]
     measures: dict[tuple[Key, str], Row]
 
+    def transcripts(self, key: Key) -> int:
+        """How many of a group's runs could show an incident."""
+        return int(self.measures[key, "incidents"]["runs"]) if key in self.sizes else 0
+
     def of_group(self, key: Key) -> "Side":
         return replace(self, sizes={key: self.sizes[key]})
 
@@ -48,11 +52,13 @@ class Changes:
 
 def side_of(runs: Runs) -> Side:
     groups, total = totals(runs)
-    measures = keyed(runs, queries.text("health/run_measures"), "kind")
+    measures = runs.keyed(queries.text("health/run_measures"), "kind")
+    # A result without a transcript shows no incidents, whatever happened.
+    incidents = incident_groups(runs.narrowed("llm_calls is not null"), total)
     return Side(
         total,
         {row["key"]: row["runs"] for row in groups},
-        {(row["key"], row["kind"], row["subject"]): row for row in incident_groups(runs, total)},
+        {(row["key"], row["kind"], row["subject"]): row for row in incidents},
         {(row["key"], row["kind"]): row for row in measures},
     )
 
@@ -80,7 +86,11 @@ def health_against(
     compared = compare_sides(new, old)
     rows, columns = with_key_columns(runs.by, compared, _COLUMNS)
     one_sided = len(new.sizes.keys() ^ old.sizes.keys())
-    checks = [cautions.counted_whole, lambda _: cautions.groups_on_one_side(one_sided)]
+    checks: list[cautions.Check] = [
+        cautions.counted_whole,
+        lambda _: cautions.groups_on_one_side(one_sided),
+        lambda _: cautions.without_transcripts(runs, others),
+    ]
     details = Changes(runs.by, new, old, compared)
     return answer(runs, rows, columns, checks=checks, details=details, ids=["run_id"])
 
@@ -115,7 +125,7 @@ def _means(new: Side, old: Side) -> Iterator[tuple[Row, Means]]:
 def _rates(new: Side, old: Side) -> Iterator[tuple[Row, Rates]]:
     for name in new.incidents | old.incidents:
         key, kind, subject = name
-        if key not in new.sizes or key not in old.sizes:
+        if not (new.transcripts(key) and old.transcripts(key)):
             continue
         none: Row = {"key": key, "kind": kind, "subject": subject}
         none |= {"events": 0, "runs": 0, "share": 0.0}
@@ -124,4 +134,4 @@ def _rates(new: Side, old: Side) -> Iterator[tuple[Row, Rates]]:
         a = new.incidents.get(name) or none | {"run_id": b["run_id"], "event_id": b["event_id"]}
         row = a | {"against_events": b["events"], "against_runs": b["runs"], "is_mean": False}
         row |= {"value": a["share"], "against_value": b["share"]}
-        yield row, Rates(a["runs"], new.sizes[key], b["runs"], old.sizes[key])
+        yield row, Rates(a["runs"], new.transcripts(key), b["runs"], old.transcripts(key))

@@ -3,31 +3,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from tracekit._analysis.ordering import key_order
-from tracekit._analysis.selection import Runs, text_key
+from tracekit._analysis.selection import Runs
 from tracekit._sql import Row, queries
-
-
-def keyed(runs: Runs, query: str, order: str, **parameters: object) -> list[Row]:
-    """A query's rows, each with its group's `key` in place of `group_key`."""
-    rows = runs.rows(
-        f"select {text_key(runs.by)} as key, * exclude (group_key) from ({query}) order by {order}",
-        **parameters,
-    )
-    return [row | {"key": tuple(row["key"])} for row in rows]
 
 
 def totals(runs: Runs) -> tuple[list[Row], Row]:
     """Each group's row, and the one over all."""
     pieces, query = map(queries.text, ("report/spent_pieces", "health/group_totals"))
     query = f"with _spent_pieces as ({pieces}) from ({query})"
-    *groups, total = keyed(runs, query, f"is_total, {key_order(runs.by)}")
+    *groups, total = runs.keyed(query, f"is_total, {key_order(runs.by)}")
     return groups, total
 
 
 def incident_groups(runs: Runs, total: Row) -> list[Row]:
     order = f"weight desc, runs desc, events desc, kind, subject, {key_order(runs.by)}"
     query = queries.text("health/incident_groups")
-    return keyed(runs, query, order, cost_usd=total["cost_usd"])
+    return runs.keyed(query, order, cost_usd=total["cost_usd"])
 
 
 def with_key_columns(

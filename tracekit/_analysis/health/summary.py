@@ -70,7 +70,7 @@ def health(connection: Connection, selection: Selection, by: Sequence[str] = ())
         short_ids=short_ids(connection, (row["run_id"] for row in (*incidents, *carried, *times))),
     )
     rows, columns = with_key_columns(runs.by, incidents, COLUMNS)
-    checks = [cautions.counted_whole, cautions.without_transcripts]
+    checks: list[cautions.Check] = [cautions.counted_whole, cautions.without_transcripts]
     return answer(runs, rows, columns, checks=checks, details=details, ids=["run_id"])
 
 

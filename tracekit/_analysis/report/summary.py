@@ -29,7 +29,7 @@ class Summary:
     extent: Extent
     # What `groups` are grouped by, and what all runs have in common.
     by: list[str]
-    common: dict[str, str]
+    common: dict[str, tuple[str, int]]
     total: Row
     groups: list[Row]
     by_task: list[Row]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tracekit._analysis.ordering import key_order
-from tracekit._analysis.selection import Key, Runs, text_key
+from tracekit._analysis.selection import Key, Runs
 from tracekit._sql import Row, identifier, queries
 
 
@@ -18,9 +18,7 @@ class Spending:
 
 
 def spending(runs: Runs) -> Spending:
-    query = f"""select {text_key(runs.by)} as key, * exclude (group_key)
-        from ({totals_query(runs)}) order by is_total, {key_order(runs.by)}"""
-    *groups, total = (row | {"key": tuple(row["key"])} for row in runs.rows(query))
+    *groups, total = runs.keyed(totals_query(runs), f"is_total, {key_order(runs.by)}")
     return Spending(runs.by, list(runs.call_keys), groups, total, runs.names.zone)
 
 

@@ -121,12 +121,12 @@ def _print_title(summary: Summary, by: list[str]) -> None:
     """What all rows have in common needs no column."""
     runs, tasks, common = summary.total["runs"], summary.total["tasks"], summary.common
     size = plural(runs, "run") + (f" on {plural(tasks, 'task')}" if tasks else "")
-    named = {name: value for name, value in common.items() if name not in by}
-    if "model" in named and named["model"] in common.get("architecture", ""):
-        del named["model"]
+    architecture, _ = common.get("architecture", ("", 0))
     shared = [
         f"{'data set ' * (name == 'dataset')}{squeeze(one_line(value), 80)}"
-        for name, value in named.items()
+        + f" in {count:,} of them" * (count < runs)
+        for name, (value, count) in common.items()
+        if name not in by and not (name == "model" and value in architecture)
     ]
     say(" · ".join([size, *shared]) + "\n", "bold")
 
