@@ -117,3 +117,10 @@ def test_tasks_that_share_an_id_stay_apart_in_an_ordinary_file(load, tmp_path):
     assert [sample["id"] for sample in lines(written)] == ["shop/t1", "t1"]
     ordinary.touch()
     assert written.stat().st_mode == ordinary.stat().st_mode
+
+
+def test_an_id_that_already_names_its_data_set_does_not_get_it_twice(load, tmp_path):
+    store = load(*(Trace(name, task="shop/1", labels={"dataset": name}) for name in ("shop", "b")))
+    store.export(tmp_path / "out", format="inspect")
+    ids = [sample["id"] for sample in lines(tmp_path / "out" / "tasks.jsonl")]
+    assert ids == ["b/shop/1", "shop/1"]

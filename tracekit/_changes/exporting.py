@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from tracekit._analysis.selection import Selection, select
-from tracekit._export.data_sets import DATA_SETS, write_data_set
+from tracekit._changes.data_sets import DATA_SETS, write_data_set
 from tracekit._export.layout import FILE_FORMATS
 from tracekit._export.writing import export, local_folder
 from tracekit._ingest.sharing import Shared, shared

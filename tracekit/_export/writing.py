@@ -6,14 +6,7 @@ from pathlib import Path
 import duckdb
 
 from tracekit._export.folder import LocalFolder, cannot_write, drafting
-from tracekit._export.layout import (
-    PLACES,
-    TRUTH,
-    Manifest,
-    Part,
-    parquet_folders,
-    part_name,
-)
+from tracekit._export.layout import PLACES, TRUTH, Manifest, Part, parquet_folders, part_name
 from tracekit._sql import Connection, columns_of, identifier, literal, queries, scalar
 from tracekit._store.file import StoreFile
 from tracekit.errors import TracekitError, require_utf8

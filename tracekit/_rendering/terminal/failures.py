@@ -6,6 +6,7 @@ from tracekit._analysis.answer import MOST_ROWS, Answer
 from tracekit._analysis.failures import Breakdown, comparable, finding_of, follows_from_verdict
 from tracekit._analysis.ordering import grouped
 from tracekit._analysis.run_ids import ShortIds
+from tracekit._analysis.selection import qualified_task
 from tracekit._rendering.answers import MODEL_READING
 from tracekit._rendering.figures import UNKNOWN, figure, percent, plural
 from tracekit._rendering.formats import one_line
@@ -117,19 +118,13 @@ def _print_examples(rows: Sequence[Row], most: int, short: ShortIds) -> None:
         example = short[row["example_run"]]
         say(f"\n{one_line(_name(row), 120)}, for example {one_line(example)}", "bold")
         say(one_line(row["evidence"], 500))
-        if row["tasks"]:
-            print_fields([("Tasks", _some(_with_datasets(row) if mixed else row["tasks"]))])
+        if tasks := row["tasks"]:
+            named = list(map(qualified_task, row["task_datasets"], tasks)) if mixed else tasks
+            print_fields([("Tasks", _some(named))])
 
 
 def _name(group: Row) -> str:
     return f"{group['cause']}: {group['topic']}" if group["topic"] else str(group["cause"])
-
-
-def _with_datasets(group: Row) -> list[str]:
-    return [
-        f"{dataset}/{task}" if dataset and not task.startswith(dataset) else task
-        for task, dataset in zip(group["tasks"], group["task_datasets"], strict=True)
-    ]
 
 
 def _some(tasks: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 from uuid import uuid4
 
+from tracekit._analysis.selection import qualified_task
 from tracekit._export.folder import LocalFolder, cannot_write
 from tracekit._sql import Connection, Row, queries, scalar
 from tracekit.errors import TracekitError
@@ -84,7 +85,7 @@ def _samples(connection: Connection, left_out: list[str]) -> Iterator[Row]:
         known = {name: row[name] for name in ("dataset", "tags", "notes", "run_ids")}
         known |= {"reference": reference, "spec": spec}
         yield {
-            "id": f"{row['dataset']}/{row['task']}" if row["needs_dataset"] else row["task"],
+            "id": qualified_task(row["dataset"] if row["needs_dataset"] else None, row["task"]),
             "input": row["input"],
             "target": reference.get("target") or reference.get("outputs") or "",
             "metadata": {name: value for name, value in known.items() if value},
