@@ -103,7 +103,7 @@ def test_only_the_servers_own_pages_may_write(report):
     assert server.store.note("run-4")["text"].to_list() == ["Hello."]
 
 
-def test_a_signed_in_browser_may_write_notes_and_nothing_else(report):
+def test_a_signed_in_browser_may_write_notes_and_reviews_and_nothing_else(report):
     signed_in = {"Authorization": f"Basic {base64.b64encode(b'me:secret').decode()}"}
     with Server(report.server.path, "--token", "secret") as server:
         key = key_of(server, signed_in)
@@ -112,6 +112,10 @@ def test_a_signed_in_browser_may_write_notes_and_nothing_else(report):
         assert post(server, body, **signed_in) == 403
         assert post(server, body, X_Tracekit_Key=key, **signed_in) == 204
         assert server.post({}, headers=signed_in | {"X-Tracekit-Key": key}).status == 401
+        review = json.dumps({"name": "loop", "draw": "1"}).encode()
+        assert server.request("POST", "/reviews", review, signed_in).status == 403
+        refusal = server.request("POST", "/reviews", review, signed_in | {"X-Tracekit-Key": key})
+        assert b"No question or saved detector" in refusal.body
 
 
 def test_a_read_only_server_offers_no_form_and_takes_no_note(report):

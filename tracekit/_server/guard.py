@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from tracekit._server.notes import NOTES_PATH
+from tracekit._server.notes import WRITING_PATHS
 from tracekit._server.responses import failure
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::\d+)?")
@@ -67,7 +67,7 @@ def _token_in(request: Request, reads: bool) -> bytes:
         return credentials.strip().encode()
     # A browser can only ask for a password. It then sends it unasked, so alone it is good for no
     # write. A note also needs the key that only a page of this server holds.
-    if scheme.lower() == "basic" and (reads or request.scope["path"] == NOTES_PATH):
+    if scheme.lower() == "basic" and (reads or request.scope["path"] in WRITING_PATHS):
         with suppress(ValueError):
             return base64.b64decode(credentials).partition(b":")[2]
     return b""

@@ -11,19 +11,14 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from tracekit._changes.notes import note
-from tracekit._database import Database
 from tracekit._events import as_text
 from tracekit.errors import StoreBusyError, TracekitError
 
-NOTES_PATH = "/notes"
+# Each is a `writing_route`, so the guard lets a signed-in browser reach it.
+WRITING_PATHS = NOTES_PATH, REVIEWS_PATH = "/notes", "/reviews"
 
-_FIELDS = ("run", "text", "tag", "event", "verdict", "withdraw", "turn", "note_id")
+NOTE_FIELDS = ("run", "text", "tag", "event", "verdict", "withdraw", "turn", "note_id")
 _MOST_BYTES = 200_000
-
-
-def note_route(database: Database, key: str | None) -> Route:
-    return writing_route(NOTES_PATH, key, partial(note, database), _FIELDS)
 
 
 def writing_route(

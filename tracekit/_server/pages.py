@@ -24,10 +24,11 @@ from tracekit._analysis.report.rows import Request as Report
 from tracekit._analysis.review import reviewable
 from tracekit._analysis.show import details
 from tracekit._analysis.show.transcript import as_answer, transcripts
+from tracekit._changes.notes import note
 from tracekit._database import Database
 from tracekit._rendering.html import assets, comparison_page, overview_page, run_page, tree_page
 from tracekit._rendering.html.site import Site
-from tracekit._server.notes import note_route, writing_route
+from tracekit._server.notes import NOTE_FIELDS, NOTES_PATH, REVIEWS_PATH, writing_route
 from tracekit._server.review import REVIEW_FIELDS, review_view, save_review
 from tracekit._sql import Connection
 from tracekit.errors import StoreBusyError, TracekitError
@@ -94,10 +95,10 @@ def page_routes(database: Database, report: Report, *, read_only: bool) -> list[
         route("/run", _run),
         route("/compare", _comparison),
         route("/payload", _payloads),
-        note_route(database, key),
+        writing_route(NOTES_PATH, key, partial(note, database), NOTE_FIELDS),
         route("/review", _review),
         writing_route(
-            "/reviews", key, partial(save_review, database, report.selection), REVIEW_FIELDS
+            REVIEWS_PATH, key, partial(save_review, database, report.selection), REVIEW_FIELDS
         ),
         Route("/stamp", lambda _: PlainTextResponse(_stamp(database), headers=_headers())),
         Route("/plotly.js", _plotly),
