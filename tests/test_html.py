@@ -182,6 +182,22 @@ def test_the_pool_burns_down_to_the_refusal_or_kill(report, face):
             assert 2 < chart.evaluate("chart => chart.layout.shapes[0].x0") <= 3
 
 
+@in_both
+def test_the_differences_and_the_ledger_sort_by_their_headings(report, face):
+    for address, card, heading, column in (
+        ("/", "#why .listing >> nth=-1", "B", 3),
+        ("/run?id=refused&view=tree", "#ledger .listing", "Requested", 3),
+    ):
+        with report.visit(face, address) as page:
+            page.locator("#ledger summary").evaluate_all("all => all.map(each => each.click())")
+            table, orders = page.locator(card), []
+            for _ in range(2):
+                table.get_by_role("button", name=heading, exact=True).click()
+                cells = table.locator(f"tbody td:nth-child({column})").all()
+                orders.append([float(cell.get_attribute("data-value")) for cell in cells])
+            assert orders[0] == sorted(orders[0], reverse=True) != orders[1] == sorted(orders[0])
+
+
 def tab_to(page, target):
     target.wait_for()
     for _ in range(40):

@@ -32,7 +32,7 @@ function startListing(listing, place) {
   let state = { column: null, descending: false, unfolded: false };
   const compareRows = (...pair) => {
     const [a, b] = pair.map((row) => row.cells[state.column]);
-    if (state.column) return compareValues(JSON.parse(a.dataset.value), JSON.parse(b.dataset.value), state.descending);
+    if (a.dataset.value) return compareValues(JSON.parse(a.dataset.value), JSON.parse(b.dataset.value), state.descending);
     return (state.descending ? -1 : 1) * names.compare(a.textContent, b.textContent);
   };
   const arrange = (changes) => {
@@ -44,7 +44,7 @@ function startListing(listing, place) {
   };
   // Figures start with the highest, and names with the first.
   headings.forEach((heading, column) => {
-    heading.onclick = () => arrange({ column, descending: column === state.column ? !state.descending : column > 0 });
+    heading.onclick = () => arrange({ column, descending: column === state.column ? !state.descending : heading.matches(".number") });
   });
   unfold?.addEventListener("click", () => {
     arrange({ unfolded: !state.unfolded });
