@@ -6,8 +6,8 @@ import os
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -40,10 +40,11 @@ from tracekit._changes import detectors
 from tracekit._changes import notes as noting
 from tracekit._changes.exporting import export_runs
 from tracekit._changes.forgetting import runs_to_forget
+from tracekit._changes.ingesting import ingest_given
 from tracekit._database import Database, store_or_traces
 from tracekit._ingest import in_memory
 from tracekit._ingest.forgetting import forget
-from tracekit._ingest.job import IngestResult, StrPath, ingest
+from tracekit._ingest.job import IngestResult, StrPath
 from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.sharing import Shared, shared
 from tracekit._secrets import Redactor
@@ -91,12 +92,6 @@ class Store:
         """Frees a store in memory. A store on disk has nothing to free."""
         self._database.close()
 
-    @contextmanager
-    def _shared(self, redactor: Redactor | None) -> Iterator[StoreFile]:
-        with shared(self._database, redactor) as sharing:
-            yield sharing.database
-        _warn_of_secrets(sharing, stacklevel=5)
-
     def _selection(self, where: str | None, since: When, until: When) -> Selection:
         return Selection(where, since, until, self._timezone)
 
@@ -104,14 +99,6 @@ class Store:
         self, question: Question[Arguments], *arguments: Arguments.args, **named: Arguments.kwargs
     ) -> "pl.DataFrame":
         return _frame(self._database, lambda connection: question(connection, *arguments, **named))
-
-    def _shown(self, frame: "pl.DataFrame", page: str, *arguments: object) -> "pl.DataFrame":
-        """Where IPython is at work, a frame that it shows as a page."""
-        if "IPython" not in sys.modules:
-            return frame
-        from tracekit._notebook import ShownFrame
-
-        return ShownFrame.of(frame, self._database, page, *arguments)
 
     def ingest(
         self,
@@ -130,35 +117,14 @@ class Store:
         `labels` are for all the runs or, as a frame or by run id, for each run. So are `grades`.
         `redact` is true, or regular expressions to redact beside the built-in ones.
         """
-        traces = [source for each in paths for source in in_memory.traces_of(each)]
-        graded = in_memory.grades_of(grades)
-        if in_memory.is_frame(labels) or isinstance(labels, list):
-            graded, labels = [*in_memory.grades_of(labels, "labels"), *graded], None
-        if not isinstance(labels, Mapping | None):
-            raise wrong_type("labels", "a mapping or a data frame", labels)
-        is_nested = bool(labels) and all(
-            isinstance(each, Mapping) for each in (labels or {}).values()
-        )
         options = IngestOptions(
-            labels=None if is_nested else labels,
-            grades=[each for each in graded if not isinstance(each, in_memory.InMemory)],
-            graded_rows=[each for each in graded if isinstance(each, in_memory.InMemory)],
             tasks=in_memory.paths_of(tasks, "tasks"),
             prices=in_memory.paths_of(prices, "prices"),
             input_format=input_format,
             scorer=scorer,
             redactor=Redactor.asked_for(redact),
         )
-        if not (labels and is_nested):
-            return ingest(self._database, traces, options)
-        # A label's own value may be a mapping too. Only the stored runs' ids tell the two apart.
-        result = ingest(self._database, traces, options) if traces else None
-        if self.sql("from runs where run_id in ? limit 1", [list(map(str, labels))]).is_empty():
-            last = ingest(self._database, traces, replace(options, labels=labels))
-        else:
-            rows = [*options.graded_rows, in_memory.by_run(labels)]
-            last = ingest(self._database, [], replace(options, graded_rows=rows))
-        return result or last
+        return ingest_given(self._database, paths, labels, grades, options)
 
     def formats(self) -> "pl.DataFrame":
         """The formats that `ingest` reads. A broken plug-in has a `problem`."""
@@ -194,14 +160,14 @@ class Store:
         )
         for message in done.left_out:
             warnings.warn(message, stacklevel=2)
-        _warn_of_secrets(done.sharing, stacklevel=3)
+        _warn_of_secrets(done.sharing)
         return redactor.count if redactor else 0
 
     def forget(
         self,
         *runs: str | Iterable[str],
         where: str | None = None,
-        before: str | date | None = None,
+        before: When = None,
     ) -> list[str]:
         """Erases the runs that meet all that is given, without asking, and returns their ids."""
         names = [str(run) for each in runs for run in listed(each)] if runs else None
@@ -243,25 +209,26 @@ class Store:
         With `totals`, the rows say what each group spent in all. With `html`, it also writes the
         report to that file, as one page that works offline. `redact` replaces secrets in both.
         """
-        asked = Request(
-            None if by is None else column_names(by),
-            self._selection(where, since, until),
-            pass_k,
-            totals,
-        )
+        names = None if by is None else column_names(by)
+        asked = Request(names, self._selection(where, since, until), pass_k, totals)
 
-        def question(connection: Connection) -> Answer[None]:
+        redactor = Redactor.asked_for(redact)
+
+        def question(connection: Connection) -> Answer[Any]:
             if html is not None:
                 from tracekit._report_file.writing import write_report
 
                 write_report(connection, html, asked)
-            return report_rows(connection, asked)
+            rows: Answer[Any] = report_rows(connection, asked)
+            # A notebook would draw its page from the store, with its secrets.
+            return rows if redactor else replace(rows, details=asked)
 
-        redactor = Redactor.asked_for(redact)
-        with self._shared(redactor) if html or redactor else nullcontext(self._database) as source:
-            frame = _frame(source, question, stacklevel=3)
-        # The page would be drawn from the store, with its secrets.
-        return frame if redactor else self._shown(frame, "report", asked)
+        if not (html or redactor):
+            return _frame(self._database, question, stacklevel=3)
+        with shared(self._database, redactor) as sharing:
+            frame = _frame(sharing.database, question, stacklevel=3)
+        _warn_of_secrets(sharing)
+        return frame
 
     def runs(
         self,
@@ -295,8 +262,7 @@ class Store:
         """
         sides = [str(side) for side in (a, b, *others) if side is not None]
         selection = self._selection(where, since, until)
-        frame = self._ask(comparison.compare, selection, sides, on, flips, why)
-        return frame if flips or why else self._shown(frame, "compare", selection, sides, on)
+        return self._ask(comparison.compare, selection, sides, on, flips, why, _is_notebook())
 
     def check(
         self,
@@ -429,9 +395,7 @@ class Store:
         `turns`, such as "10:20", keeps a range. `around`, an event's id or "cause", keeps that turn
         and `context` more on each side. An `outline` has only the start of each text.
         """
-        part = Part(turns, around, context, outline)
-        rows = self._ask(show_part, run, part)
-        return self._shown(rows, "show", run) if part == Part() else rows
+        return self._ask(show_part, run, Part(turns, around, context, outline))
 
     def ask(
         self,
@@ -443,8 +407,8 @@ class Store:
         base_url: str | None = None,
         api_key_env: str = "OPENAI_API_KEY",
         where: str | None = None,
-        since: str | date | None = None,
-        until: str | date | None = None,
+        since: When = None,
+        until: When = None,
         choices: str | Iterable[str] = (),
         group: bool = False,
         with_verdict: bool = False,
@@ -507,8 +471,8 @@ class Store:
         draw: int | None = None,
         labels: StrPath | Mapping[str, str | bool] | None = None,
         where: str | None = None,
-        since: str | date | None = None,
-        until: str | date | None = None,
+        since: When = None,
+        until: When = None,
     ) -> "pl.DataFrame":
         """A question's or a detector's rate, corrected by your answers on a random sample.
 
@@ -536,7 +500,7 @@ class Store:
 
     def diff(self, a: str, b: str, *, messages: bool = False) -> "pl.DataFrame":
         """Two runs' tool calls side by side; with `messages`, all that was said too."""
-        return self._shown(self._ask(diff_runs, a, b, messages), "diff", a, b)
+        return self._ask(diff_runs, a, b, messages)
 
     def note(
         self,
@@ -589,11 +553,7 @@ class Store:
         return self._ask(ledger_rows, self._selection(where, since, until), run, pool, entries)
 
     def audit(
-        self,
-        *,
-        where: str | None = None,
-        since: When = None,
-        until: When = None,
+        self, *, where: str | None = None, since: When = None, until: When = None
     ) -> "pl.DataFrame":
         """The supervision rules that were broken."""
         return self._ask(audit_rows, self._selection(where, since, until))
@@ -691,11 +651,13 @@ def spark(
     return run_on_spark(traces, options, out=out, master=master, shards=shards)
 
 
-def _warn_of_secrets(sharing: Shared, stacklevel: int) -> None:
+def _warn_of_secrets(sharing: Shared) -> None:
     if sharing.is_warning:
-        warnings.warn(
-            str(sharing.message).replace("--redact", "redact=True"), stacklevel=stacklevel
-        )
+        warnings.warn(str(sharing.message).replace("--redact", "redact=True"), stacklevel=3)
+
+
+def _is_notebook() -> bool:
+    return "IPython" in sys.modules
 
 
 def _frame(
@@ -711,6 +673,10 @@ def _frame(
             registered.callback(connection.unregister, name)
         answer = question(connection)
         frame = answer.frame(connection)
+        if _is_notebook():
+            from tracekit._notebook import shown
+
+            frame = shown(frame, answer, connection, database)
     for caution in answer.cautions:
         warnings.warn(caution, stacklevel=stacklevel)
     return frame

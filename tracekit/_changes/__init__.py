@@ -1,1 +1,1 @@
-"""What commands other than `ingest` write to a store: notes, detectors, and what to forget."""
+"""What the faces write: notes, detectors and data sets, and what to ingest, export or forget."""

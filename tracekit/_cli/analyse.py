@@ -11,16 +11,7 @@ from tracekit._analysis.report.summary import report_summary
 from tracekit._analysis.runs import list_runs
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.answers import ask, show, store_of
-from tracekit._cli.options import (
-    READING,
-    REDACTION,
-    SELECTION,
-    By,
-    Db,
-    Format,
-    Shape,
-    option,
-)
+from tracekit._cli.options import READING, REDACTION, SELECTION, By, Db, Format, Shape, option
 from tracekit._cli.store import load
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say
@@ -174,25 +165,8 @@ def compare(
       tracekit compare --on model
     """
     from tracekit._analysis.compare import comparison
-    from tracekit._rendering.terminal.compare import (
-        print_comparison,
-        print_flips,
-        print_pairs,
-        print_why,
-    )
+    from tracekit._rendering.terminal.compare import print_comparison
 
-    found = ask(db, comparison.compare, selection, sides or [], on, flips, why)
-    if why:
-        show(found, shape, print_why, "The sides share no task, so they cannot be compared.")
-    elif flips:
-        none = "No task flips: none is mostly passed by one side and mostly failed by the other."
-        show(found, shape, print_flips, none)
-    elif sides and len(sides) == 2:
-
-        def for_people(found: Answer[list[str]]) -> None:
-            reasons = ask(db, comparison.compare, selection, sides, on, flips=False, why=True)
-            print_comparison(found, every_task, reasons.rows)
-
-        show(found, shape, for_people)
-    else:
-        show(found, shape, print_pairs)
+    asked = (selection, sides or [], on, flips, why)
+    found = ask(db, comparison.compare, *asked, with_reasons=shape is Format.table)
+    show(found, shape, lambda _: print_comparison(found, every_task))

@@ -7,14 +7,7 @@ import typer
 
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import (
-    SELECTION,
-    By,
-    Db,
-    Format,
-    Shape,
-    option,
-)
+from tracekit._cli.options import SELECTION, By, Db, Format, Shape, option
 from tracekit._database import store_or_traces
 from tracekit._rendering.terminal import say
 from tracekit.errors import TracekitError

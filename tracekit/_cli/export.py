@@ -6,13 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from tracekit._analysis.selection import Selection
-from tracekit._cli.options import (
-    READING,
-    REDACTION,
-    SELECTION,
-    Db,
-    option,
-)
+from tracekit._cli.options import READING, REDACTION, SELECTION, Db, option
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.terminal import say

@@ -7,15 +7,7 @@ from tracekit._analysis.failures import failure_groups
 from tracekit._analysis.report.leads import lead_rows
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import (
-    SELECTION,
-    By,
-    Db,
-    Format,
-    Run,
-    Shape,
-    option,
-)
+from tracekit._cli.options import SELECTION, By, Db, Format, Run, Shape, option
 from tracekit._rendering.terminal.explain import print_explanation
 from tracekit._rendering.terminal.failures import (
     print_endings,

@@ -9,22 +9,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tracekit._cli.waiting import progress
+from tracekit._cli.waiting import INTERRUPTED, progress
+from tracekit._rendering.figures import plural
+from tracekit._rendering.formats import one_line
 from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:
     from tracekit.runner import TrialResult
 
-_INTERRUPTED = 130
 _SHOWN_ENDINGS = 5
 
 
-def _option(help_text: str, *names: str, panel: str | None = None, **settings: Any) -> Any:
-    return typer.Option(*names, help=help_text, rich_help_panel=panel, **settings)
+def _option(help_text: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help_text, **settings)
 
 
 def _rate(what: str) -> Any:
-    return _option(f"Chance that {what}.", panel="Simulated faults", metavar="RATE")
+    return _option(f"Chance that {what}.", metavar="RATE")
 
 
 def run(
@@ -50,29 +51,21 @@ def run(
     seed: Annotated[int, _option("Seed of the simulation.")] = 0,
     out: Annotated[Path, _option("Folder for the traces.")] = Path("traces"),
     concurrency: Annotated[int, _option("Trials that run at once.", min=1)] = 4,
-    pool: Annotated[
-        int | None, _option("Tokens that all agents of a run share.", panel="Limits", min=0)
-    ] = None,
+    pool: Annotated[int | None, _option("Tokens that all agents of a run share.", min=0)] = None,
     max_depth: Annotated[
-        int | None, _option("Deepest delegation; the first agent is 0.", panel="Limits", min=0)
+        int | None, _option("Deepest delegation; the first agent is 0.", min=0)
     ] = None,
-    max_steps: Annotated[int, _option("Model calls for each agent.", panel="Limits", min=1)] = 8,
+    max_steps: Annotated[int, _option("Model calls for each agent.", min=1)] = 8,
     omit_rate: Annotated[float | None, _rate("a summary leaves out a field (0.15)")] = None,
     false_claim_rate: Annotated[float | None, _rate("an update is claimed, not made (0.1)")] = None,
     provider_error_rate: Annotated[float | None, _rate("a model call fails (0.01)")] = None,
     tool_error_rate: Annotated[float | None, _rate("a tool call fails (0.1)")] = None,
-    model: Annotated[
-        str, _option("A model's name on the server at --base-url.", panel="Real model")
-    ] = "simulated",
-    base_url: Annotated[
-        str | None, _option("An OpenAI-compatible server.", panel="Real model")
-    ] = None,
+    model: Annotated[str, _option("A model's name on the server at --base-url.")] = "simulated",
+    base_url: Annotated[str | None, _option("An OpenAI-compatible server.")] = None,
     api_key_env: Annotated[
-        str, _option("Environment variable that holds the key.", panel="Real model")
+        str, _option("Environment variable that holds the key.")
     ] = "OPENAI_API_KEY",
-    max_tokens: Annotated[
-        int, _option("Output cap for each call.", panel="Real model", min=1)
-    ] = 1024,
+    max_tokens: Annotated[int, _option("Output cap for each call.", min=1)] = 1024,
 ) -> None:
     """Run agent architectures on tasks, and write a trace of each trial.
 
@@ -120,11 +113,11 @@ def run(
             )
     except KeyboardInterrupt:
         # A second Ctrl-C. Every event is on disk, and a normal exit would wait for open requests.
-        os._exit(_INTERRUPTED)
+        os._exit(INTERRUPTED)
     typer.echo(_summary(result.trials, model, out))
     if result.stopped_by:
         typer.echo(f"The sweep was {result.stopped_by.reason}; finished trials are kept.", err=True)
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
     if real_model and not any(trial.grade for trial in result.trials):
         raise TracekitError(
             "Every trial ended in a provider error. Check that the server at --base-url is up, "
@@ -140,20 +133,15 @@ def _split(values: list[str] | None) -> list[str]:
 def _summary(trials: Sequence["TrialResult"], model: str, out: Path) -> str:
     models = sorted({"simulated" if trial.simulated else model for trial in trials})
     passed = Counter(trial.grade and trial.grade.passed for trial in trials)
-    runs = " ".join(filter(None, [f"{len(trials):,}", " and ".join(models), "run"]))
+    runs = plural(len(trials), f"{' and '.join(models)} run".lstrip())
     lines = [
-        f"{runs}{'' if len(trials) == 1 else 's'} in {out}: "
+        f"{runs} in {out}: "
         f"{passed[True]:,} passed, {passed[False]:,} failed, {passed[None]:,} incomplete."
     ]
     if reused := sum(trial.reused for trial in trials):
         lines.append(f"  {reused:,} there already, from a sweep with these settings and this seed")
-    endings = Counter(_printable(str(trial.error)) for trial in trials if trial.error)
+    endings = Counter(one_line(str(trial.error), 200) for trial in trials if trial.error)
     lines += [
         f"  {count:,} ended early: {why}" for why, count in endings.most_common(_SHOWN_ENDINGS)
     ]
     return "\n".join(lines)
-
-
-def _printable(text: str) -> str:
-    """A server's error text is untrusted, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text[:200])

@@ -7,13 +7,7 @@ import typer
 from tracekit._analysis.search import ROLES, Search, first_hits, search_rows
 from tracekit._analysis.selection import Selection
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import (
-    SELECTION,
-    Db,
-    Format,
-    Shape,
-    option,
-)
+from tracekit._cli.options import SELECTION, Db, Format, Shape, option
 from tracekit._rendering.terminal.search import print_hits
 
 _RUNS_IN_TABLE = 20
@@ -50,16 +44,9 @@ def search(
     """
     asked = selection, Search(text, role, regex)
     if shape is Format.table:
-        runs, under = (
-            "selected run" if selection.described else "run",
-            f" under the role {role}" * bool(role),
-        )
-        none = f"No {runs} has this text{under}."
-        show(
-            ask(db, first_hits, *asked, limit or _RUNS_IN_TABLE, _HITS_A_RUN),
-            shape,
-            lambda found: print_hits(found, events),
-            none,
-        )
+        found = ask(db, first_hits, *asked, limit or _RUNS_IN_TABLE, _HITS_A_RUN)
+        run = "selected run" if selection.described else "run"
+        under = f" under the role {role}" if role else ""
+        show(found, shape, lambda _: print_hits(found, events), f"No {run} has this text{under}.")
     else:
         show(ask(db, search_rows, *asked, limit), shape, lambda _: None)

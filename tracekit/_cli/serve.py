@@ -7,15 +7,7 @@ import typer
 
 from tracekit._analysis.report.rows import Request
 from tracekit._analysis.selection import Selection, column_names
-from tracekit._cli.options import (
-    REDACTION,
-    SELECTION,
-    By,
-    Db,
-    Labels,
-    MemoryLimit,
-    parse_labels,
-)
+from tracekit._cli.options import REDACTION, SELECTION, By, Db, Labels, MemoryLimit, parse_labels
 from tracekit._database import Database
 from tracekit._secrets import Redactor
 from tracekit.errors import TracekitError, missing_extra

@@ -8,14 +8,7 @@ from tracekit._analysis.context import context_growth
 from tracekit._analysis.ledger import audit_rows, ledger_rows
 from tracekit._analysis.selection import Selection
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import (
-    SELECTION,
-    Db,
-    Format,
-    Run,
-    Shape,
-    option,
-)
+from tracekit._cli.options import SELECTION, Db, Format, Run, Shape, option
 from tracekit._rendering.terminal.context import print_context
 from tracekit._rendering.terminal.ledger import print_ledger
 from tracekit._rendering.terminal.tables import print_columns

@@ -7,12 +7,7 @@ import typer
 from tracekit._analysis.answer import Answer
 from tracekit._analysis.sql import run_sql
 from tracekit._cli.answers import ask, show
-from tracekit._cli.options import (
-    Db,
-    Format,
-    Shape,
-    option,
-)
+from tracekit._cli.options import Db, Format, Shape, option
 from tracekit._rendering.figures import plain
 from tracekit._rendering.terminal import print_table
 

@@ -8,13 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tracekit._cli.options import (
-    READING,
-    REDACTION,
-    Db,
-    Format,
-    MemoryLimit,
-)
+from tracekit._cli.options import READING, REDACTION, Db, Format, MemoryLimit
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.plain import tell

@@ -8,7 +8,7 @@ import typer
 
 from tracekit._rendering.terminal import say
 
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 @contextmanager
@@ -45,4 +45,4 @@ def interruptible(message: str) -> Iterator[None]:
             yield
         except KeyboardInterrupt:
             say(message, stderr=True, wrap=False)
-            raise typer.Exit(_INTERRUPTED) from None
+            raise typer.Exit(INTERRUPTED) from None

@@ -3,15 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from tracekit._rendering.figures import (
-    UNKNOWN,
-    dollars,
-    known_part,
-    mean,
-    percent,
-    plural,
-    seconds,
-)
+from tracekit._rendering.figures import UNKNOWN, dollars, known_part, mean, percent, plural, seconds
 from tracekit._sql import Row
 
 if TYPE_CHECKING:

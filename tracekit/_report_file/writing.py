@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from tracekit._analysis import run_list
@@ -76,10 +75,7 @@ def _document(connection: Connection, scope: Scope) -> str:
     first = overview_page.render(site, found)
     if found.details:
         return _full_document(connection, site, found.details, first)
-    views = {site.link(): first, site.link("runs"): first}
-    return site.document(
-        None, views=views, packed={}, left_out=0, without_payloads=0, written=datetime.now(UTC)
-    )
+    return site.file({site.link(): first, site.link("runs"): first})
 
 
 def _full_document(connection: Connection, site: Site, summary: Overview, first: str) -> str:
@@ -93,11 +89,9 @@ def _full_document(connection: Connection, site: Site, summary: Overview, first:
     runs.add(wanted)
     if len(runs.embedded) < len(wanted):
         views |= table_of(list(runs.embedded))
-    return site.document(
-        None,
-        views=views,
+    return site.file(
+        views,
         packed=runs.in_reading_order(),
         left_out=summary.total["runs"] - len(runs.embedded),
         without_payloads=runs.without_payloads,
-        written=datetime.now(UTC),
     )

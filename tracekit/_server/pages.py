@@ -198,7 +198,7 @@ def _problem(
 
 def _page(site: Site, view: Markup, status: int = 200) -> Response:
     plotly = site.link("plotly.js", v=version("plotly"))
-    return HTMLResponse(site.document(view, plotly=plotly), status, _headers())
+    return HTMLResponse(site.page(view, plotly), status, _headers())
 
 
 def _headers() -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Literal, NamedTuple
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
@@ -61,15 +62,23 @@ _PAIR_COLUMNS = {
 }
 
 
+class Compared(NamedTuple):
+    # What the rows are of.
+    rows_of: Literal["tasks", "pairs", "flips", "why"]
+    sides: list[str]
+    # Beside the rows of tasks, those of `why`, if they were asked for.
+    reasons: list[Row]
+
+
 def compare(
     connection: Connection,
     selection: Selection,
     sides: Sequence[str],
     on: str | None,
     flips: bool,
-    why: bool = False,
-) -> Answer[list[str]]:
-    """Its details are the sides' names."""
+    why: bool,
+    with_reasons: bool,
+) -> Answer[Compared]:
     comparison = find_comparison(select(connection, selection), sides, on)
     if flips and len(sides) != 2:
         raise TracekitError("--flips takes two sides, as in `tracekit compare new old --flips`.")
@@ -77,18 +86,28 @@ def compare(
         raise TracekitError(
             "--why takes two sides and no --flips, as in `tracekit compare new old --why`."
         )
-    rows = _why if why else _flips if flips else _two_sides if len(sides) == 2 else _pairs
+    details = Compared("pairs", [side.name for side in comparison.sides], [])
+    if why:
+        rows = relation_of(connection, WHY_COLUMNS, why_rows(comparison)[0])
+        details = details._replace(rows_of="why")
+    elif flips:
+        rows, details = _flips(comparison), details._replace(rows_of="flips")
+    elif len(sides) == 2:
+        rows, reasons = _two_sides(comparison), why_rows(comparison)[0] if with_reasons else []
+        details = details._replace(rows_of="tasks", reasons=reasons)
+    else:
+        rows = _pairs(comparison)
     pooled = [cautions.sides_pool_models] if on is None else []
     return answer(
         comparison.runs.narrowed(f"{comparison.side_number} is not null"),
-        rows(connection, comparison),
+        rows,
         checks=[cautions.doubtful_tasks, cautions.paired_by_id, *pooled, cautions.without_grades],
-        details=[side.name for side in comparison.sides],
+        details=details,
         ids=("run_a", "run_b") if flips or why else (),
     )
 
 
-def _two_sides(connection: Connection, comparison: Comparison) -> Relation:
+def _two_sides(comparison: Comparison) -> Relation:
     """Two sides: a row for each task, and a last one over all."""
     a, b = (side.tasks for side in comparison.sides)
     rows = compare_tasks(a, b)
@@ -101,10 +120,10 @@ def _two_sides(connection: Connection, comparison: Comparison) -> Relation:
     for row in figures_by(runs, [comparison.on])[0]:
         side = "a" if row["key"] == comparison.sides[0].key else "b"
         rows[-1] |= {f"{measure.name}_{side}": row[measure.name] for measure in MEASURES}
-    return relation_of(connection, _COLUMNS, rows)
+    return relation_of(comparison.runs.connection, _COLUMNS, rows)
 
 
-def _pairs(connection: Connection, comparison: Comparison) -> Relation:
+def _pairs(comparison: Comparison) -> Relation:
     """Any number of sides: the row over all tasks for each pair, allowing for their number."""
     every = list(combinations(comparison.sides, 2))
     pairs = max(1, sum(bool(shared_counts(a.tasks, b.tasks)) for a, b in every))
@@ -116,14 +135,10 @@ def _pairs(connection: Connection, comparison: Comparison) -> Relation:
         | _paired_means(a.tasks, b.tasks, ALPHA / met)
         for a, b in every
     ]
-    return relation_of(connection, _PAIR_COLUMNS, rows)
+    return relation_of(comparison.runs.connection, _PAIR_COLUMNS, rows)
 
 
-def _why(connection: Connection, comparison: Comparison) -> Relation:
-    return relation_of(connection, WHY_COLUMNS, why_rows(comparison)[0])
-
-
-def _flips(connection: Connection, comparison: Comparison) -> Relation:
+def _flips(comparison: Comparison) -> Relation:
     return comparison.runs.sql(f"""
         with _sided_runs as ({comparison.sided_runs})
         from ({queries.text("compare/flips")})

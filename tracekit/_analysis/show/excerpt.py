@@ -92,9 +92,8 @@ def _range(text: str, count: int) -> range:
 def _turn_of(connection: Connection, run: Transcript, event: str) -> int:
     numbered = list(enumerate(run.turns, start=1))
     if event == "cause":
-        for number, turn in numbered:
-            if any(mark.kind == "cause" for mark in turn.marks):
-                return number
+        if run.cause_step is not None:
+            return run.cause_step + 1
         raise TracekitError(
             f"No cause is marked in this run, whose outcome is {run.facts['outcome']}. "
             "--outline lists its turns."

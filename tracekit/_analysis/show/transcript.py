@@ -44,6 +44,12 @@ class Transcript:
     notes: list[Row]
     incidents: list[Row]
 
+    @property
+    def cause_step(self) -> int | None:
+        """The place in `turns` at which the cause is marked."""
+        marks = ((step, mark) for step, turn in enumerate(self.turns) for mark in turn.marks)
+        return next((step for step, mark in marks if mark.kind == "cause"), None)
+
 
 def show_run(connection: Connection, run: str) -> Answer[Transcript]:
     return as_answer(connection, transcript(connection, run))

@@ -99,14 +99,9 @@ class Tools:
         """Which side wins? Tests whether a really beats b, says which causes make the gap, and how
         many trials it would take to know. With no sides, it tests every pair."""
         sides = [side for side in (a, b) if side is not None]
-        own: dict[str, Any] = {
-            "sides": sides,
-            "on": on,
-            "flips": flips,
-            "why": why,
-            "every_task": all,
-        }
-        return self._run(analyse.compare, format, page, **self._runs(where, since, until), **own)
+        chosen = self._runs(where, since, until)
+        chosen |= {"sides": sides, "on": on, "every_task": all}
+        return self._run(analyse.compare, format, page, **chosen, flips=flips, why=why)
 
     def failures(
         self,
@@ -167,14 +162,9 @@ class Tools:
         marks a finding. A run can be very long: use around='cause', or outline and then turns."""
         # A range has the turns numbered.
         turns = ":" if turns is None and around is None else turns
-        part: dict[str, Any] = {
-            "turns": turns,
-            "around": around,
-            "context": context,
-            "outline": outline,
-        }
+        part: dict[str, Any] = {"turns": turns, "around": around, "context": context, "full": full}
         advice = "Or choose a part with turns or around" + ", or take the outline" * (not outline)
-        return self._run(inspect.show, format, page, f"{advice}.", run=run, full=full, **part)
+        return self._run(inspect.show, format, page, f"{advice}.", run=run, outline=outline, **part)
 
     def diff(
         self, a: Run, b: Run, full: Full = False, format: Shape = "table", page: Page = 1
@@ -196,14 +186,9 @@ class Tools:
     ) -> str:
         """Finds the runs in which something was said or passed to a tool, and counts them.
         Next: show with around set to a hit's event."""
-        own: dict[str, Any] = {
-            "text": text,
-            "role": role,
-            "regex": regex,
-            "limit": limit,
-            "events": True,
-        }
-        return self._run(search.search, format, page, **self._runs(where, since, until), **own)
+        asked = self._runs(where, since, until)
+        asked |= {"text": text, "role": role, "regex": regex}
+        return self._run(search.search, format, page, **asked, limit=limit, events=True)
 
     def sql(
         self,

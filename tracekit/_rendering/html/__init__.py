@@ -1,1 +1,1 @@
-"""The pages, as one file (`file`) and for the server, from one set of templates."""
+"""The pages, for a report file and for the server, from one set of templates."""

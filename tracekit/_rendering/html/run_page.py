@@ -62,7 +62,6 @@ def render(site: Site, frame: Frame, part: int = 1) -> Markup:
         beyond_outline=max(len(outline) - _MOST_IN_OUTLINE, 0),
         incidents=_incidents(turns),
         charts=charts(frame.growth),
-        cause_step=cause_step(frame.run),
     )
 
 
@@ -96,14 +95,6 @@ def part_asked(site: Site, run: Transcript, asked: Mapping[str, str]) -> int:
             ):
                 return number
     return int(asked["part"][:9]) if asked.get("part", "").isdecimal() else 1
-
-
-def cause_step(run: Transcript) -> int | None:
-    marked = (step for step, turn in enumerate(run.turns) if turn.marks)
-    return next(
-        (step for step in marked if any(mark.kind == "cause" for mark in run.turns[step].marks)),
-        None,
-    )
 
 
 def _nested(turns: list[Turn], span: range) -> list[Node]:

@@ -1,8 +1,9 @@
 """What all pages of one report share: its scope, links, colours and templates."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cache, cached_property
 from typing import Any
 from urllib.parse import urlencode
@@ -76,9 +77,15 @@ class Site:
         )
         return Markup("").join([before, *notices, after])
 
-    def document(self, view: Markup | None, **context: Any) -> str:
-        """A whole page around a view or, in a file, around all of them."""
-        return str(self.render("document", view=view, assets=assets, **context))
+    def page(self, view: Markup, plotly: str) -> str:
+        """A served page around one view. `plotly` is the library's address."""
+        return str(self.render("document", assets=assets, view=view, plotly=plotly))
+
+    def file(self, views: Mapping[str, str], **runs: object) -> str:
+        """A file around all of its views. `runs` says which runs' pages it holds, and lacks."""
+        runs = {"packed": {}, "left_out": 0, "without_payloads": 0} | runs
+        now = datetime.now(UTC)
+        return str(self.render("document", assets=assets, views=views, written=now, **runs))
 
     @cached_property
     def _colours(self) -> dict[str | None, str]:

@@ -9,7 +9,7 @@ from tracekit._analysis.ordering import grouped
 from tracekit._analysis.show.details import Tree
 from tracekit._rendering.figures import figure, seconds
 from tracekit._rendering.formats import one_line
-from tracekit._rendering.html.run_page import Frame, cause_step
+from tracekit._rendering.html.run_page import Frame
 from tracekit._rendering.html.site import Site, words
 from tracekit._sql import Row
 
@@ -43,7 +43,6 @@ def render(site: Site, frame: Frame, tree: Tree) -> Markup:
         has_spans=has_spans,
         drawn=drawn,
         burn_down=_burn_down(site, frame.run.facts, tree),
-        cause_step=cause_step(frame.run),
     )
 
 

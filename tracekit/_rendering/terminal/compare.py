@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tracekit._analysis.answer import Answer
 from tracekit._analysis.columns import USE_NAMES
+from tracekit._analysis.compare.comparison import Compared
 from tracekit._analysis.compare.conclusion import (
     conclusion,
     fewer_trials,
@@ -17,6 +18,7 @@ from tracekit._analysis.compare.conclusion import (
 from tracekit._analysis.statistics.paired import LEAST_TASKS
 from tracekit._rendering import why
 from tracekit._rendering.figures import UNKNOWN, dollars, figure, plural, score
+from tracekit._rendering.plain import tell
 from tracekit._rendering.terminal import print_table, say
 from tracekit._rendering.terminal.tables import (
     cells,
@@ -31,11 +33,24 @@ _MOST_TASKS = 6
 _MOST_CAUSES = 5
 
 
-def print_comparison(
-    answer: Answer[list[str]], every_task: bool, reasons: Sequence[Row] = ()
-) -> None:
-    """`reasons` are the rows of the same comparison with `why`."""
-    rows, (a, b) = answer.rows, answer.details
+def print_comparison(answer: Answer[Compared], every_task: bool = False) -> None:
+    match answer.details.rows_of:
+        case "tasks":
+            _print_tasks(answer, every_task)
+        case "pairs":
+            _print_pairs(answer)
+        case "flips" if answer.rows:
+            _print_flips(answer)
+        case "flips":
+            tell("No task flips: none is mostly passed by one side and mostly failed by the other.")
+        case "why" if answer.rows:
+            _print_why(answer)
+        case "why":
+            tell("The sides share no task, so they cannot be compared.")
+
+
+def _print_tasks(answer: Answer[Compared], every_task: bool) -> None:
+    rows, (a, b) = answer.rows, answer.details.sides
     *tasks, overall = rows
     shown, measured = tasks, rows
     if not every_task and len(tasks) > _MOST_TASKS:
@@ -62,13 +77,13 @@ def print_comparison(
     if _has_own_scores(overall):
         _say_paired_mean(overall, "score", score)
     _say_paired_mean(overall, "cost", dollars)
-    _print_differences(reasons, a, b, in_full=False)
+    _print_differences(answer.details.reasons, a, b, in_full=False)
     note_simulated([overall])
     say(f"\n{conclusion(rows, a, b)}")
 
 
-def print_why(answer: Answer[list[str]]) -> None:
-    rows, (a, b), short = answer.rows, answer.details, answer.short_ids
+def _print_why(answer: Answer[Compared]) -> None:
+    rows, (a, b), short = answer.rows, answer.details.sides, answer.short_ids
     say(f"A: {a}   B: {b}", "bold")
     say(why.SCOPE, "dim")
     _print_differences(rows, a, b, in_full=True)
@@ -100,7 +115,7 @@ def _print_part(heading: str, rows: Sequence[Row], text: str) -> None:
         say(text)
 
 
-def print_pairs(answer: Answer[list[str]]) -> None:
+def _print_pairs(answer: Answer[Compared]) -> None:
     rows = answer.rows
     names = short_models([row[side] for row in rows for side in ("side_a", "side_b")])
     met = [row for row in rows if row["tasks"]]
@@ -143,8 +158,8 @@ def print_pairs(answer: Answer[list[str]]) -> None:
     note_simulated(rows)
 
 
-def print_flips(answer: Answer[list[str]]) -> None:
-    rows, (a, b), short = answer.rows, answer.details, answer.short_ids
+def _print_flips(answer: Answer[Compared]) -> None:
+    rows, (a, b), short = answer.rows, answer.details.sides, answer.short_ids
     say(f"A: {a}   B: {b}\n", "bold")
     print_table(
         [

@@ -8,11 +8,7 @@ from tracekit._analysis.statistics.paired import LEAST_TASKS
 from tracekit._rendering.figures import UNKNOWN, figure, interval, squeeze
 from tracekit._rendering.formats import one_line
 from tracekit._rendering.terminal import fitting, print_table, say
-from tracekit._rendering.terminal.tables import (
-    Table,
-    cells,
-    tally,
-)
+from tracekit._rendering.terminal.tables import Table, cells, tally
 from tracekit._sql import Row
 
 _TASK_CHARS = 58
