@@ -2,10 +2,12 @@ import html
 import os
 import re
 import shutil
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 import pytest
+from new_stores import empty_file, empty_store
 from shared_store import SharedStore, options_of
 from traces import SAMPLES, simple_run, write_jsonl
 from typer.testing import CliRunner
@@ -36,7 +38,7 @@ def from_corpus(corpus, tmp_path_factory):
     @cache
     def made(*names):
         path = tmp_path_factory.mktemp("corpus") / "store.duckdb"
-        result = tracekit.open(path).ingest([corpus / name for name in names])
+        result = empty_file(path).ingest([corpus / name for name in names])
         assert result.rejected == 0, result.messages
         return path
 
@@ -55,7 +57,7 @@ def browser():
 @pytest.fixture(scope="session")
 def _samples_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("samples") / "samples.duckdb"
-    assert tracekit.open(path).ingest(SAMPLES).rejected == 0
+    assert empty_file(path).ingest(SAMPLES).rejected == 0
     return path
 
 
@@ -68,7 +70,7 @@ def samples(_samples_file, tmp_path):
 @pytest.fixture(scope="session")
 def _one_run_file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("one-run")
-    tracekit.open(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", simple_run()))
+    empty_file(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", simple_run()))
     return folder / "s.duckdb"
 
 
@@ -88,7 +90,7 @@ def _shared_stores():
     stores = {}
     yield stores
     for shared in stores.values():
-        shared.store.close()
+        shared.close()
 
 
 @pytest.fixture
@@ -112,15 +114,22 @@ def store(request, _shared_stores, tmp_path_factory):
 
 
 @pytest.fixture
+def empty():
+    """A store in memory with nothing in it, for tests of the ingest itself."""
+    with empty_store() as store:
+        yield store
+
+
+@pytest.fixture
 def load(tmp_path):
     """Ingests traces (see traces.py), lists of events or paths into a new store in memory.
 
-    That takes most of a second. Unless the ingest itself is under test, use `store`.
+    That takes over half a second. Unless the ingest itself is under test, use `store`.
     """
     stores = []
 
     def load(*sources, **options):
-        stores.append(tracekit.open(":memory:"))
+        stores.append(stack.enter_context(empty_store()))
         paths = [
             source
             if isinstance(source, Path)
@@ -131,9 +140,8 @@ def load(tmp_path):
         assert result.rejected == 0, result.messages
         return stores[-1]
 
-    yield load
-    for store in stores:
-        store.close()
+    with ExitStack() as stack:
+        yield load
 
 
 @pytest.fixture

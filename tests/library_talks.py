@@ -1,8 +1,7 @@
 """Short support conversations at a lending library, with references and graders' checks."""
 
+from new_stores import empty_file
 from traces import Trace, write_jsonl
-
-import tracekit
 
 MEMBER = {"member_id": "M-17", "name": "Ada", "branch": "north", "loans": ["L-204", "L-305"]}
 LOAN = {"loan_id": "L-204", "title": "Emma", "branch": "north", "weeks": 2, "state": "out"}
@@ -64,7 +63,7 @@ def check(kind, name, passed=False, **rest):
 
 
 def store_of(folder, traces, **options):
-    store = tracekit.open(folder / "store.duckdb")
+    store = empty_file(folder / "store.duckdb")
     path = write_jsonl(folder / "runs.jsonl", [event for trace in traces for event in trace])
     result = store.ingest(path, **options)
     assert result.rejected == 0, result.messages

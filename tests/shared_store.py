@@ -13,21 +13,22 @@ writes files into the folder that it is given. A parameter named `trace` is a so
 use the same run ids in lists of events; all other runs must differ from test to test.
 
 `rejected=2` says how many rejects to expect. Other keywords go to `Store.ingest`, and tests with
-the same ones share an ingest. A test of the ingest itself needs a new store: see `load`.
+the same ones share an ingest. A test of the ingest itself takes `load` or `empty` instead.
 """
 
+from contextlib import ExitStack
+
 import pytest
+from new_stores import empty_file, empty_store
 from traces import write_jsonl
 
-import tracekit
 from tracekit._sql import literal, scalar
-from tracekit._store.lock import STORAGE
 
 ingested = pytest.mark.ingested.with_args
 
 _TABLES = """select table_name, bool_or(column_name = 'run_id')
     from duckdb_tables() join duckdb_columns() using (table_oid, table_name)
-    where table_name <> '_meta' group by all"""
+    where table_name <> '_meta' and not temporary group by all"""
 # Their rows belong to the file that they came from. Other tables' rows belong to a run.
 _OF_FILES = ("_notes", "_rejects", "_skipped", "_files")
 
@@ -46,7 +47,8 @@ class SharedStore:
             own_folder.mkdir()
             for number, source in enumerate(_sources(test)):
                 _write(source, own_folder, f"trace-{number}.jsonl")
-        self.store = tracekit.open(":memory:")
+        self._stack = ExitStack()
+        self.store = self._stack.enter_context(empty_store())
         self.store.ingest(self._root, **options)
         with self._connection() as connection:
             for_all = f"from _notes where kind in ('task', 'price') and {_inside(self._root)}"
@@ -58,6 +60,10 @@ class SharedStore:
                 for table in self._has_run_id
                 if scalar(connection, f"create table shared.{table} as from {table}")
             ]
+
+    def close(self):
+        with self._stack, self._connection() as connection:
+            connection.execute("detach shared")
 
     def of(self, test):
         """The store, emptied and then filled with one test's rows."""
@@ -76,10 +82,12 @@ class SharedStore:
 
     def file_of(self, test, path):
         self.of(test)
+        store = empty_file(path)
+        copies = "".join(f"insert into file.{table} from {table};" for table in self._filled)
         with self._connection() as connection:
-            connection.execute(f"attach {literal(str(path))} as file ({STORAGE})")
-            connection.execute("copy from database memory to file; detach file")
-        return tracekit.open(path)
+            connection.execute(f"attach {literal(str(path))} as file")
+            connection.execute(f"begin; {copies} commit; detach file")
+        return store
 
     def _fill(self, table, folder):
         prefixed = ["run_id"] * self._has_run_id[table] + ["metadata"] * (table == "_log")

@@ -3,10 +3,10 @@
 import hashlib
 import json
 import random
+from contextlib import contextmanager
 
+from new_stores import empty_store
 from traces import write_jsonl
-
-import tracekit
 
 START = 1_796_083_200  # 2026-12-01T00:00:00Z, by when the price list knows service tiers
 
@@ -125,6 +125,7 @@ class Cases(dict):
 
         return register
 
+    @contextmanager
     def store(self, folder):
         """All the traces, with their spans and log records shuffled."""
         requests = []
@@ -133,10 +134,10 @@ class Cases(dict):
             write(spans)
             requests += spans.requests
         random.Random(1).shuffle(requests)
-        store = tracekit.open(":memory:")
-        result = store.ingest(write_jsonl(folder / "spans.jsonl", requests))
-        assert (result.rejected, result.underived) == (0, 0), result.messages
-        return store
+        with empty_store() as store:
+            result = store.ingest(write_jsonl(folder / "spans.jsonl", requests))
+            assert (result.rejected, result.underived) == (0, 0), result.messages
+            yield store
 
 
 def of_case(store, name, columns, view, order="all"):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
+from new_stores import empty_store
 from scipy import stats
 from shared_store import ingested
 from statsmodels.stats.multitest import multipletests
@@ -16,7 +17,6 @@ from statsmodels.stats.proportion import proportion_confint
 from tallies import side, trials, words
 from traces import Trace, write_jsonl
 
-import tracekit
 from tracekit._analysis.compare.comparison import over_all_tasks
 from tracekit._analysis.statistics import student
 from tracekit._sql import queries
@@ -37,7 +37,7 @@ def sweep(tmp_path_factory):
     events += trials({("uneven", f"u{n}"): (rng.randint(0, k), k) for n, k in enumerate(sizes)})
     events += trials({("few", f"f{n}"): (n, 4) for n in range(4)})
     path = write_jsonl(tmp_path_factory.mktemp("across") / "runs.jsonl", events)
-    with tracekit.open(":memory:") as sweep:
+    with empty_store() as sweep:
         sweep.ingest(path)
         yield sweep
 

@@ -7,9 +7,8 @@ import sys
 
 import pytest
 from coding_runs import coding_run, diff, edit, sh
+from new_stores import empty_store
 from traces import SAMPLES, rows, write_jsonl
-
-import tracekit
 
 REWRITE = "p = 'src/a.py'\ns = open(p).read()\nopen(p, 'w').write(s.replace('one', 'two'))\n"
 CODEX_PATCH = """*** Begin Patch
@@ -220,7 +219,7 @@ RUNS = [
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     events = [event for run in RUNS for event in run]
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(write_jsonl(tmp_path_factory.mktemp("actions") / "runs.jsonl", events))
         assert rows(store, "from underived_runs") == []
         yield store

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 import pytest
+from new_stores import empty_file, empty_store
 from providers import KEY, Provider, Raw, Say
 from reading_model import GIVES_UP, batch_results, careful, completion, run, says, text_of
 from traces import rows, write_jsonl
@@ -37,7 +38,7 @@ def _file(tmp_path_factory):
         run("u1", GIVES_UP, None, task="ungraded"),
         run("u2", passed=None, task="ungraded"),
     ]
-    tracekit.open(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", chain(*traces)))
+    empty_file(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", chain(*traces)))
     return folder / "s.duckdb"
 
 
@@ -176,7 +177,7 @@ def test_choices_survive_a_rebuild_and_an_export_and_can_be_removed(runs, model,
     assert frame["counted_as"].to_list() == ["angry", "calm", "unsupported"]
     runs.rebuild()
     runs.export(tmp_path / "out", format="jsonl")
-    with tracekit.open(":memory:") as copy:
+    with empty_store() as copy:
         copy.ingest(tmp_path / "out")
         assert copy.sql("from answers order by run_id").equals(frame)
     cli("ask", "--remove", "mood")

@@ -3,9 +3,8 @@
 import json
 
 import pytest
+from new_stores import empty_store
 from swe_logs import atif, step, trial, write
-
-import tracekit
 
 
 def refers(**reference):
@@ -111,7 +110,7 @@ def store(tmp_path_factory):
     for name, document in FILES.items():
         write(folder / name, document)
     lay_out_job(folder / "job")
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         assert store.ingest(folder).rejected == 0
         yield store
 
@@ -208,7 +207,7 @@ def test_a_cut_file_keeps_its_whole_steps_and_a_newer_version_is_refused(tmp_pat
     text = json.dumps(atif(ASK, REPLY, step("agent", "Cut here")))
     write(tmp_path / "cut.json", text[: text.index("Cut here")])
     write(tmp_path / "newer.json", atif(ASK, REPLY, version="2.0"))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         messages = " ".join(store.ingest(tmp_path).messages)
         assert store.sql("select outcome, llm_calls from runs").rows() == [("incomplete", 1)]
     assert "cut off" in messages

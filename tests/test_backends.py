@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 import pyarrow
 import pyarrow.parquet
 import pytest
+from new_stores import empty_store
 from traces import jsonl, rows
-
-import tracekit
 
 SECOND = 1_772_355_600
 QUESTION = [{"role": "user", "content": "When is the ferry?"}]
@@ -248,7 +247,7 @@ def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     for number, (name, shape) in enumerate(SHAPES.items(), start=1):
         save(folder / name, shape(number))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         result = store.ingest(folder)
         assert (result.rejected, rows(store, "from skipped_files")) == (0, [])
         yield store
@@ -335,7 +334,7 @@ def test_what_cannot_be_stored_yet_is_named_and_a_bad_record_costs_only_itself(t
     save(tmp_path / "broken.json", broken)
     save(tmp_path / "list.json", {"data": [langfuse_trace(3, observations=["o1"])]})
 
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         said = " ".join(store.ingest(tmp_path).messages)
 
         for cause in (

@@ -4,8 +4,7 @@ import json
 from itertools import product
 
 import pytest
-
-import tracekit
+from new_stores import empty_store
 
 TOTALS = "select sum(llm_calls)::int, sum(input_tokens)::int, sum(output_tokens)::int from runs"
 
@@ -99,7 +98,7 @@ def lay_out(home):
 def store(tmp_path_factory):
     home = tmp_path_factory.mktemp("home") / ".claude"
     lay_out(home)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         assert store.ingest(home).rejected == 0
         yield store
 
@@ -189,7 +188,7 @@ def save_family(folder, case, mark, *names):
 @pytest.fixture(scope="module")
 def forked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("forks")
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         for case, (mark, first, _) in enumerate(FORKS):
             save_family(folder, case, mark, first)
         store.ingest(folder)

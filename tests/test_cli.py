@@ -5,15 +5,13 @@ import re
 import shutil
 
 import pytest
+from new_stores import empty_file
+from tallies import words
 from traces import SAMPLES, Trace, simple_run, write_jsonl
 
 import tracekit
 
 HOSTILE = "=1+1 \x1b[31m\x9b[bold]red[/bold] | <b>*x*</b>\n[a](http://x) \u202e"
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 def shipping(run_id, summary, action, architecture="team"):
@@ -37,7 +35,7 @@ def original(tmp_path_factory):
     write_jsonl(folder / "in" / "bad.jsonl", shipping("aa11", "It is red.", "ship"))
     write_jsonl(folder / "in" / "good.jsonl", shipping("aa22", "It is fragile.", "hold"))
     write_jsonl(folder / "in" / "solo.jsonl", [*simple_run("bb"), *simple_run("cc", None)])
-    tracekit.open(folder / "tracekit.duckdb").ingest(folder / "in")
+    empty_file(folder / "tracekit.duckdb").ingest(folder / "in")
     return folder
 
 

@@ -5,8 +5,7 @@ import json
 from itertools import permutations
 
 import pytest
-
-import tracekit
+from new_stores import empty_store
 
 TOTALS = "select sum(llm_calls)::int, sum(input_tokens)::int, sum(tool_calls)::int from runs"
 
@@ -131,7 +130,7 @@ def store(tmp_path_factory):
     items = [each["payload"] for each in HISTORY if each["type"] == "response_item"]
     header = {"id": "old", "timestamp": "2025-06-01T10:00:00Z", "instructions": None}
     save(home, "old", [header, {"record_type": "state"}, *items])
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         assert store.ingest(home).rejected == 0
         yield store
 
@@ -210,7 +209,7 @@ FORKS = [(order, gone) for order in permutations(["original", "fork"]) for gone 
 def forked(tmp_path_factory):
     """Each case's totals after its first log, and after the others; then the count of warnings."""
     home = tmp_path_factory.mktemp("forks")
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
 
         def totals():
             assert store.ingest(home).rejected == 0

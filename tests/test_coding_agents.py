@@ -7,10 +7,9 @@ from contextlib import closing
 import coder_logs as logs
 import pytest
 from coder_logs import MODEL, copilot, hands, hands_call, hands_sees, ms, pi_reply, sdk, texts
+from new_stores import empty_store
 from shared_store import ingested
 from traces import jsonl, rows
-
-import tracekit
 
 FIGURES = """select llm_calls, input_tokens, cached_input_tokens, output_tokens, tool_calls,
     tool_errors, delegations from runs order by all"""
@@ -541,7 +540,7 @@ def test_home_folders_make_no_noise_and_logs_that_grow_stay_one_run(tmp_path):
     others = {".gemini/tmp/p/checkpoint-a.json": saved_chat, ".gemini/tmp/p/logs.json": []}
     others |= {".copilot/config.json": [{"theme": "dark"}], ".pi/agent/auth.json": [{"a": 1}]}
     homes = {tmp_path / name.partition("/")[0] for name in whole}
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         for end in (-1, None):
             for name, lines in (whole | others).items():
                 (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -565,7 +564,7 @@ def test_home_folders_make_no_noise_and_logs_that_grow_stay_one_run(tmp_path):
 def test_a_log_that_was_stored_as_plain_chat_becomes_the_same_run(tmp_path):
     path = tmp_path / "api_conversation_history.json"
     path.write_text(json.dumps(CLINE_NATIVE[:2]))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(path, input_format="chat")
         (run_id,) = one(store, "run_id")
         for end in (2, 4):

@@ -3,9 +3,8 @@
 import csv
 
 import pytest
+from new_stores import empty_store
 from traces import rows
-
-import tracekit
 
 
 def table(corpus, name):
@@ -26,7 +25,7 @@ def runs(corpus, tmp_path_factory):
     specs.write_text(
         "".join(f"task.'{row['task']}'.gold_files = {row['files'].split(';')}\n" for row in gold)
     )
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(corpus / "coding", tasks=specs)
         yield store
 

@@ -6,9 +6,8 @@ import inspect_logs
 import pytest
 import test_claude_code as claude
 import test_codex as codex
+from new_stores import empty_store
 from span_traces import Spans, answers, asks
-
-import tracekit
 
 DAY = "2026-12-01T10:00:00.000Z"
 HELLO = {"role": "user", "content": "Hello."}
@@ -298,7 +297,7 @@ def store(tmp_path_factory):
     for name, text in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         result = store.ingest(folder)
         assert (result.rejected, result.underived) == (0, 0), result.messages
         yield store

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from new_stores import empty_store
 from traces import Trace, rows
 
 import tracekit
@@ -33,7 +34,7 @@ def refund(run_id, passed, task="refund"):
 @pytest.fixture(scope="module")
 def store():
     silent = Trace("silent", None, task="unknown")
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         runs = [*refund("r1", False), *refund("r2", False), *refund("r3", True, "swap"), *silent]
         store.ingest(runs, grades={"r1": {"shift": "night"}, "r3": {"shift": "dawn"}})
         store.note("r1", "It paid twice.", "money")
@@ -61,7 +62,7 @@ def test_transcripts_ingest_back_with_the_same_calls(store, tmp_path):
     asked = [call["id"] for message in line["messages"] for call in message.get("tool_calls", ())]
     assert asked == [each["tool_call_id"] for each in line["messages"] if each["role"] == "tool"]
     assert KEY not in str(line)
-    with tracekit.open(":memory:") as again:
+    with empty_store() as again:
         again.ingest(tmp_path)
         assert rows(again, CALLS.format("")) == rows(store, CALLS.format("where run_id = 'r1'"))
         assert rows(again, "select llm_calls, prompt, final_output from runs") == [

@@ -6,6 +6,7 @@ import random
 import pytest
 from browsing import relay
 from conversations import calls_run
+from new_stores import empty_file
 from traces import rows, write_jsonl
 
 import tracekit
@@ -45,7 +46,7 @@ def path(tmp_path_factory):
         ),
     ]
     events = [event for trace in traces for event in trace]
-    tracekit.open(folder / "store.duckdb").ingest(write_jsonl(folder / "t.jsonl", events))
+    empty_file(folder / "store.duckdb").ingest(write_jsonl(folder / "t.jsonl", events))
     return folder / "store.duckdb"
 
 

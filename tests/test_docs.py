@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from new_stores import empty_file
 from traces import SAMPLES, Trace, rows, write_jsonl
 
 import tracekit
@@ -112,7 +113,7 @@ def test_adding_a_detector_is_adding_a_file(tmp_path):
     trace.tool(trace.agent("clerk"), "reindex", {}, "ok")
     events = list(trace)
     events[-1]["timestamp"] = "2030-01-01T00:00:00Z"
-    tracekit.open(tmp_path / "s.duckdb").ingest(write_jsonl(tmp_path / "t.jsonl", events))
+    empty_file(tmp_path / "s.duckdb").ingest(write_jsonl(tmp_path / "t.jsonl", events))
     for folder in ("tracekit", "queries", "schemas"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     saved(

@@ -8,6 +8,7 @@ import duckdb
 import jsonschema
 import polars as pl
 import pytest
+from new_stores import empty_file, empty_store
 from shared_store import ingested
 from traces import ROOT, SAMPLES, Trace, jsonl, rows, simple_run, snapshot, write_jsonl
 
@@ -58,7 +59,7 @@ def full(tmp_path_factory):
     (traces / "tasks.toml").write_text(SPEC)
     (traces / "grades.csv").write_text("trace_file,score,judge\nzcopy.jsonl,0.5,j1\n")
     (home / "prices.toml").write_text("[model.m]\ninput = 100_000\noutput = 200_000\n")
-    store = tracekit.open(home / "full.duckdb")
+    store = empty_file(home / "full.duckdb")
     store.ingest(traces, labels={"prompt": "v2"}, prices=home / "prices.toml")
     for passed in (True, False, True):
         regrade(store, home / "regraded.csv", passed)
@@ -79,7 +80,7 @@ def copy_of(full, tmp_path):
 
 @pytest.mark.parametrize("file_format", FORMATS)
 def test_an_export_ingests_back_into_an_equal_store(full, expected, file_format):
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         result = store.ingest(full / file_format)
 
         assert (result.new, result.rejected) == (38, 0)
@@ -263,7 +264,7 @@ def test_a_payload_of_many_megabytes_survives(load, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("file_format", FORMATS)
 def test_real_traces_come_back_equal(corpus, tmp_path, file_format):
-    with tracekit.open(":memory:") as origin, tracekit.open(":memory:") as store:
+    with empty_store() as origin, empty_store() as store:
         origin.ingest(corpus, tasks=corpus / "agent-arena.tasks.toml")
         origin.export(tmp_path / "out", format=file_format)
 

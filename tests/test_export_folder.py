@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from new_stores import empty_file, empty_store
 from traces import simple_run, write_jsonl
 
 import tracekit
@@ -20,7 +21,7 @@ def files_in(folder):
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
     home = tmp_path_factory.mktemp("small")
-    store = tracekit.open(home / "small.duckdb")
+    store = empty_file(home / "small.duckdb")
     store.ingest(write_jsonl(home / "one.jsonl", simple_run()), labels={"prompt": "v2"})
     return store
 
@@ -146,7 +147,7 @@ def test_a_damaged_export_is_refused(exported, tmp_path, file_format, name, dama
 
     with pytest.raises(TracekitError, match=words):
         tracekit.open(folder).runs()
-    with tracekit.open(":memory:") as store, pytest.raises(TracekitError, match=words):
+    with empty_store() as store, pytest.raises(TracekitError, match=words):
         store.ingest(folder)
 
 

@@ -9,7 +9,9 @@ from urllib.request import urlopen
 
 import pytest
 from mcp_client import connected, data_of
+from new_stores import empty_file
 from processes import Server
+from tallies import words
 from traces import START, Trace, write_jsonl
 
 import tracekit
@@ -53,7 +55,7 @@ def stores(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faces")
     for kind in ("graded", "ungraded"):
         file = write_jsonl(folder / f"{kind}.jsonl", traces(kind == "graded"))
-        tracekit.open(folder / f"{kind}.duckdb").ingest(file)
+        empty_file(folder / f"{kind}.duckdb").ingest(file)
     shutil.copy(folder / "graded.duckdb", folder / "sound.duckdb")
     # What an ingest leaves of a run that is past the memory limit; see test_deriving.py.
     for kind in ("graded", "ungraded"):
@@ -99,10 +101,6 @@ QUESTIONS = {
     "detect --list": lambda store: store.detectors(),
     "sql from(pass_rates)": lambda store: store.sql("from pass_rates"),
 }
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 def comparable(row):

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 
 import duckdb
 import pytest
+from new_stores import empty_file
 from processes import Server, export_of, files_holding, shell_on, spans_of, trace_id
 from traces import START, jsonl, rows, simple_run, snapshot, write_jsonl
 
@@ -42,7 +43,7 @@ def original(tmp_path_factory):
     folder, (r1, r10, r2) = tmp_path_factory.mktemp("forget"), three_runs()
     write_jsonl(folder / "traces" / "both.jsonl", r1 + r10)
     write_jsonl(folder / "traces" / "r2.jsonl", r2)
-    tracekit.open(folder / "s.duckdb").ingest(folder / "traces")
+    empty_file(folder / "s.duckdb").ingest(folder / "traces")
     return folder
 
 

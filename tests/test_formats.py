@@ -10,6 +10,7 @@ import sys
 import zipfile
 
 import pytest
+from new_stores import empty_store
 from traces import ROOT, jsonl, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
@@ -89,9 +90,8 @@ def plug(monkeypatch):
 
 
 @pytest.fixture
-def store():
-    with tracekit.open(":memory:") as store:
-        yield store
+def store(empty):
+    return empty
 
 
 def diary(log, runs):
@@ -121,7 +121,7 @@ def test_a_log_that_grows_replaces_its_run_and_an_earlier_copy_takes_nothing_awa
     assert (earlier.new, earlier.superseded, earlier.rejected) == (0, 0, 0)
     query = "select llm_calls, output_tokens, labels ->> 'week', broken_links from runs"
     assert rows(store, query) == [(2, 12, "one", 0)]
-    with tracekit.open(":memory:") as at_once:
+    with empty_store() as at_once:
         at_once.ingest(tmp_path, labels={"week": "one"})
         assert snapshot(at_once) == snapshot(store)
 

@@ -5,9 +5,9 @@ import random
 
 import pytest
 from fuzzing import MARKS, SAMPLES, as_file, faults, places, read, with_odd_text
+from new_stores import empty_store
 from traces import rows
 
-import tracekit
 from tracekit.formats._io.json_stream import JsonStream
 from tracekit.formats._readers.registry import BUILT_IN, known_formats
 
@@ -40,7 +40,7 @@ def test_numbers_written_as_text_give_the_same_runs(tmp_path):
                     holder[key] = spell(holder[key])
             (tmp_path / name).mkdir(exist_ok=True)
             (tmp_path / name / SAMPLES[name].file).write_text(as_file(content))
-        with tracekit.open(":memory:") as store:
+        with empty_store() as store:
             assert store.ingest(tmp_path).rejected == 0
             found.append(rows(store, figures))
     assert len(found[0]) == 10

@@ -1,6 +1,7 @@
 """`check`: what it leaves out, its baseline, its cost limits and its words."""
 
 import pytest
+from new_stores import empty_file
 from shared_store import ingested
 from tallies import side, trials, words
 from traces import Trace, simple_run, write_jsonl
@@ -26,7 +27,7 @@ def version(name, passes, architecture="a"):
 def test_each_side_of_a_baseline_can_be_selected(store, tmp_path):
     def stored(name, events):
         path = tmp_path / f"{name}.duckdb"
-        tracekit.open(path).ingest(write_jsonl(tmp_path / f"{name}.jsonl", events))
+        empty_file(path).ingest(write_jsonl(tmp_path / f"{name}.jsonl", events))
         return path
 
     def judged(**options):

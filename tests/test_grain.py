@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 from conversations import asks, shop_messages, shop_run
+from new_stores import empty_store
 from span_traces import Spans, says, usage
 from traces import ROOT, SAMPLES, write_jsonl
 
-import tracekit
 from tracekit._derive.building import Builder
 from tracekit._derive.models import Stage, per_run_models
 from tracekit._derive.resources import Resources, connect_within
@@ -27,7 +27,7 @@ def key_of(path):
 
 def checked_models(*sources):
     """Those that had rows. Each is built from one store, also those that no store keeps."""
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(*sources)
         with (
             store._database.read() as stored,

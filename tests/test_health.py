@@ -6,7 +6,9 @@ import statistics
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from new_stores import empty_file
 from scipy import stats
+from tallies import words
 from traces import ROOT, START, Trace, write_jsonl
 
 import tracekit
@@ -48,12 +50,8 @@ def db(tmp_path_factory):
     folder = tmp_path_factory.mktemp("health")
     timeless = folder / "chat.json"
     timeless.write_text(json.dumps({"messages": [{"role": "assistant", "content": "Hi."}]}))
-    tracekit.open(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", traces()), timeless)
+    empty_file(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", traces()), timeless)
     return folder / "s.duckdb"
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 NEW, OLD = "version = 'v2'", "version = 'v1'"

@@ -6,6 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
+from new_stores import empty_store
 from traces import jsonl, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
@@ -16,9 +17,8 @@ EVENT = {"event_id": "x", "event_type": "note", "metadata": {"run_id": "r1"}}
 
 
 @pytest.fixture
-def store():
-    with tracekit.open(":memory:") as store:
-        yield store
+def store(empty):
+    return empty
 
 
 def counts(result):
@@ -224,7 +224,7 @@ def test_nesting_is_refused_from_level_201_whatever_the_strings_hold(tmp_path, i
         return f'{{"event_id": "{name}", "event_type": "remark", "payload": {payload}}}\n'
 
     (tmp_path / "t.jsonl").write_text(line("a", 3) + line("b", 200) + line("c", 201))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(tmp_path / "t.jsonl")
         assert rows(store, "select event_id from events order by 1") == [("a",), ("b",)]
         assert rows(store, "select line, reason like 'nests deeper%' from rejects") == [(3, True)]

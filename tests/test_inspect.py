@@ -17,9 +17,8 @@ from inspect_logs import (
     write_json,
     zipfile,
 )
+from new_stores import empty_store
 from traces import rows
-
-import tracekit
 
 ASK = user("When?")
 
@@ -127,7 +126,7 @@ SAMPLES = {
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     samples = [sample(name, **fields) for name, fields in SAMPLES.items()]
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         path = write_eval(tmp_path_factory.mktemp("inspect") / "log.eval", header(), samples)
         assert store.ingest(path).rejected == 0
         yield store
@@ -239,7 +238,7 @@ def test_the_headline_scorer_decides_unless_another_is_chosen(tmp_path):
         )
     outcomes = "select outcome from runs order by task"
 
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(tmp_path)
         assert rows(store, outcomes) == [("pass",), ("fail",), ("ungraded",)]
         assert rows(store, "select count(*) from grades") == [(9,)]
@@ -355,7 +354,7 @@ def test_damage_costs_only_the_samples_that_it_touches(tmp_path):
     data = cut_eval.read_bytes()
     cut_eval.write_bytes(data[: data.index(b"samples/4_") + 60])
 
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(tmp_path)
 
         assert rows(store, "select task from runs order by task") == [

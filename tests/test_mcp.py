@@ -7,6 +7,7 @@ import sys
 import pytest
 from mcp import StdioServerParameters
 from mcp_client import connected, data_of
+from new_stores import empty_file
 from traces import Trace, simple_run, write_jsonl
 
 import tracekit
@@ -61,7 +62,7 @@ def db(tmp_path_factory):
         refund(f"{side}{n}", side, side == "good") for side in ("good", "bad") for n in range(6)
     ]
     events = [event for run in (*runs, long_run(), leaky_run()) for event in run]
-    tracekit.open(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", events))
+    empty_file(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", events))
     return folder / "s.duckdb"
 
 

@@ -7,9 +7,9 @@ import shutil
 import inspect_logs
 import pytest
 import swe_logs
+from new_stores import empty_store
 from traces import rows, write_jsonl
 
-import tracekit
 from tracekit._sql import scalar
 from tracekit.formats._builder.entries import Entry
 
@@ -105,7 +105,7 @@ NOTED = """select labels ->> 'session_id', event_type, coalesce(payload ->> 'wor
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     root = tmp_path_factory.mktemp("logs")
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         for step in (first_ingest, second_ingest, third_ingest):
             step(root)
             assert store.ingest(root).rejected == 0
@@ -167,7 +167,7 @@ def test_a_run_that_an_earlier_release_stored_grows_and_keeps_its_notes(monkeypa
     write_jsonl(worker, turn("old", 1, isSidechain=True, agentId="w"))
     write_jsonl(tmp_path / "old.jsonl", turn("old", 0))
     events = "select event_id, event_type, payload ->> '$.usage.input' from events"
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         with monkeypatch.context() as patch:
             patch.setattr(Entry, "source_id", property(lambda _: None, lambda _, value: None))
             store.ingest(tmp_path)
@@ -199,7 +199,7 @@ def test_what_all_trials_of_a_task_depend_on_is_kept_once(tmp_path):
 
     for number in range(1, 50):
         add(number)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(tmp_path)
         with store._database.read() as connection:
             watched = scalar(connection, "select sum(len(json_keys(neighbours))) from _files")

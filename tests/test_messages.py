@@ -1,9 +1,8 @@
 """The `messages` view: each thing said, once."""
 
 import pytest
+from new_stores import empty_store
 from traces import SAMPLES, Trace, rows, write_jsonl
-
-import tracekit
 
 ROLES = {"s": "system", "u": "user", "a": "assistant", "t": "tool"}
 LONG = "The draft is ready, and it covers all three of the chapters."
@@ -200,7 +199,7 @@ def store(tmp_path_factory):
     traces = [*map(history, HISTORIES), delegated(), without_calls(), format_version_1()]
     traces += [observed(), answered(), odd()]
     events = [event for trace in traces for event in trace]
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest([write_jsonl(tmp_path_factory.mktemp("said") / "all.jsonl", events), SAMPLES])
         yield store
 

@@ -4,9 +4,9 @@ import json
 
 import polars as pl
 import pytest
+from new_stores import empty_store
 from traces import ROOT, Trace, rows, simple_run
 
-import tracekit
 from tracekit import TracekitError
 
 CHAT = [{"role": "user", "content": "Hello?"}, {"role": "assistant", "content": "Hello."}]
@@ -15,7 +15,7 @@ HOSTILE = '"><img src=x onerror="parent.hacked = window.hacked = 1"><script>hack
 
 @pytest.fixture(scope="module")
 def store():
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(
             [*simple_run("r1", None), *simple_run("r2", None), *simple_run("r3", None)],
             [{"task_id": "listed", "messages": CHAT}],
@@ -46,7 +46,7 @@ def test_grades_and_labels_come_from_mappings_and_frames(store):
 
 
 def test_a_label_whose_value_is_a_mapping_is_still_for_all_runs():
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(simple_run(), labels={"sampling": {"top_k": 5}})
         assert rows(store, "select labels ->> '$.sampling.top_k' from runs") == [("5",)]
 

@@ -4,6 +4,7 @@ import json
 
 import pyarrow
 import pytest
+from new_stores import empty_store
 from opentelemetry.exporter.otlp.proto.common.log_encoder import encode_logs
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.proto.metrics.v1.metrics_pb2 import MetricsData
@@ -11,7 +12,6 @@ from processes import export_of, spans_of
 from telemetry import ANSWER, QUESTION, as_json, ferry_run
 from traces import jsonl, rows
 
-import tracekit
 from tracekit.formats._io.blocks import Block, Reject, Skipped
 from tracekit.formats._readers.dispatch import FileReader
 
@@ -68,7 +68,7 @@ def test_every_layout_of_a_collectors_file_gives_the_same_text(tmp_path, data):
 def test_logs_join_their_span_and_a_resend_changes_nothing(tmp_path):
     for name, data in {"logs.pb": PROTOBUF[1], "logs.json": JSON[1], "s.pb": PROTOBUF[2]}.items():
         (tmp_path / name).write_bytes(data)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         results = [store.ingest(tmp_path / name) for name in ("logs.pb", "s.pb", "logs.json")]
 
         assert [(each.new, each.rejected) for each in results] == [(2, 0), (2, 0), (0, 0)]

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 from genai_prices import Usage, calc_price
 from genai_prices.data import providers
+from new_stores import empty_store
 from traces import Trace, rows, write_jsonl
 
-import tracekit
 from tracekit.errors import TracekitError
 
 NOVEMBER = datetime(2026, 11, 3, 12, tzinfo=UTC)
@@ -158,7 +158,7 @@ def store(tmp_path_factory):
     traces = [run(repr(name), (*name, USED)) for name in NAMES]
     traces += [run(name, *calls, **options) for name, (calls, options, _) in RUNS.items()]
     path = tmp_path_factory.mktemp("prices") / "runs.jsonl"
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(write_jsonl(path, [event for trace in traces for event in trace]))
         yield store
 

@@ -3,6 +3,7 @@
 import anthropic
 import openai
 import pytest
+from new_stores import empty_store
 from providers import KEY, Provider, Raw
 
 import tracekit
@@ -131,7 +132,7 @@ def store(tmp_path_factory):
             pool = Supervision(pool_tokens=100_000)
             with recorder.run("app", run_id=name, supervision=pool), recorder.agent("clerk"):
                 ask(gpt, claude)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(folder)
         yield store
 

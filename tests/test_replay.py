@@ -10,11 +10,11 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
+from new_stores import empty_file
 from processes import finish, start, wait_until
 from providers import KEY, Provider, Raw, Say
 from traces import Trace, rows
 
-import tracekit
 from tracekit import TracekitError
 
 APP = [sys.executable, str(Path(__file__).with_name("booking_app.py"))]
@@ -40,7 +40,7 @@ def trips(tmp_path_factory):
         with Provider(lambda request, nights=nights: clerk(request, nights)) as provider:
             env = {"OPENAI_BASE_URL": provider.url, "OPENAI_API_KEY": KEY, "no_proxy": "127.0.0.1"}
             subprocess.run(APP, cwd=folder, env=os.environ | env, capture_output=True)
-    store = tracekit.open(folder / "store.duckdb")
+    store = empty_file(folder / "store.duckdb")
     store.ingest(folder / "traces")
     runs = dict(rows(store, "select outcome, run_id from runs"))
     query = f"select event_id from tool_calls where run_id = '{runs['fail']}' order by seq"

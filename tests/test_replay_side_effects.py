@@ -6,11 +6,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+from new_stores import empty_store
 from processes import wait_until
 from providers import KEY, Provider, Say
 from traces import rows
-
-import tracekit
 
 APP = [sys.executable, str(Path(__file__).with_name("balances_app.py"))]
 
@@ -30,7 +29,7 @@ def run(tmp_path_factory):
     ]
     path = tmp_path_factory.mktemp("balances") / "chat.json"
     path.write_text(json.dumps({"messages": said}))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(path)
         yield store, str(path), {"text": "Looking.", "tool_calls": calls}
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+from new_stores import empty_file
 from providers import Provider
 from reading_model import GIVES_UP, careful, run
 from statsmodels.stats.proportion import proportion_confint
@@ -30,7 +31,7 @@ def truth(run_id):
 def _file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("review")
     traces = [run(each, GIVES_UP if each < "r20" else "All done.") for each in IDS]
-    store = tracekit.open(folder / "s.duckdb")
+    store = empty_file(folder / "s.duckdb")
     store.ingest(write_jsonl(folder / "t.jsonl", [event for each in traces for event in each]))
     with Provider(careful) as model:
         store.ask("gave_up", model="m", base_url=model.url)

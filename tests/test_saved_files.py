@@ -8,6 +8,7 @@ import sys
 import inspect_logs as inspect
 import pytest
 import swe_logs as swe
+from new_stores import empty_store
 from test_backends import jaeger
 from test_tau2 import results, simulation
 from traces import jsonl, rows, simple_run
@@ -81,7 +82,7 @@ def saved(tmp_path_factory):
     save(folder / "logs.zip", archive.read_bytes().replace(b"_journal", b"_journey"))
     unnamed = swe.mini(None, environment=IMAGE)
     swe.write(folder / "renamed" / "download.json", unnamed)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(folder)
         yield store
 
@@ -163,7 +164,7 @@ def test_a_cut_grown_or_moved_file_stays_one_run(tmp_path):
             save(tmp_path / place / "sweep" / f"{name}.{ending}", text[:end])
 
     query = "select run_id, llm_calls, outcome from runs order by 1"
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         lay_out("first", "grown", 2)
         lay_out("first", "cut", 3, cut=True)
         lay_out("first", "early", 1, cut=True)
@@ -201,7 +202,7 @@ def test_a_trajectory_has_the_id_that_it_had_as_a_transcript(tmp_path):
     odd["messages"][1]["content"] = "Cut in an emoji: \ud83d"
     swe.write(tmp_path / "odd.traj.json", odd)
     swe.write(tmp_path / "both.json", [mini("one"), mini("two")])
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(tmp_path, input_format="chat")
         assert store.ingest(tmp_path).superseded == 3
         assert rows(store, "select task from runs order by 1") == [("odd",), ("one",), ("two",)]
@@ -210,7 +211,7 @@ def test_a_trajectory_has_the_id_that_it_had_as_a_transcript(tmp_path):
 def test_a_named_format_makes_no_runs_of_side_files(tmp_path):
     swe.sweep(tmp_path / "mini", "a")
     swe.write(tmp_path / "mini" / "notes.json", {"by": "me"})
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         for name in ("swe-agent", "atif", "inspect"):
             with pytest.raises(tracekit.TracekitError, match="No runs were found"):
                 store.ingest(tmp_path, input_format=name)
@@ -223,7 +224,7 @@ def test_a_piped_trajectory_takes_no_verdict_from_the_working_folder(monkeypatch
     monkeypatch.chdir(tmp_path)
     piped = io.BytesIO(json.dumps(swe.mini(None)).encode())
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest("-")
         assert rows(store, "select task, outcome from runs") == [(None, "ungraded")]
 
@@ -234,7 +235,7 @@ def test_a_bomb_is_refused_before_it_is_parsed(monkeypatch, tmp_path):
     save(tmp_path / "bomb.jsonl.gz", gzip.compress(line * 64))
     save(tmp_path / "bomb.jsonl.zst", zstd.compress(b"\n" * 2**24))
     save(tmp_path / "dense.jsonl.zst", zstd.compress(jsonl(simple_run()).encode() + b"\n" * 2**22))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(tmp_path)
         assert rows(store, "select count(*) from rejects where reason like 'unpacks%'") == [(2,)]
         assert of_file(store, "dense.jsonl.zst", "events") == [(len(simple_run()),)]
@@ -246,7 +247,7 @@ def test_a_missing_extra_keeps_no_other_file_out(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "opentelemetry.proto.trace.v1.trace_pb2", None)
     binary = save(tmp_path / "spans.pb", b"\n\x04\x12\x02\x12\x00")
     save(tmp_path / "typed.json", TYPED)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         for _ in range(2):
             result = store.ingest(tmp_path)
             assert result.rejected == 1

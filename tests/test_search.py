@@ -5,6 +5,7 @@ import random
 
 import pytest
 from conversations import asks, calls_run, shop_messages, shop_run
+from new_stores import empty_file
 from traces import Trace, write_jsonl
 
 import tracekit
@@ -51,7 +52,7 @@ def path(tmp_path_factory):
         never_called(),
     ]
     events = write_jsonl(folder / "t.jsonl", [event for trace in traces for event in trace])
-    assert not tracekit.open(folder / "s.duckdb").ingest(events).rejected
+    assert not empty_file(folder / "s.duckdb").ingest(events).rejected
     return folder / "s.duckdb"
 
 

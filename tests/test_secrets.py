@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from new_stores import empty_store
 from traces import Trace, rows, snapshot, write_jsonl
 
 import tracekit
@@ -118,7 +119,7 @@ def stored(tmp_path_factory):
     given = [*texts, *(holding(NOISE) for holding in IN_JSON)]
     path = tmp_path_factory.mktemp("secrets") / "trace.jsonl"
     write_jsonl(path, [*showing(*given), *showing("ok", run_id=f"for-{KEY}")])
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(path, redact=True)
         kept = rows(store, "select result from tool_calls where run_id = 'r1' order by seq")
         runs = rows(store, "select run_id, tool_calls, broken_links from runs where run_id <> 'r1'")

@@ -7,9 +7,9 @@ import shlex
 import pytest
 from browsing import relay
 from conversations import POLICY, shop_messages, shop_run
+from new_stores import empty_file
 from traces import ROOT, SAMPLES, Trace, rows, write_jsonl
 
-import tracekit
 from tracekit._analysis.show.values import parse
 from tracekit._rendering.terminal.show import value_lines
 
@@ -53,7 +53,7 @@ def store(tmp_path_factory):
         write_jsonl(folder / "events.jsonl", [event for trace in traces for event in trace]),
         write_jsonl(folder / "chat.jsonl", [chat]),
     ]
-    store = tracekit.open(folder / "store.duckdb")
+    store = empty_file(folder / "store.duckdb")
     store.ingest(paths)
     store.path = folder / "store.duckdb"
     return store

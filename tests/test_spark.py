@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from new_stores import empty_store
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from traces import SAMPLES, jsonl, rows, simple_run, snapshot, write_jsonl
 
@@ -159,7 +160,7 @@ def test_spark_gives_what_one_machine_gives(session, cli, tmp_path, monkeypatch,
         ):
             assert cli(*command, "--db", "out [1]").stdout == cli(*command).stdout != ""
 
-    with subtests.test("the folder ingests back"), tracekit.open(":memory:") as store:
+    with subtests.test("the folder ingests back"), empty_store() as store:
         assert store.ingest("out [1]").new == ingested.new
         assert everything(store) == expected
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pyspark
 import pytest
+from new_stores import empty_store
 from traces import SAMPLES, rows
 
 import tracekit
@@ -65,7 +66,7 @@ def test_the_job_runs_on_the_master_that_spark_submit_names(master, tmp_path):
     )
     # A worker makes a folder for each application that it runs.
     assert list(tmp_path.glob("*/app-*"))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(SAMPLES)
         query = "select run_id, outcome, llm_calls from runs order by run_id"
         assert rows(tracekit.open(tmp_path / "out"), query) == rows(store, query)

@@ -5,6 +5,7 @@ from math import comb
 
 import numpy as np
 import pytest
+from new_stores import empty_file
 from scipy import stats
 from shared_store import ingested
 from statsmodels.stats.multitest import multipletests
@@ -130,7 +131,7 @@ def test_check_names_what_failed(store, cli, tmp_path):
     before = write_jsonl(
         tmp_path / "before.jsonl", trials({("a", "x"): (20, 20), ("b", "x"): (18, 20)})
     )
-    tracekit.open("before.duckdb").ingest(before)
+    empty_file("before.duckdb").ingest(before)
     for baseline in (before, "before.duckdb"):
         verdicts = tracekit.open().check(baseline=baseline, by="architecture")
         assert verdicts["passed"].to_list() == [True, False]

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 import pytest
+from new_stores import empty_store
 from traces import rows
 
-import tracekit
 from tracekit.formats import Format, Usage
 from tracekit.formats._readers import dispatch, registry
 
@@ -277,7 +277,7 @@ def played(tmp_path_factory):
     scenarios = [kinds[seed % 5](root / str(seed), seed) for seed in range(SCENARIOS)]
     diary = Format("diary", "", lambda log: "diary" in log.first, read_diary)
     states, built_in = [], registry.formats()
-    with pytest.MonkeyPatch.context() as patch, tracekit.open(":memory:") as store:
+    with pytest.MonkeyPatch.context() as patch, empty_store() as store:
         patch.setattr(dispatch, "formats", lambda: [diary, *built_in])
         for number in range(1, ROUNDS + 1):
             paths = []

@@ -1,9 +1,8 @@
 """SWE-bench's results, wherever they lie, and whose they are."""
 
 import pytest
+from new_stores import empty_store
 from swe_logs import PATCH, fenced, mini, report, results, sweep, told, write
-
-import tracekit
 
 HARNESS = "logs/run_evaluation"
 
@@ -75,7 +74,7 @@ def lay_out(top):
 def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sweeps")
     lay_out(folder)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         assert store.ingest(folder).rejected == 0
         yield store
 

@@ -4,9 +4,8 @@ import hashlib
 import json
 
 import pytest
+from new_stores import empty_store
 from swe_logs import PATCH, SUBMIT, completion, fenced, mini, told, write
-
-import tracekit
 
 
 def output(code, text="out"):
@@ -120,7 +119,7 @@ def store(tmp_path_factory):
         write(folder / "mini" / name / f"{name}.traj.json", document)
     for name, document in SWE_AGENT.items():
         write(folder / f"{name}.traj", document)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         assert store.ingest(folder).rejected == 0
         yield store
 
@@ -212,7 +211,7 @@ def test_a_file_that_is_cut_or_grows_stays_one_run(tmp_path):
         (whole, ("ungraded", 3, 0)),
     ]
     unread = "select count(*) from warnings where kind = 'unread_part'"
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         for content, row in versions:
             store.ingest(write(tmp_path / "a.traj.json", content))
             assert store.sql(f"select outcome, tool_calls, ({unread}) from runs").rows() == [row]

@@ -8,10 +8,9 @@ import polars
 import pyarrow
 import pyarrow.parquet
 import pytest
+from new_stores import empty_store
 from shared_store import ingested
 from traces import rows, simple_run
-
-import tracekit
 
 
 def talk(name):
@@ -121,7 +120,7 @@ def test_the_events_view_comes_back_whole_through_a_pipe(tmp_path, monkeypatch):
     events = [event | {"host": "a"} for event in simple_run("r1")]
     (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))
     query = "select * exclude (source, line) from events order by event_id"
-    with tracekit.open(":memory:") as first, tracekit.open(":memory:") as second:
+    with empty_store() as first, empty_store() as second:
         first.ingest(tmp_path / "run.jsonl")
         frame = io.BytesIO()
         polars.DataFrame(first.sql("from events")).write_parquet(frame)

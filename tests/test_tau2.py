@@ -4,9 +4,8 @@ import json
 from uuid import NAMESPACE_OID, uuid5
 
 import pytest
+from new_stores import empty_store
 from traces import rows
-
-import tracekit
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
 GREETING = {"role": "assistant", "content": "Good day!", "cost": 0.0, "usage": None}
@@ -137,7 +136,7 @@ def store(tmp_path_factory):
         simulation("voice", None, ticks=ticks),
         *(simulation(why, why=why) for why in ENDINGS),
     ]
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         path = save(tmp_path_factory.mktemp("tau2") / "sweep.json", results(simulations))
         assert store.ingest(path).rejected == 0
         yield store
@@ -249,7 +248,7 @@ def test_a_cut_file_keeps_its_whole_simulations_and_is_finished_later(tmp_path):
     whole = path.read_bytes()
     path.write_bytes(whole[:-200])
 
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         assert store.ingest(path).rejected == 1
         assert rows(store, "select task from runs") == [("1",)]
         path.write_bytes(whole)

@@ -3,11 +3,10 @@
 import json
 
 import pytest
+from new_stores import empty_store
 from shared_store import ingested
 from test_message_shapes import ASK, DONE, SHAPES, assistant, function, user
 from traces import jsonl, rows, write_jsonl
-
-import tracekit
 
 MESSAGES = [user("Hi"), assistant("Hello")]
 USAGE = {"prompt_tokens": 10, "completion_tokens": 2}
@@ -67,7 +66,7 @@ RECORDS = [
 
 @pytest.fixture(scope="module")
 def records(tmp_path_factory):
-    with tracekit.open(":memory:") as records:
+    with empty_store() as records:
         path = write_jsonl(tmp_path_factory.mktemp("chat") / "all.jsonl", RECORDS)
         assert records.ingest(path).rejected == 0
         yield records

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from new_stores import empty_store
 from traces import rows, simple_run, write_jsonl
 
 import tracekit
@@ -50,7 +51,7 @@ def test_names_that_differ_in_letter_case_are_one_label(tmp_path):
     }
     for name, text in tables.items():
         (tmp_path / name).write_text(text)
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         result = store.ingest(tmp_path / "t.jsonl", grades=[tmp_path / name for name in tables])
         assert result.rejected == 1
         assert "two values for the label `PROMPT`" in result.messages[0]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import anthropic
 import openai
 import pytest
+from new_stores import empty_store
 from providers import KEY, Provider, Raw
 from span_traces import Spans
 from traces import write_jsonl
@@ -152,7 +153,7 @@ def counted(tmp_path_factory):
     rates = "input = {}\ncached_input = {}\ncache_write = {}\noutput = {}\n".format(*RATES)
     models = {model for model, _, _ in PROVIDERS}
     (folder / "prices.toml").write_text("".join(f'[model."{each}"]\n{rates}' for each in models))
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         store.ingest(folder / "logs", prices=folder / "prices.toml")
         return store.sql("select task, input_tokens, output_tokens, cost_usd from runs").rows()
 

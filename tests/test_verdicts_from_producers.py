@@ -7,11 +7,10 @@ import test_backends as backends
 import test_claude_code as claude
 import test_tau2 as tau2
 from inspect_logs import header, sample, write_eval
+from new_stores import empty_store
 from shared_store import ingested
 from span_traces import Spans, asks, says
 from traces import Trace, jsonl, rows
-
-import tracekit
 
 OUTCOMES = "select outcome from runs order by task, run_id"
 
@@ -46,7 +45,7 @@ def test_a_rating_in_an_inspect_log_is_no_verdict(store, trace, expected):
 def test_looking_ahead_in_an_archive_reports_no_fault_twice(tmp_path):
     samples = [sample(1, 1), sample(2, 5)]
     path = write_eval(tmp_path / "log.eval", header(), samples, more={"samples/0_epoch_1.json": 7})
-    with tracekit.open(":memory:") as store:
+    with empty_store() as store:
         assert (store.ingest(path).rejected, outcomes(store)) == (1, ["ungraded"] * 2)
 
 

@@ -7,7 +7,9 @@ import re
 
 import pytest
 from coding_runs import coding_run, edit, sh
+from new_stores import empty_file
 from scipy import stats
+from tallies import words
 from traces import Trace, write_jsonl
 
 import tracekit
@@ -75,7 +77,7 @@ def desks():
 def db(tmp_path_factory):
     folder = tmp_path_factory.mktemp("why")
     events = [event for trace in (*coders(), *sick(), *desks()) for event in trace]
-    tracekit.open(folder / "why.duckdb").ingest(write_jsonl(folder / "runs.jsonl", events))
+    empty_file(folder / "why.duckdb").ingest(write_jsonl(folder / "runs.jsonl", events))
     return folder / "why.duckdb"
 
 
@@ -85,10 +87,6 @@ def by_name(frame):
 
 def means(row):
     return row["mean_a"], row["mean_b"]
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 def page_of(db, tmp_path, monkeypatch, where):
