@@ -68,16 +68,16 @@ def samples(_samples_file, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def _one_run_file(tmp_path_factory):
+def one_run_file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("one-run")
     empty_file(folder / "s.duckdb").ingest(write_jsonl(folder / "t.jsonl", simple_run()))
     return folder / "s.duckdb"
 
 
 @pytest.fixture
-def store_file(_one_run_file, tmp_path):
+def store_file(one_run_file, tmp_path):
     """The path of the test's own copy of a store of `simple_run()`, for tests of the file."""
-    return Path(shutil.copy(_one_run_file, tmp_path))
+    return Path(shutil.copy(one_run_file, tmp_path))
 
 
 @pytest.fixture(autouse=True)
@@ -162,7 +162,7 @@ def cli(tmp_path, monkeypatch):
 def answer(tmp_path, monkeypatch):
     """The opening words of a store's HTML report."""
     # The runs' own pages take most of the time, and have no bearing on these words.
-    monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 1)
+    monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 0)
 
     def answer(store, **scope):
         store.report(html=tmp_path / "report.html", **scope)

@@ -1,12 +1,14 @@
 """Stores with nothing in them, without making a hundred tables and views for each test.
 
-A test of how a store comes to be opens one of its own, with `tracekit.open`.
+A test of how a store comes to be, or of the threads that work on one, uses `tracekit.open`.
 """
 
 import tempfile
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+
+import duckdb
 
 import tracekit
 from tracekit._sql import connect
@@ -37,6 +39,12 @@ def empty_file(path):
     return tracekit.open(path)
 
 
+def alter(path, statements):
+    """Changes a store's file as DuckDB's own client would."""
+    with duckdb.connect(path) as connection:
+        connection.execute(statements)
+
+
 def _store_in(database):
     store = tracekit.open(":memory:")
     store._database._in_memory = database.cursor()
@@ -44,7 +52,8 @@ def _store_in(database):
 
 
 def _new_database():
-    database = connect()
+    # The tests' own processes already fill the cores, and a few runs gain nothing from threads.
+    database = connect().execute("set threads = 1")
     with _store_in(database) as store:
         store.sql("from runs")
     return database, database.execute(_CONTENTS).fetchall()

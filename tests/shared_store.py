@@ -20,7 +20,7 @@ from contextlib import ExitStack
 
 import pytest
 from new_stores import empty_file, empty_store
-from traces import write_jsonl
+from traces import write, write_jsonl
 
 from tracekit._sql import literal, scalar
 
@@ -132,8 +132,7 @@ def _write(source, folder, name):
         write_jsonl(folder / name, [_prefixed(record, folder.name) for record in source])
     else:
         for name, content in source.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            write(folder / name, content)
 
 
 def _prefixed(record, prefix):

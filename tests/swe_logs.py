@@ -1,15 +1,9 @@
 """Invented logs in the shapes of mini-swe-agent, SWE-agent, SWE-bench, ATIF and Harbor."""
 
-import json
+from traces import write
 
 PATCH = "diff --git a/cart.py b/cart.py\n-off\n+on\n"
 SUBMIT = "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
-
-
-def write(path, value):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(value if isinstance(value, str) else json.dumps(value, indent=1))
-    return path
 
 
 def completion(text, sent=100, made=10, **message):

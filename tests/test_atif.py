@@ -4,7 +4,8 @@ import json
 
 import pytest
 from new_stores import empty_store
-from swe_logs import atif, step, trial, write
+from swe_logs import atif, step, trial
+from traces import write
 
 
 def refers(**reference):

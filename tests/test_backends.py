@@ -8,7 +8,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 from new_stores import empty_store
-from traces import jsonl, rows
+from traces import jsonl, rows, write
 
 SECOND = 1_772_355_600
 QUESTION = [{"role": "user", "content": "When is the ferry?"}]
@@ -237,16 +237,11 @@ SHAPES = {
 }
 
 
-def save(path, value):
-    path.write_bytes(value if isinstance(value, bytes) else json.dumps(value, indent=1).encode())
-    return path
-
-
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     for number, (name, shape) in enumerate(SHAPES.items(), start=1):
-        save(folder / name, shape(number))
+        write(folder / name, shape(number))
     with empty_store() as store:
         result = store.ingest(folder)
         assert (result.rejected, rows(store, "from skipped_files")) == (0, [])
@@ -281,11 +276,11 @@ def scored(tmp_path):
     judged = [assessment("correctness", "yes", valid=False), assessment("correctness", "no")]
     feedback = {"correctness": {"n": 1, "avg": 1.0}, "toxicity": {"n": 1, "avg": 0.0}}
     experiment = {"reference_example_id": "e1", "session_name": "baseline"}
-    save(tmp_path / "1.json", langfuse_trace(1, scores=toxic))
-    save(tmp_path / "2.json", langfuse(2))
-    save(tmp_path / "2 scores.json", [in_snake_case(score(2, "passed", 0, "BOOLEAN"))])
-    save(tmp_path / "3.json", mlflow(3, assessments=judged, tags={"tracekit.task": "ferry"}))
-    save(tmp_path / "4.json", langsmith(4, feedback_stats=feedback, **experiment))
+    write(tmp_path / "1.json", langfuse_trace(1, scores=toxic))
+    write(tmp_path / "2.json", langfuse(2))
+    write(tmp_path / "2 scores.json", [in_snake_case(score(2, "passed", 0, "BOOLEAN"))])
+    write(tmp_path / "3.json", mlflow(3, assessments=judged, tags={"tracekit.task": "ferry"}))
+    write(tmp_path / "4.json", langsmith(4, feedback_stats=feedback, **experiment))
     return tmp_path
 
 
@@ -320,7 +315,7 @@ def test_a_trace_of_langfuses_older_sdk_is_held_together_by_the_trace(load, tmp_
     ]
     trace = langfuse_trace(1, id="t", observations=observations, metadata={"tracekit.passed": True})
 
-    store = load(save(tmp_path / "t.json", trace))
+    store = load(write(tmp_path / "t.json", trace))
 
     figures = "select outcome, llm_calls, input_tokens, output_tokens, cost_usd from runs"
     assert rows(store, figures) == [("pass", 2, 12, 3, 0.75)]
@@ -330,9 +325,9 @@ def test_what_cannot_be_stored_yet_is_named_and_a_bad_record_costs_only_itself(t
     running = langsmith(1, status="pending", end_time=None)
     broken = jaeger(2)
     del broken["spans"][2]["startTime"]
-    save(tmp_path / "running.json", running)
-    save(tmp_path / "broken.json", broken)
-    save(tmp_path / "list.json", {"data": [langfuse_trace(3, observations=["o1"])]})
+    write(tmp_path / "running.json", running)
+    write(tmp_path / "broken.json", broken)
+    write(tmp_path / "list.json", {"data": [langfuse_trace(3, observations=["o1"])]})
 
     with empty_store() as store:
         said = " ".join(store.ingest(tmp_path).messages)
@@ -345,18 +340,19 @@ def test_what_cannot_be_stored_yet_is_named_and_a_bad_record_costs_only_itself(t
             assert cause in said
         counted = "select outcome, llm_calls from runs order by run_id"
         assert rows(store, counted) == [("incomplete", 1), ("ungraded", 1)]
-        assert store.ingest(save(tmp_path / "running.json", langsmith(1))).rejected == 0
+        assert store.ingest(write(tmp_path / "running.json", langsmith(1))).rejected == 0
         assert rows(store, counted) == [("ungraded", 1)] * 2
 
 
+@pytest.mark.slow
 def test_a_file_too_large_to_glance_at_is_told_by_its_start(load, tmp_path):
     bulk, folder = "x" * 17 * 2**20, tmp_path / "large"
     folder.mkdir()
     trace = {"projectId": "p", "unread": bulk} | langfuse_trace(2)
     older = mlflow(3, version=2, request_id="r", experiment_id="0", timestamp_ms=1)
     older["data"]["request"] = bulk
-    save(folder / "jaeger.json", {"data": [jaeger(1) | {"warnings": [bulk]}]})
-    save(folder / "langfuse.json", {"trace": trace, "observations": langfuse(2)})
-    save(folder / "mlflow.json", older)
+    write(folder / "jaeger.json", {"data": [jaeger(1) | {"warnings": [bulk]}]})
+    write(folder / "langfuse.json", {"trace": trace, "observations": langfuse(2)})
+    write(folder / "mlflow.json", older)
 
     assert rows(load(folder), "select llm_calls from runs") == [(1,)] * 3

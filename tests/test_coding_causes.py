@@ -5,8 +5,7 @@ import json
 import polars
 import pytest
 from coding_runs import check, coding_run, diff, edit, sh
-from swe_logs import write
-from traces import jsonl, rows, write_jsonl
+from traces import jsonl, rows, write, write_jsonl
 
 import tracekit
 from tracekit.errors import TracekitError

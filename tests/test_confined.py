@@ -1,5 +1,6 @@
 """A stranger's SQL keeps to its tables, and to its limits of time and memory."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -26,11 +27,9 @@ def detector(evidence):
 
 
 @pytest.fixture(scope="module")
-def store(tmp_path_factory):
+def store(tmp_path_factory, one_run_file):
     folder = tmp_path_factory.mktemp("confined")
-    store = tracekit.open(folder / "s.duckdb", memory_limit="300MB")
-    store.ingest(write_jsonl(folder / "t.jsonl", simple_run()))
-    return store
+    return tracekit.open(shutil.copy(one_run_file, folder), memory_limit="300MB")
 
 
 def test_a_detector_can_calculate_with_numbers_and_dates(store, tmp_path):
@@ -86,6 +85,7 @@ def test_a_file_is_read_in_place_and_nothing_else_is(store):
         ("select repeat('x', 1000) from range(40000)", 60, "more than 30 MB of rows"),
     ],
 )
+@pytest.mark.slow
 def test_a_limit_ends_the_query_and_its_process(sql, seconds, fault):
     before = psutil.Process().children()
     with connect() as connection, pytest.raises(QueryFault, match=fault):

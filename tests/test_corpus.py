@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from new_stores import empty_store
 from traces import rows
 
 FRAMEWORKS = [
@@ -62,11 +63,17 @@ def test_the_published_figures_of_the_sweep(from_corpus):
     assert store.compare("peer_to_peer", "single_agent")["p_value"][1] == pytest.approx(0.1)
 
 
-@pytest.mark.parametrize("encoding", ["jsonl", "pb"])
+@pytest.fixture(scope="module", params=["jsonl", "pb"])
+def captures(request, corpus):
+    files = [corpus / "otlp" / each / f"traces.otlp.{request.param}" for each in FRAMEWORKS]
+    with empty_store() as store:
+        assert store.ingest(files).rejected == 0
+        yield store
+
+
 @pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_framework_captures(corpus, from_corpus, framework, encoding):
-    folder = corpus / "otlp" / framework
-    store = from_corpus(*(f"otlp/{each}/traces.otlp.{encoding}" for each in FRAMEWORKS))
+def test_framework_captures(corpus, captures, framework):
+    store, folder = captures, corpus / "otlp" / framework
     shares_history = framework.endswith("handoffs")
     expected = json.loads((folder / "expected.json").read_text())["runs"]
     assert len(store.runs(where=f"contains(source, '/{framework}/')")) == len(expected)

@@ -4,9 +4,7 @@ import json
 from collections import Counter
 
 import pytest
-from traces import rows
-
-import tracekit
+from traces import rows, write
 
 # From the benchmark's own code: the tools that write to its database.
 WRITING = ("book_", "cancel_", "update_", "send_")
@@ -30,13 +28,6 @@ def true_differences(run):
     return {tool for tool, _ in differing + made if tool.startswith(WRITING)} | {
         answer for answer in task["outputs"] if answer.lower() not in said.lower().replace(",", "")
     }
-
-
-def stored(path, runs):
-    path.write_text(json.dumps(runs))
-    store = tracekit.open(path.with_suffix(".duckdb"))
-    store.ingest(path)
-    return store
 
 
 @pytest.fixture(scope="module")
@@ -68,12 +59,12 @@ def right(found, truth, former):
 
 
 @pytest.mark.parametrize(("blinded", "least_right"), [(False, 111), (True, 110)])
-def test_causes_against_the_reference(tmp_path, airline, truth, blinded, least_right):
+def test_causes_against_the_reference(load, tmp_path, airline, truth, blinded, least_right):
     runs, former = renamed(airline) if blinded else (json.loads(airline), {})
     for run in runs if blinded else ():
         if graded := run["info"]["reward_info"]:
             del graded["info"], graded["actions"]
-    store = stored(tmp_path / "runs.json", runs)
+    store = load(write(tmp_path / "runs.json", json.dumps(runs)))
     found = rows(store, "select task, trial, subject from failures join runs using (run_id)")
     assert len(found) == 116
     assert right(found, truth, former) >= least_right
@@ -83,12 +74,12 @@ def test_causes_against_the_reference(tmp_path, airline, truth, blinded, least_r
     assert store.failures()["runs"][:5].sum() >= 70
 
 
-def test_divergences_without_a_reference_or_telling_names(tmp_path, airline, truth):
+def test_divergences_without_a_reference_or_telling_names(load, tmp_path, airline, truth):
     runs, former = renamed(airline)
     for run in runs:
         del run["info"]
     found = rows(
-        stored(tmp_path / "runs.json", runs),
+        load(write(tmp_path / "runs.json", json.dumps(runs))),
         """select task, trial, subject
         from runs left join (from divergences where seq = 1) using (run_id)
         where outcome = 'fail' and task in (select task from runs where outcome = 'pass')""",

@@ -3,8 +3,8 @@
 import json
 import shutil
 
-import duckdb
 import pytest
+from new_stores import alter, empty_file
 from traces import SAMPLES, Trace, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
@@ -12,11 +12,6 @@ from tracekit._derive.building import Builder
 
 TAMPER = "update _cached_tool_calls set tool_name = 'kept'"
 KEPT = "select bool_and(tool_name = 'kept') from tool_calls"
-
-
-def alter(path, statements):
-    with duckdb.connect(path) as connection:
-        connection.execute(statements)
 
 
 def handing_off(run_id, result):
@@ -43,11 +38,10 @@ def test_new_notes_give_what_deriving_from_the_start_gives(samples, tmp_path):
     assert snapshot(samples) == staged
 
 
-def test_a_grade_a_label_or_a_detector_leaves_the_structure_alone(tmp_path):
-    path, trace = tmp_path / "s.duckdb", write_jsonl(tmp_path / "t.jsonl", simple_run())
-    store = tracekit.open(path)
-    store.ingest(trace)
-    alter(path, TAMPER)
+def test_a_grade_a_label_or_a_detector_leaves_the_structure_alone(store_file, tmp_path):
+    store = tracekit.open(store_file)
+    trace = store.runs()["source"].item()
+    alter(store_file, TAMPER)
     (tmp_path / "g.csv").write_text("run_id,passed\nr1,false\n")
     (tmp_path / "any.sql").write_text(
         "select run_id, event_id, tool_name as subject, 'Seen.' as evidence from tool_calls"
@@ -85,6 +79,7 @@ def test_a_large_result_before_a_hand_off_fits_in_little_memory(tmp_path):
         assert rows(store, "select kind, subject from findings") == [("lost_fact", "credit_hold")]
 
 
+@pytest.mark.slow
 def test_a_run_past_the_limit_is_named_and_holds_up_no_other(cli, tmp_path):
     heavy = handing_off("heavy", "x" * 60_000_000)
     write_jsonl(tmp_path / "t.jsonl", [*simple_run("a"), *heavy, *simple_run("z")])
@@ -128,7 +123,7 @@ def test_a_step_that_ends_twice_has_spent_what_both_ends_state(load):
     assert rows(store, "select text from messages") == [("Yes.",)]
 
 
-def test_a_run_that_fails_late_leaves_none_of_its_tables(load, monkeypatch):
+def test_a_run_that_fails_late_leaves_none_of_its_tables(load, monkeypatch, tmp_path):
     """Each table is stored as soon as it is ready, which is before the last can fail."""
     create = Builder._create
 
@@ -143,7 +138,8 @@ def test_a_run_that_fails_late_leaves_none_of_its_tables(load, monkeypatch):
     events = [*simple_run("a"), *simple_run("b"), *simple_run("c")]
     sound = snapshot(load([event for event in events if event["metadata"]["run_id"] != "b"]))
     monkeypatch.setattr(Builder, "_create", create_or_fail)
-    store = load(events)
+    store = empty_file(tmp_path / "s.duckdb")
+    assert store.ingest(write_jsonl(tmp_path / "t.jsonl", events)).rejected == 0
     assert rows(store, "select run_id, reason from underived_runs") == [
         ("b", "failed in _verdicts: no verdict")
     ]

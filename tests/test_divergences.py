@@ -3,6 +3,7 @@
 import duckdb
 import pytest
 from library_talks import LOAN, MEMBER, Talk, store_of
+from shared_store import ingested
 from span_traces import Spans, answers, asks, says
 
 
@@ -105,7 +106,7 @@ def test_trials_that_make_the_same_calls_each_count(tmp_path):
     assert store.sql(query).rows() == [("failed", "t2.ticket", 4)]
 
 
-def test_calls_asked_for_in_one_span_keep_their_own_arguments(load):
+def at_once_or_in_turn():
     def traced(name, passed, at_once):
         spans = Spans(name)
         spans.describe_root({"tracekit.task": "move", "tracekit.passed": passed})
@@ -117,7 +118,11 @@ def test_calls_asked_for_in_one_span_keep_their_own_arguments(load):
         spans.chat(sent=sent, reply=says("assistant", "Moved."))
         return spans.requests
 
-    store = load([*traced("pass", True, at_once=False), *traced("fail", False, at_once=True)])
+    return [*traced("pass", True, at_once=False), *traced("fail", False, at_once=True)]
+
+
+@ingested(at_once_or_in_turn())
+def test_calls_asked_for_in_one_span_keep_their_own_arguments(store):
     assert store.sql("select outcome, tool_calls from runs order by 1").rows() == [
         ("fail", 2),
         ("pass", 2),

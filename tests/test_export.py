@@ -252,6 +252,7 @@ def test_converted_line_ends_do_no_harm(copy_of, expected):
     assert sorted(rows(tracekit.open(folder), "from events"), key=repr) == expected[0]["events"]
 
 
+@pytest.mark.slow
 def test_a_payload_of_many_megabytes_survives(load, tmp_path):
     trace = Trace(prompt="x" * 20_000_000)
     load(trace).export(tmp_path / "out", format="jsonl")

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from new_stores import empty_file, empty_store
+from new_stores import empty_store
 from traces import simple_run, write_jsonl
 
 import tracekit
@@ -20,10 +20,10 @@ def files_in(folder):
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
-    home = tmp_path_factory.mktemp("small")
-    store = empty_file(home / "small.duckdb")
-    store.ingest(write_jsonl(home / "one.jsonl", simple_run()), labels={"prompt": "v2"})
-    return store
+    trace = write_jsonl(tmp_path_factory.mktemp("small") / "one.jsonl", simple_run())
+    with empty_store() as store:
+        store.ingest(trace, labels={"prompt": "v2"})
+        yield store
 
 
 @pytest.fixture(scope="module")

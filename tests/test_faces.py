@@ -168,7 +168,7 @@ def faces(request, cli, monkeypatch, tmp_path):
         lines = list(map(words, result.stdout.splitlines()))
         if request.param == "file":
             # The overview is the same whichever runs' pages the file has room for.
-            monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 1)
+            monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 0)
             cli("report", "--db", db, *options, "--html", "page.html")
             page = (tmp_path / "page.html").read_text(encoding="utf-8")
             pages = re.findall(r'(?s)<template data-link="#/(?:runs)?">(.*?)</template>', page)

@@ -184,7 +184,8 @@ def test_rejects_go_if_they_are_or_could_be_the_runs(home, tmp_path):
     }
     for name, text in files.items():
         (tmp_path / f"{name}.jsonl").write_text(text)
-    store = tracekit.open(home / "s.duckdb")
+    home.mkdir()
+    store = empty_file(home / "s.duckdb")
     paths = list(tmp_path.glob("*.jsonl"))
     assert store.ingest(paths).rejected == 5
     before = snapshot(store)
@@ -303,6 +304,7 @@ def test_runs_that_still_wait_in_the_spool_can_be_forgotten(store, home):
     assert run_ids(store) == [trace_id(2), "r10", "r2"]
 
 
+@pytest.mark.slow
 def test_it_works_beside_a_running_receiver(store, home):
     with Server(home / "s.duckdb") as server:
         assert server.post(export_of(spans_of(1, SECRET) + spans_of(2))).status == 200

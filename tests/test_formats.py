@@ -220,6 +220,7 @@ def test_judges_totals_and_unread_actions(plug, store, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_an_oversized_or_broken_item_of_an_array_costs_only_itself(store, tmp_path):
     first, *rest = map(json.dumps, simple_run())
     huge = json.dumps({"event_id": "x", "text": 'a"}' * 2**24 + "b"})

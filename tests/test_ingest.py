@@ -6,7 +6,7 @@ import sys
 from datetime import UTC, datetime
 
 import pytest
-from new_stores import empty_store
+from shared_store import ingested
 from traces import jsonl, rows, simple_run, snapshot, write_jsonl
 
 import tracekit
@@ -16,17 +16,12 @@ TEXT = jsonl(RUN)
 EVENT = {"event_id": "x", "event_type": "note", "metadata": {"run_id": "r1"}}
 
 
-@pytest.fixture
-def store(empty):
-    return empty
-
-
 def counts(result):
     return result.new, result.already_there, result.skipped, result.rejected
 
 
-def test_files_as_people_save_them_hold_the_same_events(store, tmp_path):
-    store.ingest(write_jsonl(tmp_path / "clean.jsonl", RUN))
+def test_files_as_people_save_them_hold_the_same_events(empty, tmp_path):
+    empty.ingest(write_jsonl(tmp_path / "clean.jsonl", RUN))
     half = len(RUN) // 2
     forms = {
         "bom-crlf.JSONL": ("\ufeff" + TEXT.replace("\n", "\r\n")).encode(),
@@ -52,22 +47,23 @@ def test_files_as_people_save_them_hold_the_same_events(store, tmp_path):
     for name, data in (forms | others).items():
         (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "in" / name).write_bytes(data)
-    assert counts(store.ingest(tmp_path / "in")) == (0, len(RUN) * len(forms), len(others), 0)
+    assert counts(empty.ingest(tmp_path / "in")) == (0, len(RUN) * len(forms), len(others), 0)
 
 
-def test_spellings_of_one_instant(store, tmp_path):
-    instant = datetime(2026, 7, 6, 9, tzinfo=UTC)
-    epoch = int(instant.timestamp())
-    spellings = [
-        *("2026-07-06T09:00:00Z", "2026-07-06T09:00:00", "2026-07-06 09:00", "2026/07/06 09:00:00"),
-        *("2026-07-06T11:00:00.000+02:00", "2026-07-06 04:00:00 -0500", "2026-07-06t09:00:00,0z"),
-        *("20260706T090000Z", "Mon, 06 Jul 2026 09:00:00 GMT", "6 July 2026 09:00:00"),
-        *(epoch, float(epoch), str(epoch), epoch * 10**3, epoch * 10**6, epoch * 10**9),
-    ]
-    events = [EVENT | {"event_id": n, "timestamp": each} for n, each in enumerate(spellings)]
-    store.ingest(write_jsonl(tmp_path / "t.jsonl", events))
+INSTANT = datetime(2026, 7, 6, 9, tzinfo=UTC)
+EPOCH = int(INSTANT.timestamp())
+SPELLINGS = [
+    *("2026-07-06T09:00:00Z", "2026-07-06T09:00:00", "2026-07-06 09:00", "2026/07/06 09:00:00"),
+    *("2026-07-06T11:00:00.000+02:00", "2026-07-06 04:00:00 -0500", "2026-07-06t09:00:00,0z"),
+    *("20260706T090000Z", "Mon, 06 Jul 2026 09:00:00 GMT", "6 July 2026 09:00:00"),
+    *(EPOCH, float(EPOCH), str(EPOCH), EPOCH * 10**3, EPOCH * 10**6, EPOCH * 10**9),
+]
+
+
+@ingested([EVENT | {"event_id": n, "timestamp": each} for n, each in enumerate(SPELLINGS)])
+def test_spellings_of_one_instant(store):
     assert rows(store, "select timestamp, count(*) from events group by 1") == [
-        (instant, len(events))
+        (INSTANT, len(SPELLINGS))
     ]
 
 
@@ -79,7 +75,7 @@ def test_no_offset_means_utc_in_any_local_zone(tmp_path):
     assert rows(store, "select epoch(timestamp) from events") == [(86400,)]
 
 
-def test_odd_ids_and_values_are_ordinary(store, tmp_path):
+def test_odd_ids_and_values_are_ordinary(empty, tmp_path):
     payload = {
         "nan": float("nan"),
         "big": 2**70,
@@ -91,46 +87,46 @@ def test_odd_ids_and_values_are_ordinary(store, tmp_path):
         EVENT | {"event_id": 1, "parent_event_id": float("nan"), "payload": payload},
         EVENT | {"event_id": "1.0", "parent_event_id": 1.0},
     ]
-    assert counts(store.ingest(write_jsonl(tmp_path / "t.jsonl", events))) == (2, 0, 0, 0)
-    assert rows(store, "select event_id, depth from event_tree order by 2") == [
+    assert counts(empty.ingest(write_jsonl(tmp_path / "t.jsonl", events))) == (2, 0, 0, 0)
+    assert rows(empty, "select event_id, depth from event_tree order by 2") == [
         ("1", 0),
         ("1.0", 1),
     ]
     query = "select payload ->> ['nan', 'big', 'cut', 'whole', 'path'] from events where line = 1"
-    assert rows(store, query) == [(["NaN", str(2**70), "a\ufffd", "😀", "\\ud83d"],)]
+    assert rows(empty, query) == [(["NaN", str(2**70), "a\ufffd", "😀", "\\ud83d"],)]
 
 
-def test_ingesting_again_changes_nothing(store, tmp_path):
+def test_ingesting_again_changes_nothing(empty, tmp_path):
     path = write_jsonl(tmp_path / "t.jsonl", [*RUN, RUN[0]])
-    assert counts(store.ingest(path)) == (len(RUN), 1, 0, 0)
-    before = snapshot(store)
-    assert counts(store.ingest(path)) == (0, len(RUN) + 1, 0, 0)
+    assert counts(empty.ingest(path)) == (len(RUN), 1, 0, 0)
+    before = snapshot(empty)
+    assert counts(empty.ingest(path)) == (0, len(RUN) + 1, 0, 0)
     path.touch()
-    assert counts(store.ingest(path, tmp_path)) == (0, len(RUN) + 1, 0, 0)
-    assert snapshot(store) == before
+    assert counts(empty.ingest(path, tmp_path)) == (0, len(RUN) + 1, 0, 0)
+    assert snapshot(empty) == before
 
 
-def test_a_growing_file(store, tmp_path):
+def test_a_growing_file(empty, tmp_path):
     path = tmp_path / "t.jsonl"
     path.write_text(TEXT[: len(jsonl(RUN[:3])) + 20])
-    result = store.ingest(path)
+    result = empty.ingest(path)
     assert counts(result) == (3, 0, 0, 0)
     assert "t.jsonl:4: the last line is half-written" in result.messages[0]
-    assert rows(store, "select outcome from runs") == [("incomplete",)]
+    assert rows(empty, "select outcome from runs") == [("incomplete",)]
     path.write_text(TEXT)
-    assert counts(store.ingest(path)) == (len(RUN) - 3, 3, 0, 0)
-    assert rows(store, "select outcome from runs") == [("pass",)]
+    assert counts(empty.ingest(path)) == (len(RUN) - 3, 3, 0, 0)
+    assert rows(empty, "select outcome from runs") == [("pass",)]
 
 
-def test_lines_with_no_run_id_make_one_run_a_file(store, tmp_path):
+def test_lines_with_no_run_id_make_one_run_a_file(empty, tmp_path):
     def anonymous(trace):
         return [event | {"metadata": {}} for event in trace]
 
     first = write_jsonl(tmp_path / "a.jsonl", anonymous(RUN)[:3])
-    store.ingest(first, write_jsonl(tmp_path / "b.jsonl", anonymous(simple_run(trial=2))))
+    empty.ingest(first, write_jsonl(tmp_path / "b.jsonl", anonymous(simple_run(trial=2))))
     moved = write_jsonl(tmp_path / "moved" / "c.jsonl", anonymous(RUN))
-    assert counts(store.ingest(moved)) == (len(RUN) - 3, 3, 0, 0)
-    assert rows(store, "select events from runs") == [(len(RUN),)] * 2
+    assert counts(empty.ingest(moved)) == (len(RUN) - 3, 3, 0, 0)
+    assert rows(empty, "select events from runs") == [(len(RUN),)] * 2
 
 
 def test_bad_lines_are_kept_with_their_reason_until_mended(cli, tmp_path):
@@ -172,28 +168,29 @@ def test_bad_lines_are_kept_with_their_reason_until_mended(cli, tmp_path):
     assert rows(store, "from rejects") == []
 
 
-def test_the_same_event_id_in_two_runs_is_two_events(store, tmp_path):
-    result = store.ingest(write_jsonl(tmp_path / "t.jsonl", [*RUN, *simple_run("r2")]))
+def test_the_same_event_id_in_two_runs_is_two_events(empty, tmp_path):
+    result = empty.ingest(write_jsonl(tmp_path / "t.jsonl", [*RUN, *simple_run("r2")]))
     assert counts(result) == (2 * len(RUN), 0, 0, 0)
 
 
-def test_a_line_past_the_limit_is_refused_and_the_rest_stored(store, tmp_path):
+@pytest.mark.slow
+def test_a_line_past_the_limit_is_refused_and_the_rest_stored(empty, tmp_path):
     path = tmp_path / "t.jsonl.gz"
     with gzip.open(path, "wt", compresslevel=1) as file:
         file.write(jsonl([RUN[0], EVENT | {"payload": {"text": "x" * 2**26}}, *RUN[1:]]))
-    assert counts(store.ingest(path)) == (len(RUN), 0, 0, 1)
-    assert rows(store, "select line, reason like '%64 MiB%', len(raw) from rejects") == [
+    assert counts(empty.ingest(path)) == (len(RUN), 0, 0, 1)
+    assert rows(empty, "select line, reason like '%64 MiB%', len(raw) from rejects") == [
         (2, True, 1000)
     ]
-    assert rows(store, "select max(line) from events") == [(len(RUN) + 1,)]
+    assert rows(empty, "select max(line) from events") == [(len(RUN) + 1,)]
 
 
-def test_damaged_containers_give_up_what_they_can(store, tmp_path):
+def test_damaged_containers_give_up_what_they_can(empty, tmp_path):
     (tmp_path / "cut.jsonl.gz").write_bytes(gzip.compress(TEXT.encode())[:-8])
     array = json.dumps([*simple_run("r2"), 5, EVENT], indent=1)
     (tmp_path / "cut.json").write_text(array[:-20])
-    assert counts(store.ingest(tmp_path))[0] == 2 * len(RUN)
-    stray, cut, zipped = store.sql("from rejects order by source, line")["reason"]
+    assert counts(empty.ingest(tmp_path))[0] == 2 * len(RUN)
+    stray, cut, zipped = empty.sql("from rejects order by source, line")["reason"]
     assert "not a JSON object" in stray
     assert "cut off" in cut
     assert "damaged gzip" in zipped
@@ -216,15 +213,17 @@ def test_what_cannot_be_ingested_says_why(cli, tmp_path):
     assert "notes.txt:1" in forced.stderr
 
 
-@pytest.mark.parametrize("innermost", ['"]]]"', "NaN"])
-def test_nesting_is_refused_from_level_201_whatever_the_strings_hold(tmp_path, innermost):
+def nested(innermost):
     def line(name, levels):
         value = "[" * (levels - 2) + innermost + "]" * (levels - 2)
         payload = f'{{"text": "{"[{" * 300}", "value": {value}}}'
         return f'{{"event_id": "{name}", "event_type": "remark", "payload": {payload}}}\n'
 
-    (tmp_path / "t.jsonl").write_text(line("a", 3) + line("b", 200) + line("c", 201))
-    with empty_store() as store:
-        store.ingest(tmp_path / "t.jsonl")
-        assert rows(store, "select event_id from events order by 1") == [("a",), ("b",)]
-        assert rows(store, "select line, reason like 'nests deeper%' from rejects") == [(3, True)]
+    return {"t.jsonl": line("a", 3) + line("b", 200) + line("c", 201)}
+
+
+@ingested(rejected=1)
+@pytest.mark.parametrize("trace", [nested('"]]]"'), nested("NaN")], ids=["text", "NaN"])
+def test_nesting_is_refused_from_level_201_whatever_the_strings_hold(store, trace):
+    assert rows(store, "select event_id from events order by 1") == [("a",), ("b",)]
+    assert rows(store, "select line, reason like 'nests deeper%' from rejects") == [(3, True)]

@@ -141,6 +141,10 @@ def test_no_sql_reaches_a_file_or_a_setting(agent, db, tmp_path):
     ):
         assert re.search("may read only|single `select`", agent.call(tool, True, **arguments))
     assert list(tmp_path.iterdir()) == [file]
+
+
+@pytest.mark.slow
+def test_a_query_cannot_take_all_memory(agent):
     hungry = "select len(list(range)) from range(10_000_000_000)"
     assert "than the limit of" in agent.call("sql", True, query=hungry)
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from new_stores import empty_file
 from shared_store import ingested
 from traces import rows, simple_run, write_jsonl
 
@@ -43,11 +44,11 @@ def test_a_corrected_verdict_outranks_a_later_grades_file_until_it_is_withdrawn(
     assert rows(store, OUTCOMES) == [("r1", "pass"), ("r2", "pass")]
 
 
-def test_notes_survive_an_export_and_a_second_reading(tmp_path):
+def test_notes_survive_an_export_and_a_second_reading(empty, tmp_path):
     said = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
     record = {"id": "c1", "messages": said, "reward": 1}
     path = write_jsonl(tmp_path / "chat.jsonl", [record])
-    store = tracekit.open(tmp_path / "a.duckdb")
+    store = empty_file(tmp_path / "a.duckdb")
     store.ingest(path)
     store.note("chat.jsonl", "Curt.", "tone", verdict="fail")
     store.note("chat.jsonl", withdraw=store.note("chat.jsonl", "A slip.")["note_id"][-1])
@@ -61,10 +62,9 @@ def test_notes_survive_an_export_and_a_second_reading(tmp_path):
         (2, "pass"),
     ]
     store.export(tmp_path / "out")
-    copy = tracekit.open(":memory:")
     for _ in range(2):
-        copy.ingest(tmp_path / "out")
-    for each in (store, copy, tracekit.open(tmp_path / "out")):
+        empty.ingest(tmp_path / "out")
+    for each in (store, empty, tracekit.open(tmp_path / "out")):
         assert rows(each, "from notes") == written
 
 

@@ -3,6 +3,7 @@ import re
 import warnings
 
 import pytest
+from new_stores import empty_file
 from shared_store import ingested
 from traces import Trace, jsonl, rows, snapshot, write_jsonl
 
@@ -85,7 +86,7 @@ def test_at_ingest_they_reach_no_part_of_the_store_and_are_counted(cli, tmp_path
 
 
 def test_redacting_what_is_stored_already_says_that_it_is_too_late(cli, tmp_path):
-    cli("ingest", write_jsonl(tmp_path / "t.jsonl", leaking()))
+    empty_file("tracekit.duckdb").ingest(write_jsonl(tmp_path / "t.jsonl", leaking()))
     (tmp_path / "t.jsonl").touch()
     assert "stored earlier, with their secrets" in cli("ingest", "t.jsonl", "--redact").stderr
 

@@ -4,6 +4,7 @@ import base64
 import random
 import re
 
+import pytest
 from conversations import calls_run
 from processes import disk_of, finish, start
 
@@ -27,6 +28,7 @@ def test_a_failed_write_leaves_the_earlier_report(store_file, tmp_path):
     assert report.stat().st_mode & 0o777 == 0o640
 
 
+@pytest.mark.slow
 def test_the_file_stays_under_15_mb_and_counts_what_it_leaves_out(load, tmp_path):
     noise = random.Random(1).randbytes
 

@@ -89,11 +89,11 @@ def test_a_row_becomes_the_grade_of_a_transcript_that_arrives_later(store, tmp_p
     assert any(message.endswith("have transcripts: 2.") for message in result.messages)
 
 
-def test_rows_are_stored_once_and_tables_are_kept_apart(load, tmp_path):
+@ingested([chat("k", "t2")])
+def test_rows_are_stored_once_and_tables_are_kept_apart(store, tmp_path):
     first, second = tmp_path / "first.csv", tmp_path / "second.csv"
     first.write_text("side,task,passed\nk,t1,true\nk,t2,true")
     second.write_text("side,task,passed\nk,t1,true\nk,t2,false")
-    store = load([chat("k", "t2")])
     query = "select task, outcome, llm_calls from runs order by all"
 
     store.ingest(first)

@@ -11,7 +11,7 @@ import swe_logs as swe
 from new_stores import empty_store
 from test_backends import jaeger
 from test_tau2 import results, simulation
-from traces import jsonl, rows, simple_run
+from traces import jsonl, rows, simple_run, write
 
 import tracekit
 from tracekit.formats._io import glance, packed
@@ -27,12 +27,6 @@ TYPED = """{"task_id": "typed", "messages": [
   {"role": "assistant", "content": "Noon."}
 ]}
 """
-
-
-def save(path, data):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data if isinstance(data, bytes) else data.encode())
-    return path
 
 
 def mini(name, turns=2):
@@ -66,22 +60,22 @@ def saved(tmp_path_factory):
         ("pzstd", lambda data: skippable + zstd.compress(data)),
     ):
         archive = inspect.write_eval(other / name, inspect.header(name), [inspect.sample(1)])
-        save(folder / f"{name}.eval.z", pack(archive.read_bytes()))
-    save(folder / "typed.json", TYPED)
-    save(folder / "wide.jsonl", jsonl(simple_run("wide")).encode("utf-16") + b"{")
-    swe.write(folder / "sweep" / "a.traj.json", mini("wide-results"))
+        write(folder / f"{name}.eval.z", pack(archive.read_bytes()))
+    write(folder / "typed.json", TYPED)
+    write(folder / "wide.jsonl", jsonl(simple_run("wide")).encode("utf-16") + b"{")
+    write(folder / "sweep" / "a.traj.json", mini("wide-results"))
     lists = json.dumps(swe.results(["wide-results"]))
-    save(folder / "sweep" / "graded.json", lists.encode("utf-16"))
+    write(folder / "sweep" / "graded.json", lists.encode("utf-16"))
     events = [inspect.model([inspect.user("When?")], inspect.reply("Noon."), timestamp="soon")]
     sample = inspect.sample(1, events=events, started_at="2026/03/01 09:00:00 UTC")
     inspect.write_json(folder / "times.json", inspect.header("times"), [sample])
     joined = [inspect.header(name) | {"samples": [inspect.sample(1)]} for name in ("one", "two")]
-    save(folder / "joined.json", jsonl(joined))
-    save(folder / "page.json", json.dumps({"data": [jaeger(1), jaeger(2)]}, indent=1)[:-200])
-    save(folder / "lists.json", json.dumps(json.loads(TYPED)["messages"]) + '\n{"reward": 1}')
-    save(folder / "logs.zip", archive.read_bytes().replace(b"_journal", b"_journey"))
+    write(folder / "joined.json", jsonl(joined))
+    write(folder / "page.json", json.dumps({"data": [jaeger(1), jaeger(2)]}, indent=1)[:-200])
+    write(folder / "lists.json", json.dumps(json.loads(TYPED)["messages"]) + '\n{"reward": 1}')
+    write(folder / "logs.zip", archive.read_bytes().replace(b"_journal", b"_journey"))
     unnamed = swe.mini(None, environment=IMAGE)
-    swe.write(folder / "renamed" / "download.json", unnamed)
+    write(folder / "renamed" / "download.json", unnamed)
     with empty_store() as store:
         store.ingest(folder)
         yield store
@@ -141,11 +135,11 @@ def test_what_tells_a_huge_log_may_follow_its_bulk(monkeypatch, load, tmp_path):
     monkeypatch.setattr(glance, "_GLANCE_CHARS", 3000)
     monkeypatch.setattr("tracekit.formats._io.source.BLOCK_BYTES", 500)
     samples = [inspect.sample(n) for n in range(9)]
-    save(tmp_path / "in" / "i.json", json.dumps({"samples": samples} | inspect.header()))
+    write(tmp_path / "in" / "i.json", json.dumps({"samples": samples} | inspect.header()))
     sweep = results([simulation(name) for name in ("max_steps", *"abcdefgh")])
-    save(tmp_path / "in" / "t.json", json.dumps(dict(sorted(sweep.items(), reverse=True))))
+    write(tmp_path / "in" / "t.json", json.dumps(dict(sorted(sweep.items(), reverse=True))))
     sweep = results([simulation("checked", id=n, trial=n) for n in range(9)])
-    save(tmp_path / "in" / "u.json", json.dumps(sweep, sort_keys=True))
+    write(tmp_path / "in" / "u.json", json.dumps(sweep, sort_keys=True))
     store = load(tmp_path / "in")
     query = "select parse_filename(source), model, count(*) from runs group by all order by 1"
     assert rows(store, query) == [
@@ -161,7 +155,7 @@ def test_a_cut_grown_or_moved_file_stays_one_run(tmp_path):
             text = json.dumps(build(name, turns), indent=1)
             last = f"ls {name} {turns - 1}" if build is mini else f"ls {turns - 1}"
             end = text.rfind(last if build is not atif else f"{name} {turns - 1}") if cut else None
-            save(tmp_path / place / "sweep" / f"{name}.{ending}", text[:end])
+            write(tmp_path / place / "sweep" / f"{name}.{ending}", text[:end])
 
     query = "select run_id, llm_calls, outcome from runs order by 1"
     with empty_store() as store:
@@ -187,7 +181,7 @@ def test_a_cut_grown_or_moved_file_stays_one_run(tmp_path):
 def test_whole_trials_that_open_alike_stay_apart(load, tmp_path):
     for turns in (2, 3):
         for ending, build in ONE_RUN_A_FILE.items():
-            swe.write(tmp_path / "in" / str(turns) / "sweep" / f"a.{ending}", build("a", turns))
+            write(tmp_path / "in" / str(turns) / "sweep" / f"a.{ending}", build("a", turns))
     assert rows(
         load(tmp_path / "in"), "select llm_calls, count(*) from runs group by 1 order by 1"
     ) == [
@@ -200,8 +194,8 @@ def test_a_trajectory_has_the_id_that_it_had_as_a_transcript(tmp_path):
     """Format version 1 read these files as transcripts, and named their runs so."""
     odd = mini("odd")
     odd["messages"][1]["content"] = "Cut in an emoji: \ud83d"
-    swe.write(tmp_path / "odd.traj.json", odd)
-    swe.write(tmp_path / "both.json", [mini("one"), mini("two")])
+    write(tmp_path / "odd.traj.json", odd)
+    write(tmp_path / "both.json", [mini("one"), mini("two")])
     with empty_store() as store:
         store.ingest(tmp_path, input_format="chat")
         assert store.ingest(tmp_path).superseded == 3
@@ -210,7 +204,7 @@ def test_a_trajectory_has_the_id_that_it_had_as_a_transcript(tmp_path):
 
 def test_a_named_format_makes_no_runs_of_side_files(tmp_path):
     swe.sweep(tmp_path / "mini", "a")
-    swe.write(tmp_path / "mini" / "notes.json", {"by": "me"})
+    write(tmp_path / "mini" / "notes.json", {"by": "me"})
     with empty_store() as store:
         for name in ("swe-agent", "atif", "inspect"):
             with pytest.raises(tracekit.TracekitError, match="No runs were found"):
@@ -220,7 +214,7 @@ def test_a_named_format_makes_no_runs_of_side_files(tmp_path):
 
 
 def test_a_piped_trajectory_takes_no_verdict_from_the_working_folder(monkeypatch, tmp_path):
-    swe.write(tmp_path / "results.json", {"resolved": ["another"]})
+    write(tmp_path / "results.json", {"resolved": ["another"]})
     monkeypatch.chdir(tmp_path)
     piped = io.BytesIO(json.dumps(swe.mini(None)).encode())
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped))
@@ -232,9 +226,9 @@ def test_a_piped_trajectory_takes_no_verdict_from_the_working_folder(monkeypatch
 def test_a_bomb_is_refused_before_it_is_parsed(monkeypatch, tmp_path):
     monkeypatch.setattr(packed, "_ALWAYS_ALLOWED", 8 * 2**20)
     line = b'{"messages": [], "padding": "' + b" " * 2**18 + b'"}\n'
-    save(tmp_path / "bomb.jsonl.gz", gzip.compress(line * 64))
-    save(tmp_path / "bomb.jsonl.zst", zstd.compress(b"\n" * 2**24))
-    save(tmp_path / "dense.jsonl.zst", zstd.compress(jsonl(simple_run()).encode() + b"\n" * 2**22))
+    write(tmp_path / "bomb.jsonl.gz", gzip.compress(line * 64))
+    write(tmp_path / "bomb.jsonl.zst", zstd.compress(b"\n" * 2**24))
+    write(tmp_path / "dense.jsonl.zst", zstd.compress(jsonl(simple_run()).encode() + b"\n" * 2**22))
     with empty_store() as store:
         store.ingest(tmp_path)
         assert rows(store, "select count(*) from rejects where reason like 'unpacks%'") == [(2,)]
@@ -245,8 +239,8 @@ def test_a_bomb_is_refused_before_it_is_parsed(monkeypatch, tmp_path):
 def test_a_missing_extra_keeps_no_other_file_out(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "tracekit.formats._readers.otlp.protobuf", raising=False)
     monkeypatch.setitem(sys.modules, "opentelemetry.proto.trace.v1.trace_pb2", None)
-    binary = save(tmp_path / "spans.pb", b"\n\x04\x12\x02\x12\x00")
-    save(tmp_path / "typed.json", TYPED)
+    binary = write(tmp_path / "spans.pb", b"\n\x04\x12\x02\x12\x00")
+    write(tmp_path / "typed.json", TYPED)
     with empty_store() as store:
         for _ in range(2):
             result = store.ingest(tmp_path)

@@ -57,6 +57,7 @@ def test_real_captures_received_equal_the_same_files_ingested(corpus, path, load
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_clean_stop_stores_all_that_was_acknowledged(path, signal_number):
     with Server(path) as server:
         for number in range(1, 21):
@@ -204,6 +205,7 @@ def test_it_does_not_start_on_what_cannot_work(cli, arguments, cause):
     assert cause in cli("serve", "--port", 0, *arguments, status=2).stderr
 
 
+@pytest.mark.slow
 def test_read_only_shows_an_export_and_writes_nothing(store_file, tmp_path, cli):
     folder = tmp_path / "shared"
     cli("export", folder, "--db", store_file)

@@ -189,6 +189,7 @@ def test_redaction_keeps_secrets_from_the_spool_the_store_and_the_answer(tmp_pat
     assert files_holding(tmp_path, key) + files_holding(tmp_path, word) == []
 
 
+@pytest.mark.slow
 def test_a_run_beyond_the_memory_limit_is_named_and_holds_up_no_other(tmp_path):
     with GrpcServer(tmp_path / "s.duckdb", "--grpc-port", 0, "--memory-limit", "100MB") as server:
         server.export(export_of(spans_of(1, "word " * 12 * 10**6)))

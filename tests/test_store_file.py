@@ -10,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from new_stores import alter, empty_store
 from traces import rows, simple_run, snapshot, write_jsonl
 
 import tracekit
@@ -18,6 +19,7 @@ from tracekit._store import format as store_format
 
 # One store a format version, made from sources/ by the first code that wrote that version.
 STORES = Path(__file__).parent / "stores"
+SOURCES = STORES / "sources"
 READ_EVERY_VIEW = """
 import duckdb, json, sys
 store = duckdb.connect(sys.argv[1], read_only=True, config={"autoinstall_known_extensions": False})
@@ -27,40 +29,46 @@ print(json.dumps({view: len(store.sql(f"select columns(*)::varchar from {view}")
 """
 
 
-def alter(path, statements):
-    with duckdb.connect(path) as connection:
-        connection.execute(statements)
-
-
 def unpacked(version, folder):
     old = folder / "old.duckdb"
     old.write_bytes(gzip.decompress((STORES / f"format-{version}.duckdb.gz").read_bytes()))
     return old
 
 
+@pytest.fixture(scope="module")
+def fresh():
+    with empty_store() as store:
+        result = store.ingest(SOURCES, prices=SOURCES / "prices.toml", labels={"batch": "first"})
+        assert result.rejected == 0
+        yield store
+
+
 @pytest.mark.parametrize("version", range(1, store_format.FORMAT_VERSION + 1))
-def test_a_store_of_each_format_version_opens_whole(load, tmp_path, version):
-    path, sources = unpacked(version, tmp_path), STORES / "sources"
+def test_a_store_of_each_format_version_opens_whole(fresh, tmp_path, version):
+    path = unpacked(version, tmp_path)
     held = "select run_id, event_id, payload from _log order by all"
     with duckdb.connect(path, read_only=True) as connection:
         log = connection.execute(held).fetchall()
     old = tracekit.open(path)
-    fresh = load(sources, prices=sources / "prices.toml", labels={"batch": "first"})
     assert rows(old, held) == log
     figures = "select * exclude (source, events, framework) from runs order by run_id"
     assert rows(old, figures) == rows(fresh, figures)
     said = "select run_id, role, text from messages order by run_id, seq"
     assert rows(old, said) == rows(fresh, said)
-    assert old.ingest(sources, prices=sources / "prices.toml").rejected == 0
+    assert old.ingest(SOURCES, prices=SOURCES / "prices.toml").rejected == 0
     assert snapshot(old) == snapshot(fresh)
 
 
+@pytest.fixture(scope="module")
+def version_1(tmp_path_factory):
+    return snapshot(tracekit.open(unpacked(1, tmp_path_factory.mktemp("version-1"))))
+
+
 @pytest.mark.parametrize("file_format", ["parquet", "jsonl"])
-def test_an_export_of_format_version_1_opens_whole(load, tmp_path, file_format):
+def test_an_export_of_format_version_1_opens_whole(load, version_1, tmp_path, file_format):
     shutil.unpack_archive(STORES / f"export-1-{file_format}.zip", tmp_path / "export")
-    expected = snapshot(tracekit.open(unpacked(1, tmp_path)))
-    assert snapshot(tracekit.open(tmp_path / "export")) == expected
-    assert snapshot(load(tmp_path / "export")) == expected
+    assert snapshot(tracekit.open(tmp_path / "export")) == version_1
+    assert snapshot(load(tmp_path / "export")) == version_1
 
 
 def test_migrations_run_in_order_and_all_or_not_at_all(store_file, monkeypatch):

@@ -2,7 +2,8 @@
 
 import pytest
 from new_stores import empty_store
-from swe_logs import PATCH, fenced, mini, report, results, sweep, told, write
+from swe_logs import PATCH, fenced, mini, report, results, sweep, told
+from traces import write
 
 HARNESS = "logs/run_evaluation"
 

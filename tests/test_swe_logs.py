@@ -5,7 +5,8 @@ import json
 
 import pytest
 from new_stores import empty_store
-from swe_logs import PATCH, SUBMIT, completion, fenced, mini, told, write
+from swe_logs import PATCH, SUBMIT, completion, fenced, mini, told
+from traces import write
 
 
 def output(code, text="out"):

@@ -5,7 +5,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 import pytest
 from new_stores import empty_store
-from traces import rows
+from traces import rows, write
 
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10}
 GREETING = {"role": "assistant", "content": "Good day!", "cost": 0.0, "usage": None}
@@ -86,12 +86,6 @@ def results(simulations, domain="library", **agent):
     return {"info": info, "tasks": tasks, "simulations": simulations}
 
 
-def save(path, value):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(value, indent=2))
-    return path
-
-
 ENDINGS = {
     "max_steps": "fail",
     "too_many_errors": "fail",
@@ -137,7 +131,7 @@ def store(tmp_path_factory):
         *(simulation(why, why=why) for why in ENDINGS),
     ]
     with empty_store() as store:
-        path = save(tmp_path_factory.mktemp("tau2") / "sweep.json", results(simulations))
+        path = write(tmp_path_factory.mktemp("tau2") / "sweep.json", results(simulations))
         assert store.ingest(path).rejected == 0
         yield store
 
@@ -224,13 +218,13 @@ def test_only_checks_in_the_rewards_basis_count(store):
 
 def test_sweeps_stay_apart_in_both_layouts(load, tmp_path):
     numbered, folder = [simulation("1", id="0")], tmp_path / "data"
-    save(folder / "a.json", results(numbered, llm_args={"temperature": 0.0}))
-    save(folder / "b.json", results(numbered, "garage"))
-    save(folder / "c.json", results(numbered, implementation="llm_agent_solo"))
+    write(folder / "a.json", results(numbered, llm_args={"temperature": 0.0}))
+    write(folder / "b.json", results(numbered, "garage"))
+    write(folder / "c.json", results(numbered, implementation="llm_agent_solo"))
     newer = results(None, llm="acme/large", llm_args={"reasoning_effort": "high"})
     del newer["simulations"]
-    save(folder / "d" / "results.json", newer)
-    save(folder / "d" / "simulations" / "one.json", simulation("1"))
+    write(folder / "d" / "results.json", newer)
+    write(folder / "d" / "simulations" / "one.json", simulation("1"))
 
     store = load(folder)
 
@@ -244,7 +238,7 @@ def test_sweeps_stay_apart_in_both_layouts(load, tmp_path):
 
 
 def test_a_cut_file_keeps_its_whole_simulations_and_is_finished_later(tmp_path):
-    path = save(tmp_path / "sweep.json", results([simulation("1"), simulation("2")]))
+    path = write(tmp_path / "sweep.json", results([simulation("1"), simulation("2")]))
     whole = path.read_bytes()
     path.write_bytes(whole[:-200])
 

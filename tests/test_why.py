@@ -90,7 +90,7 @@ def means(row):
 
 
 def page_of(db, tmp_path, monkeypatch, where):
-    monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 1)
+    monkeypatch.setattr("tracekit._report_file.writing._MOST_RUNS", 0)
     tracekit.open(db).report(html=tmp_path / "page.html", where=where)
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     overview = re.search(r'(?s)<article data-section="overview".*?</article>', page)[0]

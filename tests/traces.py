@@ -79,10 +79,17 @@ def jsonl(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
-def write_jsonl(path, records):
+def write(path, content):
+    """Bytes and text are written as they are, and anything else as indented JSON."""
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content, indent=1)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(jsonl(records))
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def write_jsonl(path, records):
+    return write(path, jsonl(records))
 
 
 def rows(store, query):
