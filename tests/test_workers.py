@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import shutil
 import subprocess
 import sys
 
@@ -14,7 +15,8 @@ from traces import SAMPLES, jsonl, rows, simple_run, snapshot, write_jsonl
 import tracekit
 from tracekit._ingest import workers
 from tracekit._store import cache
-from tracekit.formats._internal import Claims
+from tracekit._store.turns import Turns
+from tracekit.formats._internal import Claims, registry
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +45,7 @@ def both():
             expected = alone.ingest(*paths, **options)
             patch.setattr(workers, "cores", lambda: 2)
             patch.setattr(cache, "refresh", noting)
-            result = store.ingest(*paths, **options)
+            result = ingest.result = store.ingest(*paths, **options)
         assert ENDED_EARLY not in str(result.messages)
         if compare:
             assert rows(store, compare) == rows(alone, compare)
@@ -159,6 +161,63 @@ def test_the_stock_client_can_read_while_workers_work(runs, tmp_path):
             worker.resume()
         assert finish(ingest)[0] == 0
     assert count() == [(20,)]
+
+
+def test_a_labelled_ingest_commits_each_shard_though_a_run_is_split(runs, tmp_path, monkeypatch):
+    split, stored = simple_run("split"), []
+    write_jsonl(runs / "00-start.jsonl", split[:3])
+    write_jsonl(runs / "08-end.jsonl", split[3:])
+    for name, value in (("LEAST_BYTES", 0), ("SHARD_MEMORY", 200_000), ("cores", lambda: 2)):
+        monkeypatch.setattr(workers, name, value)
+
+    def count_committed(turns, until):
+        with turns.committed() as connection:
+            stored.extend(connection.sql("select count(*) from _cached_runs").fetchall()[0])
+
+    monkeypatch.setattr(Turns, "give_way", count_committed)
+    monkeypatch.setattr(Turns, "is_wanted", True)
+    monkeypatch.setattr("tracekit._ingest.batches.BATCH_LINES", 0)
+    tracekit.open(tmp_path / "s.duckdb").ingest(runs, labels={"sweep": "a"})
+    assert max(stored) == 21
+
+
+def test_a_detector_that_fails_in_a_worker_is_run_again_by_the_writer(both, runs, tmp_path):
+    (detector := tmp_path / "fussy.sql").write_text("""
+        select run_id, null as event_id, 's' as subject, 'e' as evidence from runs
+        where case when run_id = 'r19' then error('no') else false end""")
+    for store in both.stores:
+        store.ingest(runs / "00.jsonl")
+        store.detect(detector, save=True)
+    left = both(runs, compare="select count(*) from runs")
+    assert ("r19" in left, "r1" in left) == (True, False)
+
+
+def test_two_copies_of_a_conversation_in_different_shards_are_no_update(both, tmp_path):
+    (scenario := ClaudeCode(tmp_path / "old", 1)).grow()
+    for folder in ("a", "b"):
+        scenario.write()
+        shutil.copytree(tmp_path / "old", tmp_path / "logs" / folder)
+        scenario.grow()
+    both(tmp_path / "logs", compare="select run_id, llm_calls from runs order by all")
+    assert both.result.superseded == 0
+
+
+def test_standard_input_and_what_python_prints_as_it_starts(runs, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Tracing enabled', end='', flush=True)")
+    prelude = f"{with_workers(tmp_path)}\nimport sys; sys.path.insert(0, {str(tmp_path)!r})"
+    with write_jsonl(tmp_path / "piped.jsonl", simple_run("piped")).open() as piped:
+        arguments = ("ingest", "/dev/stdin", runs, "--db", tmp_path / "s.duckdb")
+        status, printed = finish(start(*arguments, prelude=prelude, stdin=piped))
+    assert (status, "21 runs" in printed, ENDED_EARLY in printed) == (0, True, False), printed
+
+
+def test_a_program_with_a_plug_in_starts_no_worker(runs, monkeypatch):
+    known = [registry.Known("theirs", "their-package", None), *registry.known_formats()]
+    monkeypatch.setattr(registry, "known_formats", lambda: known)
+    monkeypatch.setattr(workers, "LEAST_BYTES", 0)
+    monkeypatch.setattr(workers, "cores", lambda: pytest.fail("workers were to be started"))
+    with tracekit.open(":memory:") as store:
+        assert store.ingest(runs).runs == 20
 
 
 def test_a_script_needs_no_main_guard(runs, tmp_path):

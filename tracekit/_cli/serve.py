@@ -86,7 +86,7 @@ def serve(
     from tracekit._server.running import Receiving
     from tracekit._server.running import serve as run_server
 
-    options = IngestOptions(labels=parse_labels(label), redactor=redactor)
+    options = IngestOptions(labels=parse_labels(label), redactor=redactor, in_program=False)
     receiving = Receiving(not no_grpc, grpc_port, max_backlog * 2**20, options, follow or ())
     run_server(
         Database(db, memory_limit=memory_limit),

@@ -94,7 +94,7 @@ def load(
     from tracekit._ingest import job
     from tracekit._ingest.options import IngestOptions
 
-    options = IngestOptions(**reading, redactor=redactor)
+    options = IngestOptions(**reading, redactor=redactor, in_program=False)
     with _progress_bar() as progress:
         result = job.ingest(database, paths, options, progress)
     for message in result.messages:

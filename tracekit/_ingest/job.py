@@ -24,7 +24,7 @@ from tracekit._sql import Connection, as_rows, queries, rows_query, scalar
 from tracekit._store.file import StoreFile, transaction
 from tracekit._store.turns import Turns
 from tracekit.errors import TracekitError
-from tracekit.formats._internal import Claims, FileReader, registry
+from tracekit.formats._internal import Claims, registry
 from tracekit.formats.fields import Record
 
 __all__ = ["IngestResult", "Progress", "StrPath", "ingest", "store_skips"]
@@ -63,7 +63,7 @@ def ingest(
             job.add_export(folder)
         # Notes go first, so that each run is derived once.
         job.add_notes([file for file in note_files if not noting.names_bare_files(file)])
-        job.add_traces(traces, inputs, options.reader(), progress or (lambda done, total: None))
+        job.add_traces(traces, inputs, options, progress or (lambda done, total: None))
         job.add_waiting_notes(list(filter(noting.names_bare_files, note_files)))
         tally = job.finish(noted)
         result = tally.result()
@@ -116,10 +116,11 @@ class _Ingest:
         self.add_notes(noting.with_bare_names_pinned(self._writer, files, trace_files))
 
     def add_traces(
-        self, files: list[TraceFile], inputs: Inputs, reader: FileReader, progress: Progress
+        self, files: list[TraceFile], inputs: Inputs, options: IngestOptions, progress: Progress
     ) -> None:
         if not files:
             return
+        reader = options.reader()
         known = KnownFiles(self._writer, reader.options)
         sources = [source_name(file.path) for file in files]
         changed, unchanged = known.sort(files, sources)
@@ -137,7 +138,7 @@ class _Ingest:
         def read_here(files: list[TraceFile]) -> Iterator[Batch]:
             return read_batches(files, reader, inputs.stream, writer.give_way_if_wanted, read)
 
-        with closing(Workers(writer, reader, read, read_here)) as workers:
+        with closing(Workers(writer, reader, read, read_here, options.allows_workers)) as workers:
             for batch in workers.batches(changed, lambda: progress(done, total)):
                 self._add_batch(batch, known)
                 if workers.tables:

@@ -83,6 +83,8 @@ class LogWriter:
         self.memory_limit = memory_limit
         self._underived = 0
         self._batches = 0
+        # A second file of such a run, in a later batch, is no change of its log.
+        self._new_runs: set[str] = set()
         connection.execute("""
             create or replace temp table _touched (run_id varchar, stage integer, checksum bigint);
             drop table if exists temp._file_runs
@@ -163,14 +165,15 @@ class LogWriter:
             self._touch_noted(is_one)
 
     def wait_for(self, work: Future[T], meanwhile: Callable[[], None]) -> T:
-        """Leaves the store to others meanwhile, unless there are events that wait to be derived."""
+        """Leaves the store to others meanwhile, unless that would mostly repeat earlier work."""
 
         def until_done(also: Callable[[], None] = lambda: None) -> None:
+            meanwhile()
             while not wait([work], _LOOK_UP_EVERY_S).done:
                 meanwhile()
                 also()
 
-        if self._turns and self._turns.can_give_way and not (self._underived or work.done()):
+        if self._turns and self._turns.can_give_way and not work.done() and self._worth_deriving():
             self._commit(until_done)
         until_done(self.give_way_if_wanted)
         return work.result()
@@ -182,7 +185,8 @@ class LogWriter:
         """
         old = scalar(
             self.connection,
-            "select sum(events) from _cached_runs semi join _touched using (run_id)",
+            "select sum(events) from _cached_runs "
+            f"semi join (from _touched where stage = {Stage.STRUCTURE:d}) using (run_id)",
         )
         return self._underived + spare_events >= (old or 0)
 
@@ -260,6 +264,8 @@ class LogWriter:
         """Takes the readings that repeat or meet another out of `_parsed`. Returns their runs."""
         execute = self.connection.execute
         execute(queries.text("load/readings"))
+        new = "select run_id from _readings group by run_id having not bool_or(is_stored)"
+        self._new_runs.update(run_id for (run_id,) in execute(new).fetchall())
         taken = "from _readings where not is_stored and (is_repeat or needs_merging)"
         events, run_ids = self._count(taken)
         self.already_there += events
@@ -274,7 +280,7 @@ class LogWriter:
         self.new += changes.new
         self.already_there -= changes.new
         self.superseded += changes.superseded
-        self.updated += changes.updated
+        self.updated += len(changes.updated - self._new_runs)
         self._underived += changes.written
         if changes.run_ids:
             self.connection.execute(

@@ -50,7 +50,7 @@ class Changes:
     new: int = 0
     # Stored runs that changed: because of a newer reader, or of their logs.
     superseded: int = 0
-    updated: int = 0
+    updated: set[str] = field(default_factory=set)
     run_ids: set[str] = field(default_factory=set)
     # Runs, and the digests of readings whose grades have been overruled.
     overruled: list[tuple[str, str]] = field(default_factory=list)
@@ -149,8 +149,10 @@ class Merger:
         if new_rows != stored_rows or run.source != stored.source:
             self._replace(run_id, stored.source, run, new_rows)
         if self._count(run_id, run, stored_rows, new_rows):
-            self.changes.superseded += run.root.version > version
-            self.changes.updated += run.root.version <= version
+            if run.root.version > version:
+                self.changes.superseded += 1
+            else:
+                self.changes.updated.add(run_id)
 
     def _count(self, run_id: str, run: Reading, before: list[Row], after: list[Row]) -> bool:
         """Returns whether the run says anything else than it did."""

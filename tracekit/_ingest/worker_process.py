@@ -15,7 +15,7 @@ from arro3.core import Table
 
 from tracekit._derive.derivation import Underivable, derive
 from tracekit._derive.digest import digest
-from tracekit._derive.models import Stage
+from tracekit._derive.models import Stage, per_run_models
 from tracekit._derive.resources import Resources
 from tracekit._ingest.batches import Batch, Batcher
 from tracekit._ingest.discovery import TraceFile
@@ -24,6 +24,8 @@ from tracekit._ingest.parsing import parse, parser
 from tracekit._sql import Connection, Relation, as_arrow, connect, queries, scalar
 from tracekit.formats._internal import Claim, Claims, FileReader
 
+# The line after which replies start. Python's own start may have printed something.
+READY = b"tracekit worker\n"
 _LOOK_EVERY_S = 0.05
 
 
@@ -105,6 +107,9 @@ class _Worker:
                     # The writer tries again, and finds the run that is at fault.
                     with suppress(Underivable):
                         batch.derived = self._derive(connection, events, batch.size)
+        # A user's detector may have failed only because it had a worker's share of the machine.
+        if batch.derived.get(per_run_models()["_detector_faults"].table):
+            batch.derived = {}
         return reply
 
     def _read(self, shard: Shard) -> Reply:
@@ -188,6 +193,8 @@ def main() -> None:
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     # What a plug-in prints must not end up among the replies.
     os.dup2(2, 1)
+    replies.write(b"\n" + READY)
+    replies.flush()
     gc.set_threshold(100_000)
     # The writer holds the store's lock, and people wait for pages and commands.
     if hasattr(os, "nice"):

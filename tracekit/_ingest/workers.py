@@ -21,7 +21,7 @@ from tracekit._ingest.batches import Batch
 from tracekit._ingest.discovery import TraceFile, source_name
 from tracekit._ingest.log import LogWriter
 from tracekit._ingest.readings import stored_claims
-from tracekit._ingest.worker_process import Reply, Setup, Shard, memory_for, send, versions
+from tracekit._ingest.worker_process import READY, Reply, Setup, Shard, memory_for, send, versions
 from tracekit._ingest.worker_tables import WorkerTables
 from tracekit._processes import Process, start_module
 from tracekit._sql import connect, scalar
@@ -47,10 +47,16 @@ class Workers:
     """`read` has the paths that this ingest has read, and `read_here` keeps it up too."""
 
     def __init__(
-        self, writer: LogWriter, reader: FileReader, read: dict[str, None], read_here: ReadHere
+        self,
+        writer: LogWriter,
+        reader: FileReader,
+        read: dict[str, None],
+        read_here: ReadHere,
+        are_allowed: bool,
     ) -> None:
         # There are none until workers have started.
         self.tables: WorkerTables | None = None
+        self._are_allowed = are_allowed
         self._writer = writer
         self._reader = reader
         self._read = read
@@ -69,7 +75,7 @@ class Workers:
         fitting = (list(own) for _, own in groupby(files, _fits))
         for is_large, stretches in groupby(fitting, is_worth_sharing):
             own = [file for stretch in stretches for file in stretch]
-            if is_large and self._start():
+            if is_large and self._are_allowed and self._start():
                 yield from self._shared(own, meanwhile)
             else:
                 yield from self._read_here(own)
@@ -122,8 +128,8 @@ class Workers:
             if reply:
                 own, rest = own[: len(reply.files)], own[len(reply.files) :]
                 self._growth = memory_for(reply.batch) / _weight(own)
-                asked.extendleft([self._ask(rest)] if rest else [])
-            asked.extend(map(self._ask, islice(shards, len(self._processes) - len(asked))))
+                asked.extendleft(reversed(list(map(self._ask, self._cut_again(rest)))))
+            asked.extend(map(self._ask, islice(shards, max(0, len(self._processes) - len(asked)))))
             if reply:
                 own = self._refused(own, reply)
                 yield reply.batch
@@ -146,6 +152,12 @@ class Workers:
                 if files:
                     yield files
 
+    def _cut_again(self, files: list[TraceFile]) -> list[list[TraceFile]]:
+        """What a worker had no room for, in a part for each. The last may be too large again."""
+        waiting = deque(files)
+        first = list(islice(self._shards(waiting), len(self._processes) - 1))
+        return [*first, list(waiting)] if waiting else first
+
     def _ask(self, files: list[TraceFile]) -> tuple[list[TraceFile], Future[Reply | None]]:
         shard = Shard(files, SHARD_MEMORY * 11 // 10, bool(self.tables and self.tables.are_of_use))
         return files, self._asking.submit(self._reply_to, shard)
@@ -157,6 +169,7 @@ class Workers:
         try:
             if process in self._unprepared:
                 self._unprepared.remove(process)
+                next(line for line in process.stdout if line == READY)
                 send(self._setup, process.stdin)
             send(shard, process.stdin)
             reply: Reply | None = pickle.load(process.stdout)
@@ -199,8 +212,9 @@ def cores() -> int:
 
 
 def _fits(file: TraceFile) -> bool:
-    """A pipe has only one reader, and a larger file is stored piece by piece."""
-    return file.stamp is not None and file.size <= MOST_FILE_BYTES
+    """A pipe or a descriptor is this process's alone, and a larger file is stored in pieces."""
+    is_own = file.stamp is None or file.path.startswith(("/dev/std", "/dev/fd/"))
+    return not is_own and file.size <= MOST_FILE_BYTES
 
 
 def is_worth_sharing(files: list[TraceFile]) -> bool:

@@ -62,7 +62,8 @@ class FileLock:
                 self._take_or_give_up()
                 yield self._connection
                 # A paused ingest then waits a moment, in case this command has more to do.
-                self._knock()
+                if not self._after_ingest:
+                    knock(self.path)
         finally:
             self._let_threads_in()
 
@@ -80,13 +81,8 @@ class FileLock:
 
     def _take_or_give_up(self) -> None:
         began = time.monotonic()
-        if self._after_ingest and self._take(0) is None:
-            return
-        # An ingest can be told from other holders only while it stands aside, so it is asked to.
-        if self._after_ingest:
-            knock(self.path)
         while holder := self._take(self._wait_s):
-            if not self._has_met_ingest:
+            if not (self._has_met_ingest and disk.door(self.path).exists()):
                 raise busy(self._name, holder, self._wait_s)
             if time.monotonic() - began > (self._ingest_wait_s or 0):
                 raise busy(self._name, "an ingest", max(self._wait_s, self._ingest_wait_s or 0))
@@ -100,16 +96,14 @@ class FileLock:
             holder = self._attach() if self._has_threads else "another thread"
             if holder is None:
                 return None
-            self._knock()
+            # An ingest can be told from other holders only while it stands aside.
+            if not (self._has_met_ingest or self._is_resuming):
+                knock(self.path)
             if self._has_threads:
                 self._let_threads_in()
                 time.sleep(_TRY_EVERY_S)
             if time.monotonic() > deadline:
                 return holder
-
-    def _knock(self) -> None:
-        if not self._after_ingest:
-            knock(self.path)
 
     def _let_threads_in(self) -> None:
         if self._has_threads:

@@ -65,6 +65,7 @@ class Turns:
         self._door = store and disk.door(store)
         self._step_aside = step_aside
         self._attached = threading.Lock()
+        self._has_store = True
         self._began = time.monotonic()
         if self._door:
             # Without the file nobody can knock, and the ingest keeps the store to its end.
@@ -96,8 +97,10 @@ class Turns:
                 self._answer_knocks()
                 time.sleep(_QUIET_S)
 
+        self._has_store = False
         with self._attached, _locked(self._door):
             self._step_aside(wait_for_quiet)
+        self._has_store = True
         self._answer_knocks()
         self._began = time.monotonic()
 
@@ -108,7 +111,8 @@ class Turns:
             yield cursor.execute("use store") if self._door else cursor
 
     def close(self) -> None:
-        disk.remove([self._door] if self._door else [])
+        # After an error in a pause, the file may already be the next ingest's.
+        disk.remove([self._door] if self._door and self._has_store else [])
 
     def _has_knocks(self) -> bool:
         with suppress(OSError):
