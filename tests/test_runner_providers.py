@@ -40,6 +40,22 @@ def test_reasoning_and_thought_signatures_go_back_with_their_message(tmp_path, t
     assert payloads(read(trial.path), "llm_response")[0].get("reasoning", "") == thought
 
 
+def test_cache_writes_the_tier_and_a_stated_cost_are_kept(tmp_path):
+    details = {"cached_tokens": 300, "cache_write_tokens": 600}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 20, "prompt_tokens_details": details}
+    body = {
+        "choices": [{"message": {"role": "assistant", "content": "Done"}}],
+        "usage": usage | {"cost": 0.0125},
+        "service_tier": "flex",
+    }
+    with Provider(lambda _: Raw(200, body)) as provider:
+        (trial,) = run_on(provider, tmp_path)
+
+    (reply,) = payloads(read(trial.path), "llm_response")
+    assert reply["usage"] == {"input": 1000, "output": 20, "cached_input": 300, "cache_write": 600}
+    assert (reply["cost_usd"], reply["service_tier"]) == (0.0125, "flex")
+
+
 def test_a_server_that_refuses_max_tokens_gets_its_successor_from_then_on(tmp_path):
     text = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
     refusal = Raw(400, {"error": {"message": text}})

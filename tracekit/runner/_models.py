@@ -46,6 +46,10 @@ class Reply:
     output_tokens: int | None = None
     cached_input_tokens: int | None = None
     reasoning_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+    """As the provider states it. It wins over the price list."""
+    service_tier: str | None = None
     reasoning: str | None = None
     extra_fields: Mapping[str, object] = field(default_factory=dict)
     """What the provider wants back on this message in later turns."""
@@ -155,6 +159,9 @@ def read_reply(text: str) -> Reply:
         output_tokens=answer.usage.output,
         cached_input_tokens=answer.usage.cached_input,
         reasoning_tokens=answer.usage.reasoning,
+        cache_write_tokens=answer.usage.cache_write,
+        cost_usd=answer.usage.cost_usd,
+        service_tier=answer.usage.service_tier,
         reasoning=answer.reasoning,
         extra_fields=_echoed_fields(message),
         extra_call_fields=[_echoed_fields(call) for call in objects(message.get("tool_calls"))],

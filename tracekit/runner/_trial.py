@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tracekit._events import as_text, encode
+from tracekit._usage.rule import Usage
 from tracekit.errors import TracekitError
 from tracekit.recorder import Recorder, Run
+from tracekit.recorder._answers import Answer
+from tracekit.recorder._payloads import counts
 from tracekit.runner._faults import Simulation
 from tracekit.runner._models import Message, Model, ProviderError, Reply, ToolRequest
 from tracekit.runner._parts import Agent, Task
@@ -118,16 +121,8 @@ class Trial:
                 replace(request, id=request.id or f"call_{next(self._call_numbers)}")
                 for request in reply.tool_calls
             ]
-            call.respond(
-                reply.text,
-                tool_calls=requests,
-                stop_reason=reply.stop_reason,
-                input_tokens=reply.input_tokens,
-                output_tokens=reply.output_tokens,
-                cached_input_tokens=reply.cached_input_tokens,
-                reasoning_tokens=reply.reasoning_tokens,
-                reasoning=reply.reasoning,
-            )
+            usage = _usage(reply)
+            call._answer(Answer(reply.text, requests, reply.stop_reason, usage, reply.reasoning))
         return replace(reply, tool_calls=requests)
 
     def _answer(self, agent: Agent, request: ToolRequest, routing: RoutingTable | None) -> str:
@@ -191,6 +186,17 @@ def _schemas(agent: Agent, routing: RoutingTable | None) -> list[dict[str, Any]]
     ]
     own = [{"type": "function", "function": function} for function in functions]
     return own + (routing.delegation_tools() if routing else [])
+
+
+def _usage(reply: Reply) -> Usage:
+    tokens = counts(
+        input=reply.input_tokens,
+        output=reply.output_tokens,
+        cached_input=reply.cached_input_tokens,
+        cache_write=reply.cache_write_tokens,
+        reasoning=reply.reasoning_tokens,
+    )
+    return Usage(**tokens, cost_usd=reply.cost_usd, service_tier=reply.service_tier)
 
 
 def _assistant_message(reply: Reply) -> Message:
