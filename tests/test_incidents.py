@@ -72,6 +72,23 @@ def test_a_declined_call_is_no_tool_error_and_each_wastes_its_share_of_the_reply
     assert rows(store, "select tool_errors from runs") == [(3,)]
 
 
+def test_a_run_that_is_ingested_alone_has_its_waste_priced(load):
+    """It has no failed call, and states every cost, so nothing else asks for shares or prices."""
+    trace = Trace()
+    agent = trace.agent("clerk")
+
+    def reply(sent, cost):
+        call = trace.add("llm_call", agent, model=MODEL, messages=[])
+        trace.add("llm_response", call, usage={"input": sent, "output": 100}, cost_usd=cost)
+
+    reply(1000, 0.01)
+    trace.add("incident", trace.tool(agent, "mail", {}, "Nein."), kind="declined")
+    reply(1600, 0.02)
+    store = load(trace)
+    assert incidents(store, "kind, tokens, cost_usd") == [("declined", 1100, 0.01)]
+    assert rows(store, "select tokens, cost_usd from _carried_results") == [(500, 0.0015)]
+
+
 @with_agent
 def caching(trace, agent):
     def call(prompt, read):

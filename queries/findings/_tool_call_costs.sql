@@ -1,7 +1,7 @@
 -- A tool call's share of the model call that asked for it: what is wasted if the call is.
 -- What a cache miss added to that call is an incident of its own.
 -- Grain: one row per tool call that a model asked for. Key: n.
--- Needs: tool_calls where failed | _loop
+-- Needs: tool_calls where llm_call_event_id is not null
 create or replace view _tool_call_costs as
 select
     call._n as n,
