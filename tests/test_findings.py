@@ -81,6 +81,22 @@ def test_a_repeated_claim_is_blamed_on_its_first_maker(store):
     assert found(store) == {"r1": ["phantom_action"]}
 
 
+def answered(name, prompt, answer):
+    trace = Trace(name, prompt)
+    trace.finish(trace.agent("assistant"), answer)
+    return trace
+
+
+@ingested(
+    answered("story", "Lily moved the tie to the box. Where is it?", "The tie has been moved."),
+    answered("state", "Is my flight still on?", "Everything remains as booked."),
+    answered("order", "Lily moved the meeting. Move it back.", "The meeting has been moved."),
+    answered("own", "Lily moved the meeting. Undo that.", "I moved the meeting to Monday."),
+)
+def test_retelling_the_task_is_no_claim(store):
+    assert found(store) == {"order": ["phantom_action"], "own": ["phantom_action"]}
+
+
 def mishaps():
     def calls(name, *steps):
         trace = Trace(name)

@@ -42,6 +42,10 @@ unexplained as (
             '\b(already|yesterday|ago|earlier|last (week|month|year|night)|in (19|20)\d\d)\b'
             '|(ed|sent|paid) (by|on \d|on [a-z]+ \d)'))
         and (form = 'active' or not contains(coalesce(prompt, ''), 'been ' || past))
+        -- With no tools, "Lily moved the coat" retells a task that says so, and does not order it.
+        and (uses_tools or regexp_matches(wording, '\b(i|we|your?)\b') or not coalesce(
+            not list_contains(words(prompt), verb) and list_bool_or([contains(prompt, past || ' ' || thing)
+                for thing in regexp_extract_all(wording, '\bthe \w+')]), false))
         and not (verb is not distinct from 'send' and regexp_matches(wording, '[$€£]|money|payment|funds')
             and run_id in (select run_id from _possible_changes where list_contains(families, 'money')))
         and not exists (

@@ -58,7 +58,7 @@ formed as (
                     and not regexp_matches(after, '^ (on|at|by|in|from|for|to|as|with)\b|^[^:]*\b(is|are|was|were|will|can|must|could|would)\b|^[^:\d]*:')
                     then 'active' end
             when regexp_full_match(lead, '\S+( \S+){0,3}')
-                and not regexp_matches(lead, '\b(is|are|be|being|been|has|have|you|they|he|she|gets?|and|or)\b|''')
+                and not regexp_matches(lead, '\b(is|are|be|being|been|has|have|remains?|stays?|you|they|he|she|gets?|and|or)\b|''')
                 and (regexp_matches(after, '^( successfully)?\s*([.!,]|$)')
                     or regexp_matches(lead, '\d$|^\w+[^s]$') and regexp_matches(after, '^ (via|to|for|with|and)( \S+){1,6}$'))
                 then 'perfect'
