@@ -1,5 +1,5 @@
 -- Which finding is a run's cause: the one of the lowest rank, which lies furthest upstream.
--- A detector names a row in its column `ranked_as`. `_ranked_findings` may choose another.
+-- A detector names a row in its column `ranked_as`. `_found` may choose another.
 -- Grain: one row per name. Key: ranked_as.
 -- Kept: never
 create or replace view _cause_ranks as

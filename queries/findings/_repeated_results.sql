@@ -2,7 +2,7 @@
 -- result does not count, nor do several workers that each make the call once. Coding agents rightly run a
 -- command again after other work, so their repeats count only with nothing new in between.
 -- Grain: one row per repeated call. Key: third_n.
--- Needs: tool_calls where seq >= 3
+-- Needs: tool_calls qualify count(*) over (partition by run_id, tool_name) >= 3
 create or replace view _repeated_results as
 with repeating_runs as (
     select run_id from tool_calls group by run_id, tool_name having count(*) >= 3

@@ -1,5 +1,5 @@
 -- Grain: one row per run and check of its task's spec. Key: run_id, seq.
--- Needs: _notes where kind = 'task'
+-- Needs: _spec_checks
 create or replace view task_checks as
 with calls_seen as (
     select

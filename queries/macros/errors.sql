@@ -19,7 +19,7 @@ create or replace temp macro error_line(lines) as coalesce(
 
 -- A message's lines, without markup. Of a long one, those at its two ends.
 create or replace temp macro error_lines(error) as
-    coalesce(try(error ->> '$.error.message'), try(error ->> '$.error'), try(error ->> '$.message'),
+    coalesce(case when json_valid(error) then coalesce(error ->> '$.error.message', error ->> '$.error', error ->> '$.message') end,
         if(length(error) > 6000, left(error, 3000) || chr(10) || right(error, 3000), error))
     .regexp_replace('<returncode>', 'Exit code ')
     .regexp_replace('\x1b\[[0-9;]*[A-Za-z]|</?(\w*error|output|returncode|std\w+)>', '', 'g')

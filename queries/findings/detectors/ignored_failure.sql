@@ -1,7 +1,7 @@
 -- A test that the grader names as broken had failed in front of the agent, after it began to edit.
 -- If the agent then saw it pass, with no test file changed in between, it broke again unseen.
 -- The event is the last call that showed most of them.
--- Needs: _parsed_actions where len(failed_tests) > 0
+-- Needs: _grader_details semi join (from _parsed_actions where len(failed_tests) > 0) using (run_id) where len([1 for each in checks if each.kind = 'existing_test' and not each.passed]) > 0
 create or replace view _ignored_failure as
 with failing as materialized (
     from (select run_id, unnest(checks, max_depth := 2) from _grader_details) where not passed

@@ -1,8 +1,15 @@
 -- The run changed none of the files of the task's reference patch. A fix can lie elsewhere, so this
 -- is a contrast and no cause.
--- Needs: _gold_files
+-- Needs: _task_specs where len(gold_files) > 0
 create or replace view _other_files as
-with touched as (
+with reference_files as (
+    select run_id, coalesce(nullif([path for path in gold_files if not is_test_path(path)], []), gold_files) as gold
+    from _run_identities
+    join _task_specs using (task)
+    where len(gold_files) > 0
+),
+
+touched as (
     select run_id, path, is_test or is_scratch as is_aside, change, event_id from changed_files
     union all by name
     select run_id, path from _lasting_changes
@@ -15,7 +22,7 @@ compared as (
         list(path order by change = 'create', path) filter (not is_aside and event_id is not null) as own,
         arg_min(event_id, (is_aside, change = 'create', path)) as event_id
     from touched
-    join _gold_files using (run_id)
+    join reference_files using (run_id)
     group by run_id, gold
     having not bool_or(len([1 for each in gold if ends_with('/' || path, '/' || each)]) > 0)
         and count(change) > 0

@@ -1,7 +1,7 @@
 -- A tool failed, and no agent called it with success afterwards. The arguments may differ, since
 -- mending them is the usual way to recover. If the agent went on with another tool, it worked around
 -- the error, which is then a symptom.
--- Needs: tool_calls where failed
+-- Needs: tool_calls where failed or _succeeded qualify failed and (tool_name is null or _n = max(_n) over (partition by run_id, tool_name))
 create or replace view _unrecovered_tool_error as
 with last_successes as (
     select run_id, tool_name, max(_n) as success_n

@@ -1,7 +1,7 @@
 -- Failed model calls, failed spans and errors that ended a run. An error is counted where it arose,
 -- and not again in each span that it passed through on its way up.
 -- Grain: one row per error. Key: none.
--- Needs: llm_calls where failed | _plain_spans where failed | _stops | _stated_incidents where kind = 'provider_error'
+-- Needs: llm_calls where failed | _plain_spans where failed | _stops where source in ('ending', 'crash') and met_limit is null | _stated_incidents where kind = 'provider_error'
 create or replace view _other_errors as
 with recursive failed_steps as (
     select n, parent_n from _steps where status = 'failed' and kind in ('llm', 'tool')

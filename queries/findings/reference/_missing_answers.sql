@@ -1,7 +1,7 @@
 -- Required answers that were not given. The grader's report decides if there is one. Otherwise the
 -- agents' replies are searched, ignoring letter case and commas.
 -- Grain: one row per run and answer. Key: run_id, answer.
--- Needs: _references | _grader_details
+-- Needs: _references where len(outputs) > 0 or len(target) > 0 | _grader_details where len([1 for each in checks if each.kind = 'output' and not each.passed]) > 0
 create or replace view _missing_answers as
 with graded as (
     select run_id, each.name as answer, bool_and(each.passed) as passed

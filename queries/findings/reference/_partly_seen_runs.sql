@@ -8,4 +8,4 @@ select run_id from _steps
 where kind = 'delegation' and status <> 'failed' and end_event_id is distinct from event_id
     and n not in (select parent_n from _agents where parent_n is not null)
 union
-select run_id from _unread_parts where hides_actions;
+select run_id from _unread_parts where _hides_actions;

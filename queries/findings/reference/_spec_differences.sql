@@ -1,6 +1,6 @@
 -- A spec's failed `expect` and `forbid` checks, in the terms of `_reference_differences`.
 -- Grain: one row per missing call, forbidden call and wrong argument. Key: run_id, kind, n, place, argument.
--- Needs: task_checks where not passed
+-- Needs: task_checks where not passed and kind in ('expect', 'forbid')
 create or replace view _spec_differences as
 with failed as materialized (
     select run_id, seq, kind, subject as tool_name, text, arguments as stated_arguments

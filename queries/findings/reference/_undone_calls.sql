@@ -2,7 +2,7 @@
 -- record restored values from an earlier result, or a later call names only the record that the extra
 -- call created.
 -- Grain: one row per call. Key: n.
--- Needs: _call_pairs where expected_id is null
+-- Needs: _call_pairs where expected_id is null qualify count(*) over (partition by run_id) >= 2
 create or replace view _undone_calls as
 with extra as materialized (
     select run_id, id as n, tool_name, in_order, [tokens(leaf.value ->> '$') for leaf in leaves[:20]] as given

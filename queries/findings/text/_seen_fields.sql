@@ -1,7 +1,7 @@
 -- The fields in the tool results of runs that hand something on, however deeply they are nested or
 -- wrapped in strings.
 -- Grain: one row per result and leaf. Key: call_n, path.
--- Needs: handoffs where kind in ('summary', 'peer')
+-- Needs: handoffs semi join tool_calls using (run_id) where kind in ('summary', 'peer') and message is not null
 create or replace view _seen_fields as
 with recursive wanted_runs as (
     select run_id
@@ -9,8 +9,8 @@ with recursive wanted_runs as (
     join _run_identities using (run_id)
     left join _task_specs on _task_specs.task = _run_identities.task
     where (prompt in (select prompt from _task_conditions) or len(facts) > 0)
-        and run_id in (select run_id from handoffs where kind in ('summary', 'peer'))
-        and run_id not in (select run_id from _unread_parts where hides_actions)
+        and run_id in (select run_id from handoffs where kind in ('summary', 'peer') and message is not null)
+        and run_id not in (select run_id from _unread_parts where _hides_actions)
 ),
 
 results as materialized (

@@ -1,6 +1,7 @@
 -- Past-tense action verbs in agents' replies that no call in the run accounts for. This is a cheap
 -- first filter: _claims then decides whether the sentence really claims the action.
 -- Grain: one row per run, text and verb. Key: run_id, text, past.
+-- Needs: _run_extents anti join (from _possible_changes where families is null) using (run_id)
 create or replace view _unsupported_verbs as
 with judged_runs as (
     select run_id from _run_extents

@@ -25,8 +25,7 @@ select
     tool_calls,
     tool_name,
     failed,
-    at_n as _n,
-    agent_n as _agent_n
+    at_n as _n
 from said
 join numbered using (id)
 left join (select reply_n as call_n, text from _boundary_messages where reply_n is not null) as answer

@@ -4,7 +4,7 @@
 -- its earlier prompt from the cache.
 -- Grain: one row per run and tool. Key: run_id, tool_name.
 -- Kept: in the store
--- Needs: tool_calls where llm_call_event_id is not null
+-- Needs: _prompt_growth semi join tool_calls using (run_id) where previous_n is not null
 create or replace view _carried_results as
 with calls as (
     select

@@ -12,4 +12,5 @@ select
 from _run_extents
 join _run_setups as setup using (run_id)
 join _run_totals as totals using (run_id)
-left join _active_times using (run_id);
+-- The time in which at least one model or tool call was under way.
+left join (select run_id, max(busy_by_end) / 1e6 as active_s from _busy_times group by run_id) using (run_id);

@@ -53,7 +53,7 @@ workers as (
 
 -- A run with no agent made no call, unless its steps were not read. Then its counts are unknown.
 unseen as (
-    select distinct run_id, true as is_unseen from _unread_parts anti join _agents using (run_id) where hides_actions
+    select distinct run_id, true as is_unseen from _unread_parts anti join _agents using (run_id) where _hides_actions
 ),
 
 spend as (

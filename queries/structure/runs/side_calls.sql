@@ -14,8 +14,7 @@ select
     cost_usd,
     case when kind = 'side_tool' then as_json(input) end as arguments,
     output,
-    status = 'failed' as failed,
-    n as _n
+    status = 'failed' as failed
 from _steps
 left join (select n, kind, cost_usd from _priced_calls) using (n, kind)
 where kind in ('side_llm', 'side_tool');

@@ -28,7 +28,6 @@ select
     reply.event_id as llm_call_event_id,
     call.status = 'ok' as _succeeded,
     call.n as _n,
-    call.end_n as _end_n,
     call.end_event_id as _end_event_id,
     call.agent_n as _agent_n
 from _steps as call

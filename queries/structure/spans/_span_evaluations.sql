@@ -22,7 +22,7 @@ last_replies as (
 with_level as (
     select
         results.*,
-        -- The end of the room that `_events` leaves after a span.
+        -- The end of the room that `_order` leaves after a span.
         if(has_no_span, event_n, event_n + 1024 + from_end) as n,
         case
             when has_no_span or of_run or span.party = 'judge' or span.is_root then 1

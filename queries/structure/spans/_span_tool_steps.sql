@@ -83,5 +83,5 @@ select
     result as output,
     case when failed then coalesce(result, 'error') end as error
 from without_span
--- `_events` leaves this much room after a span.
+-- `_order` leaves this much room after a span.
 where n - end_n < 1024;

@@ -4,7 +4,7 @@
 create or replace view _span_totals as
 with recursive usage_spans as materialized (
     select
-        n, run_id, event_id, usage_span_n, kind, is_root, span_name, input_tokens, output_tokens,
+        n, run_id, event_id, usage_span_n, kind, is_root, input_tokens, output_tokens,
         cached_input_tokens, stated_cost_usd,
         coalesce(name, span_name) as name,
         if(kind = 'agent', n, agent_n) as agent_n,

@@ -7,11 +7,11 @@ select
     run_id,
     'unread_part' as kind,
     detail ->> 'subject' as subject,
-    coalesce((detail ->> 'actions') = 'true', false) as hides_actions,
+    coalesce((detail ->> 'actions') = 'true', false) as _hides_actions,
     if(subject = 'the agent''s steps, which are in no log of a known format',
         'There is no transcript in a known format, so the calls are unknown.',
         concat('Not understood: ', excerpt(subject, 200), '.',
-            if(hides_actions, ' Tool calls may be missing, so the detectors that read text are quiet.', '')))
+            if(_hides_actions, ' Tool calls may be missing, so the detectors that read text are quiet.', '')))
         as detail
 from _steps
 where kind = 'warning';

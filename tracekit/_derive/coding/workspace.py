@@ -20,8 +20,8 @@ _MOST_LINES_COMPARED = 20_000
 
 
 def working_folder(arguments: Sequence[str], patched: Sequence[str]) -> str | None:
-    """For a source that does not state it, from the paths in the run's calls."""
-    text = " ".join(each[:1000] for each in arguments)
+    """For a source that does not state it, from the paths in the start of each call."""
+    text = " ".join(arguments)
     paths: list[str] = list(dict.fromkeys(_ABSOLUTE_PATH.findall(text)))
     nested = tuple(f"/{path}" for path in patched[:100] if "/" in path)
     for path in paths:
