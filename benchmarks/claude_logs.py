@@ -2,25 +2,37 @@
 
 import json
 import random
+import shutil
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from benchmarks.coding import shell_step, source_code
+from benchmarks.workbench import Workbench
 
 # With the two sub-agents, a conversation has 160 model calls and about 1,900 lines.
 _TURNS, _SUB_AGENT_TURNS = 100, 29
 CALLS_A_CONVERSATION = _TURNS + 2 + 2 * _SUB_AGENT_TURNS
 # Most lines of a real log only report a hook's or a command's progress.
 _PROGRESS_LINES_A_TURN = 9
-_PROJECTS, _DAYS = 12, 90
+_CONVERSATIONS, _PROJECTS, _DAYS = 600, 12, 90
 
 Record = dict[str, Any]
 
 
-def write_conversations(home: Path, count: int) -> None:
-    """`home` stands for ~/.claude."""
+def claude_home(bench: Workbench) -> tuple[Path, str]:
+    """A folder in the scratch space that stands for ~/.claude, and what it holds."""
+    home = bench.scratch / "home"
+    if bench.claude:
+        shutil.copytree(bench.claude / "projects", home / "projects")
+    else:
+        _write_conversations(home, bench.scaled(_CONVERSATIONS))
+    size = sum(path.stat().st_size for path in home.rglob("*.jsonl"))
+    return home, f"{size / 1e6:,.0f} MB of {'' if bench.claude else 'simulated '}Claude Code logs"
+
+
+def _write_conversations(home: Path, count: int) -> None:
     for number in range(count):
         conversation = _Conversation(home, number)
         conversation.add_turns(_TURNS // 2)

@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from benchmarks.claude_logs import CALLS_A_CONVERSATION
+from benchmarks.claude_logs import CALLS_A_CONVERSATION, claude_home
 from benchmarks.pages import serving
 from benchmarks.table import NOT_MEASURED, Row, limit_row, time_row
 from benchmarks.timing import Cost, confirm, first_ingest, medians, process, rows_of, tracekit
@@ -29,7 +29,7 @@ _BETWEEN_READS_S = 1
 
 
 def rows(bench: Workbench) -> Iterator[Row]:
-    (home, logs), store = bench.claude_home(), bench.scratch / "s.duckdb"
+    (home, logs), store = claude_home(bench), bench.scratch / "s.duckdb"
     ours, bare = medians(
         bench.tries,
         partial(first_ingest, home, store),

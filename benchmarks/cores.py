@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from benchmarks.claude_logs import claude_home
 from benchmarks.coding import write_sweeps
 from benchmarks.table import NOT_MEASURED, Row, lead_row
 from benchmarks.timing import Cost, first_ingest, medians
@@ -22,7 +23,7 @@ def rows(bench: Workbench) -> Iterator[Row]:
     traces = bench.sweep.write(bench.scratch / "traces", events, LARGE_FILES)
     yield _second_core(bench, f"{events:,} events", traces, None)
 
-    home, logs = bench.claude_home()
+    home, logs = claude_home(bench)
     yield _second_core(bench, logs, home, _GAIN)
     runs, _ = write_sweeps(bench, sweeps := bench.scratch / "sweeps")
     yield _second_core(bench, f"{runs:,} simulated coding-agent runs", sweeps, _GAIN)

@@ -1,11 +1,9 @@
 """What the groups share: the options, scratch space, and one large store."""
 
-import shutil
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from benchmarks.claude_logs import write_conversations
 from benchmarks.inputs import Sweep
 from benchmarks.timing import (
     Cost,
@@ -20,7 +18,6 @@ from benchmarks.timing import (
 
 LARGE_FILES = 16
 _EVENTS = 1_000_000
-_CONVERSATIONS = 600
 
 
 @dataclass(frozen=True)
@@ -65,19 +62,6 @@ class Workbench:
     @cached_property
     def large_files(self) -> Path:
         return self.sweep.write(self.shared / "large", self.events, LARGE_FILES)
-
-    def claude_home(self) -> tuple[Path, str]:
-        """A folder in the scratch space, and what it holds."""
-        home = self.scratch / "home"
-        if self.claude:
-            shutil.copytree(self.claude / "projects", home / "projects")
-        else:
-            write_conversations(home, self.scaled(_CONVERSATIONS))
-        size = sum(path.stat().st_size for path in home.rglob("*.jsonl"))
-        return (
-            home,
-            f"{size / 1e6:,.0f} MB of {'' if self.claude else 'simulated '}Claude Code logs",
-        )
 
     @cached_property
     def large(self) -> Load:
