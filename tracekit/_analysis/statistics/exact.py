@@ -30,8 +30,14 @@ def exact_p_value(strata: Iterable[Counts]) -> float:
     for passed_a, failed_a, passed_b, failed_b in strata:
         margins[passed_a + failed_a, passed_b + failed_b, passed_a + passed_b] += 1
         observed += passed_a
+    return _p_value(tuple(margins.items()), observed)
+
+
+@lru_cache(maxsize=4096)
+def _p_value(margins: tuple[tuple[tuple[int, int, int], int], ...], observed: int) -> float:
+    """Tasks repeat a few small tables, and a server is asked for the same large ones again."""
     for floor in _FLOORS:
-        parts = [_repeated(_hypergeometric(*each, floor), n, floor) for each, n in margins.items()]
+        parts = [_repeated(_hypergeometric(*each, floor), n, floor) for each, n in margins]
         while len(parts) > 1:
             parts.append(_added(parts.pop(0), parts.pop(0), floor))
         least, chances = parts[0] if parts else (0, [1.0])
@@ -42,9 +48,7 @@ def exact_p_value(strata: Iterable[Counts]) -> float:
     return 0.0
 
 
-@lru_cache(maxsize=4096)
 def fisher_p_value(counts: Counts) -> float:
-    """Most tasks of a benchmark repeat a few small tables."""
     return exact_p_value([counts])
 
 
