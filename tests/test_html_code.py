@@ -2,11 +2,12 @@
 
 from urllib.parse import urlencode
 
-import duckdb
 import pytest
 from browsing import in_both, report_of, texts
 from playwright.sync_api import expect
 from reading_runs import MEANT, SIGNS, UNFENCED, WRITTEN, retrieving, write_all
+
+from tracekit._database import Database
 
 pytestmark = pytest.mark.slow
 
@@ -131,7 +132,8 @@ def test_the_waterfall_has_every_span_and_marks_the_critical_path(report, face):
 
 
 def test_a_runs_pages_show_the_cautions(report):
-    with duckdb.connect(report.file.with_name("store.duckdb")) as connection:
+    # This waits for the server, which may still be answering an earlier test's page.
+    with Database(report.file.with_name("store.duckdb")).write() as connection:
         connection.execute("insert into _cached_underived_runs (run_id) values ('heavy')")
     for view in ("", "&view=tree"):
         with report.visit("served", f"/run?id=growing{view}") as page:
