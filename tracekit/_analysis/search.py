@@ -11,8 +11,8 @@ import duckdb
 from tracekit._analysis.answer import Answer, answer
 from tracekit._analysis.matching import phrase_pattern
 from tracekit._analysis.ordering import WITH_TASK_PLACE
-from tracekit._analysis.selection import Runs, Selection, is_among, select
-from tracekit._sql import Connection, Relation, as_text_list, cause_of, queries, scalar
+from tracekit._analysis.selection import Runs, Selection, select
+from tracekit._sql import Connection, Relation, as_text_list, cause_of, is_among, queries, scalar
 from tracekit.errors import TracekitError
 
 # Reasoning and arguments are parts of what the assistant, or a simulated user, wrote.

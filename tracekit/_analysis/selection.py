@@ -14,16 +14,7 @@ import duckdb
 from tracekit._analysis.names import Names, unknown_name
 from tracekit._analysis.periods import instant, time_zone
 from tracekit._analysis.untrusted import Confinement
-from tracekit._sql import (
-    Connection,
-    Relation,
-    Row,
-    as_text_list,
-    dicts,
-    identifier,
-    literal,
-    scalar,
-)
+from tracekit._sql import Connection, Relation, Row, dicts, identifier, scalar
 from tracekit.errors import TracekitError, require_utf8, wrong_type
 
 # A group's values, as the text that the list of runs filters on.
@@ -199,12 +190,6 @@ def _meeting(names: Names, where: str, confinement: Confinement | None) -> str:
 def text_key(by: Sequence[str]) -> str:
     """SQL for some of `group_key`'s values, as a list of text."""
     return f"[{', '.join(f'group_key.{identifier(name)}::varchar' for name in by)}]::varchar[]"
-
-
-def is_among(value: str, texts: Sequence[str]) -> str:
-    """A condition for `Runs.narrowed`, which takes no parameters."""
-    listed = f"""from_json({literal(as_text_list(texts))}, '["varchar"]')"""
-    return f"{value} in (select unnest({listed}))"
 
 
 def qualified_task(dataset: str | None, task: str) -> str:

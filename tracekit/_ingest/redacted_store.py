@@ -10,7 +10,7 @@ from tracekit._export import EXPORT_MANIFEST
 from tracekit._ingest.redacting import holds_secrets, text_checksums
 from tracekit._ingest.sharing import fill_copy
 from tracekit._secrets import Redactor
-from tracekit._sql import Connection, as_text_list, literal
+from tracekit._sql import Connection, is_among
 from tracekit._store.file import StoreFile
 
 
@@ -52,9 +52,8 @@ class RedactedStore(StoreFile):
     def _holds_secrets(self, connection: Connection) -> bool:
         """Searches only the runs that have changed since the store was last found to hold none."""
         checksums = text_checksums(connection)
-        changed = literal(as_text_list([run_id for run_id, _ in checksums - self._clean]))
-        ids = f"""select unnest(from_json({changed}, '["varchar"]'))"""
-        if holds_secrets(connection, f"coalesce(run_id, '') in ({ids})"):
+        changed = [run_id for run_id, _ in checksums - self._clean]
+        if holds_secrets(connection, is_among("coalesce(run_id, '')", changed)):
             return True
         self._clean = checksums
         return False

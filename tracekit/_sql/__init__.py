@@ -143,6 +143,12 @@ def as_text_list(texts: Sequence[str | None]) -> str:
     return orjson.dumps(texts).decode()
 
 
+def is_among(value: str, texts: Sequence[str]) -> str:
+    """A condition, for the places that take no parameters."""
+    listed = f"""from_json({literal(as_text_list(texts))}, '["varchar"]')"""
+    return f"{value} in (select unnest({listed}))"
+
+
 def as_rows(rows: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     text = json.dumps(list(rows), ensure_ascii=False, default=str)
     return {"rows": text.encode(errors="replace").decode()}

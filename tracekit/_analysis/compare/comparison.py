@@ -11,10 +11,10 @@ from tracekit._analysis.compare.sides import TASK_NAME, Comparison, Tasks, find_
 from tracekit._analysis.compare.why import WHY_COLUMNS, why_rows
 from tracekit._analysis.groups import figures_by
 from tracekit._analysis.ordering import natural_key, naturally
-from tracekit._analysis.selection import Selection, is_among, select
+from tracekit._analysis.selection import Selection, select
 from tracekit._analysis.statistics import exact, paired
 from tracekit._analysis.statistics.paired import ALPHA, LEAST_TASKS, Counts
-from tracekit._sql import Connection, Relation, Row, queries, relation_of
+from tracekit._sql import Connection, Relation, Row, is_among, queries, relation_of
 from tracekit.errors import TracekitError
 
 _COUNTS = ("passed", "failed", "incomplete", "ungraded")

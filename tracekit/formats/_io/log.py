@@ -248,12 +248,11 @@ class Log:
         for each in found:
             if not isinstance(each, tuple):
                 self._emit(each)
-                continue
-            self.line, self._record = each
-            self._is_inner = inner
-            if self._first_record is None and not inner:
-                self._first_record = each[1]
-            yield each[1]
+            elif inner:
+                self.line, self._record, self._is_inner = *each, True
+                yield each[1]
+            else:
+                yield self.met(each[1], each[0])
         self._report_damage()
 
     def _as_table(self, table: Table) -> "Log":
