@@ -1,6 +1,7 @@
 """Secrets as terminals, code and configuration show them, and the text that only looks like one."""
 
 import json
+import random
 import re
 
 import pytest
@@ -9,6 +10,9 @@ from traces import Trace, rows, snapshot, write_jsonl
 
 import tracekit
 from tracekit import TracekitError
+from tracekit._ingest.redacting import redact_columns
+from tracekit._secrets import Redactor
+from tracekit._sql import as_rows, connect, rows_query
 
 # Put together here, so that no scanner takes this file for a leak.
 NOISE = "Zq7Xw4Lm9Pd2Kc8Vb5Nt3Hy6Rf1Gs0Ja"
@@ -61,6 +65,10 @@ SECRETS = [
     ("git clone https://{}@example.com/shop.git", HEX),
     ("My API token is {}.", NOISE),
     ("token_a={}", NOISE),
+    ('tokenString := "{}"', NOISE),
+    ("PASS={}", "opensesame"),
+    ("GITHUB_PAT_2={}", NOISE),
+    ("https://example.com/v1?q=oslo&user_key={}", HEX),
     ("     1\t{}\n     5\t", f"{BEGIN}\n     2\t{NOISE * 2}\n     3\tAb3=\n     4\t{END}"),
     ("id_rsa:1:{}", f"{BEGIN}\nid_rsa-2-{NOISE * 2}\nid_rsa-3-{END}"),
     ("1→{}\n(cut off)", f"{BEGIN}\n2→{NOISE * 2}\n3→{NOISE * 2}"),
@@ -140,6 +148,46 @@ def test_a_name_in_json_covers_the_values_below_it(stored, holding):
 @pytest.mark.parametrize("text", HARMLESS)
 def test_code_and_stand_ins_stay(stored, text):
     assert stored[text] == text
+
+
+def searched(texts):
+    """Those of the texts that DuckDB hands to the redactor."""
+    seen = set()
+    with connect() as connection:
+        given = as_rows({"text": text} for text in texts)
+        connection.execute(f"create table said as {rows_query({'text': 'varchar'})}", given)
+        redact_columns(connection, Redactor(), "said", text=lambda text: seen.add(text) or text)
+    return seen
+
+
+def test_counts_of_tokens_are_not_searched():
+    usage = {"llm.token_count.prompt": 90, "llm.token_count.total": "98", "span.kind": "LLM"}
+    usage["output"] = json.dumps({"token_usage": {"input_token_details": {"audio": 0}}})
+    assert searched([json.dumps(usage), json.dumps(usage, separators=(",", ":"))]) == set()
+
+
+def test_no_secret_is_passed_over_beside_counts_of_tokens():
+    chance = random.Random(0)
+    names = ["token_count", "llm.token_count.prompt", "token_usage", "token_pwd", "token", "n"]
+    names += ["value", "Values", "default", "stringValue", "string_value", "arrayValue"]
+    secrets = [around.format(secret) for around, secret in SECRETS] + [h(NOISE) for h in IN_JSON]
+
+    def written(value):
+        text = json.dumps(value, separators=chance.choice([(",", ":"), (", ", ": ")]))
+        sign = chance.choice("&=<")
+        return text.replace(sign, rf"\u{ord(sign):04x}")
+
+    def fields(depth):
+        values = [7, 12345678, "12345678", None, {}, NOISE, [NOISE], chance.choice(secrets)]
+        values += [fields(depth - 1), written(fields(depth - 1))] * 2 if depth else []
+        return {name: chance.choice(values) for name in chance.sample(names, chance.randint(1, 3))}
+
+    texts = [written(fields(2)) for _ in range(2000)]
+    texts += [written({"token_count": 7, "n": each}) for each in secrets * 4]
+    texts.append(f'"token_count": 7, "{NOISE}"')
+    found = {text for text in texts if Redactor().raw(text) != text}
+    assert len(found) > 1000
+    assert found <= searched(texts)
 
 
 def test_a_key_in_an_id_goes_and_the_run_stays_whole(stored):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from tracekit._secrets import HINTS, Redactor, digest_of
-from tracekit._sql import Connection, as_rows, rows_query
+from tracekit._secrets import COUNT_OF_TOKENS, HINTS, Redactor, digest_of
+from tracekit._sql import Connection, as_rows, literal, rows_query
 from tracekit.errors import TracekitError
 
 _ROWS_A_FETCH = 64
@@ -55,10 +55,8 @@ def redact_columns(
 ) -> None:
     """Rewrites columns of a temporary table, each with its function."""
     for column, redact in columns.items():
-        suspects = connection.execute(
-            f"select rowid, {column} from {table} where regexp_matches({column}, ?)",
-            ["" if redactor.patterns else HINTS],
-        )
+        where = f"{column} is not null" if redactor.patterns else _is_suspect(column)
+        suspects = connection.execute(f"select rowid, {column} from {table} where {where}")
         changed = []
         while rows := suspects.fetchmany(_ROWS_A_FETCH):
             changed += [
@@ -83,7 +81,7 @@ def holds_secrets(connection: Connection, where: str = "true") -> bool:
     """By the built-in patterns. It stops at the first."""
     redactor = Redactor()
     suspects = connection.execute(
-        f"select text from ({_TEXTS}) where ({where}) and regexp_matches(text, ?)", [HINTS]
+        f"select text from ({_TEXTS}) where ({where}) and {_is_suspect('text')}"
     )
     while rows := suspects.fetchmany(_ROWS_A_FETCH):
         for (text,) in rows:
@@ -92,3 +90,11 @@ def holds_secrets(connection: Connection, where: str = "true") -> bool:
                 suspects.abort()
                 return True
     return False
+
+
+def _is_suspect(column: str) -> str:
+    """Python reads only 1 MB a second, and most calls count tokens. "tokens" is no hint."""
+    plain = rf"regexp_replace({column}, {literal(COUNT_OF_TOKENS)}, 'tokens\1', 'g')"
+    # An escape such as \u0026 can hide another hint.
+    is_plain = rf"json_valid({column}) and not regexp_matches({column}, '\\u00[2-7]')"
+    return f"regexp_matches(if({is_plain}, {plain}, {column}), {literal(HINTS)})"

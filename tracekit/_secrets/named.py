@@ -56,9 +56,15 @@ _CASES = (str.lower, str.upper)
 HINT = "|".join(
     [
         *(f"{case(hint[0])}(?i:{hint[1:]})" for hint in _HINTS_IN_ANY_CASE for case in _CASES),
-        *(rf"\{sign}[_.-]?(?i:key)" for sign in "?&-"),
-        r"_KEY|_PASS|_PAT\b",
+        *(rf"\{sign}(?i:(?:[a-z]*[_.-])?key)" for sign in "?&-"),
+        r"_KEY|_PASS|PASS=|_PAT(?:_|\b)|oken[SI][a-z]",
     ]
+)
+# In JSON, a field such as "token_count" names no secret if it holds a number, null or an object.
+# But its name passes on to a next field such as "value", "default", "stringValue" or "arrayValue".
+COUNT_OF_TOKENS = (
+    r"""token(_[a-z_.]*\\*": ?(?:\{|(?:\d+|\\*"\d+\\*"|null),?) ?"""
+    r"""(?:\}|\\*"(?i:[^vdsa\\]|\w[^aetr\\])))"""
 )
 
 
