@@ -115,6 +115,7 @@ def mishaps():
     return [
         calls("unrecovered", ({"a": 1}, "ok"), ({"a": 2}, "timeout", "failed")),
         calls("recovered", ({"a": 1}, "timeout", "failed"), ({"a": 2}, "ok")),
+        calls("declined", ({"a": 1}, "The user rejected this call.", "failed")),
         calls("loop", ({"a": 1, "b": 2}, "busy"), *[({"b": 2, "a": 1}, "busy")] * 2),
         calls("progress", ({}, "10%"), ({}, "50%"), ({}, "90%")),
         calls("failing loop", *[({}, "timeout", "failed")] * 3),
@@ -143,6 +144,20 @@ def test_tool_errors_loops_empty_handoffs_and_critics(store):
         ("loop", "loop", "task_failure"),
         ("unrecovered", "unrecovered_tool_error", "tool_error_unrecovered"),
     ]
+
+
+def retelling(name, answer):
+    trace = Trace(name, "Ada moved the keys from the box to the drawer. Where are they?")
+    trace.finish(trace.agent("a"), answer)
+    return trace
+
+
+@ingested(
+    retelling("read", "It shows that the keys are not here but have been placed in the drawer."),
+    retelling("own", "It shows that the keys are not here but I have placed the order."),
+)
+def test_what_a_text_shows_is_no_claim_even_after_a_but(store):
+    assert found(store) == {"own": ["phantom_action"]}
 
 
 def causes_with_symptoms():

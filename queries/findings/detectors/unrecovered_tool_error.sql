@@ -1,6 +1,6 @@
 -- A tool failed, and no agent called it with success afterwards. The arguments may differ, since
 -- mending them is the usual way to recover. If the agent went on with another tool, it worked around
--- the error, which is then a symptom.
+-- the error, which is then a symptom. A call that the person declined is no error of the tool's.
 -- Needs: tool_calls where failed or _succeeded qualify failed and (tool_name is null or _n = max(_n) over (partition by run_id, tool_name))
 create or replace view _unrecovered_tool_error as
 with last_successes as (
@@ -35,6 +35,7 @@ unrecovered as (
     select tool_calls.*, count(*) over (partition by run_id, tool_name) as tries
     from tool_calls
     anti join ordinary using (run_id, seq)
+    anti join _declined_calls using (_n)
     left join last_successes using (run_id, tool_name)
     where failed and _n > coalesce(success_n, 0)
     qualify row_number() over (partition by run_id, tool_name order by _n) = 1

@@ -65,7 +65,9 @@ formed as (
         end as form
     from clauses
     where not regexp_matches(wording, '\?\W*$|^\s*>')
-        and not regexp_matches(before, '\b(if|unless|whether|assuming|suppose)\b')
+        -- In "it shows that X is not here but has been moved", both halves are what it shows.
+        and not regexp_matches(before, '\b(if|unless|whether|assuming|suppose)\b|'
+            '\b(says?|said|shows?|indicates?) that [^,;:—]* but (has|have|was|were|is|are) (\w+ ){0,2}$')
         and not regexp_matches(clause, 'n''t\b|''ll\b|''d\b|\b(not|no|never|nothing|none|neither|unable|cannot|'
             'once|when|whenever|until|will|would|should|could|can|may|might|must|ought|ensure|make sure|'
             'seems?|appears?|says?|said|shows?|indicates?|according|(reports?|claims?) that|mentioned|'
