@@ -354,6 +354,33 @@ def exec_output(name):
     ]
 
 
+def claude_output(name):
+    said = {"id": name, "model": MODEL, "content": "Done."}
+    lines = [{"type": "system", "subtype": "init"}, {"type": "assistant", "message": said}]
+    return [line | {"session_id": name} for line in (*lines, {"type": "result"})]
+
+
+def exec_turn(name):
+    return [
+        logs.exec_start(name),
+        {"type": "turn.started"},
+        *exec_output(name)[1:3],
+        exec_output(name)[-1],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("trace", "outcome"),
+    [
+        ({"out.jsonl": jsonl(output(f"{output.__name__}-{outcome}")[:end])}, outcome)
+        for output in (claude_output, gemini_output, exec_turn)
+        for end, outcome in [(None, "ungraded"), (-1, "incomplete")]
+    ],
+)
+def test_output_that_stops_before_its_last_line_is_incomplete(store, trace, outcome):
+    assert one(store, "outcome") == (outcome,)
+
+
 RESUMED = [logs.exec_start("ex-1"), logs.exec_command("i1", "rm b.py", status="declined")]
 
 

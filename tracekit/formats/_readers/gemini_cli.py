@@ -194,6 +194,8 @@ def _read_stream(log: Log, runs: RunBuilder) -> None:
             record(log, run, _NAME, thread)
             if error.get("type") == "FatalTurnLimitedError":
                 run.cut_off("turn limit", thread.error)
+            elif not result:
+                run.unfinished("The stream has no result line.")
             stats = section(result, "stats")
             counts = {
                 _COUNTS[key]: stats.get(f"{key}_tokens") for key in ("input", "output", "total")
@@ -224,6 +226,7 @@ FORMAT = Format(
     "Gemini CLI's chats (~/.gemini), and its stream-json output",
     lambda log: _is_chat(log) or _is_stream(log),
     _read,
+    version=2,
     home=_home,
     folders=(".gemini/tmp",),
 )

@@ -14,6 +14,8 @@ _LIMITS = {
     "structured_output_retry_exhausted": "retry limit",
     "malformed_tool_use_exhausted": "retry limit",
 }
+# A stream ends each turn with a `result` line, unless it is killed. A session's log has none.
+_AWAITS_RESULT: Record = {"subtype": "no_result"}
 
 
 def ending_after(line: Record, ending: Record) -> Record:
@@ -30,7 +32,8 @@ def ending_after(line: Record, ending: Record) -> Record:
     is_reply = (
         line.get("type") == "assistant" and section(line, "message").get("model") != "<synthetic>"
     )
-    return {} if is_reply else ending
+    is_stream = "session_id" in line and "sessionId" not in line
+    return (_AWAITS_RESULT if is_stream else {}) if is_reply else ending
 
 
 def end(run: Run, ending: Record, api_error: str | None) -> None:
@@ -39,6 +42,8 @@ def end(run: Run, ending: Record, api_error: str | None) -> None:
     message = said or word(ending, "result") or api_error
     if limit := _limit(ending):
         run.cut_off(limit, message)
+    elif ending is _AWAITS_RESULT and not api_error:
+        run.unfinished("The stream has no result line.")
     elif ending:
         run.fault(message or word(ending, "terminal_reason", "subtype") or "error")
 

@@ -146,7 +146,7 @@ FORMAT = Format(
     "Claude Code's logs (~/.claude/projects)",
     _recognises,
     _read,
-    version=2,
+    version=3,
     home=files.conversation_of,
     folders=(".claude/projects",),
 )

@@ -49,6 +49,8 @@ def _read(log: Log, runs: RunBuilder) -> None:
         with runs.run(identity=[session] if session else [log.name, opening]) as run:
             run.labels = {"session_id": session, "project": word(output.start, "workdir")}
             record(log, run, "codex", thread)
+            if output.is_in_turn and not thread.error:
+                run.unfinished("The last turn has no end.")
             if thread.replies:
                 run.unread("where each model call begins, so their number is an estimate")
             if output.totals:
@@ -61,6 +63,7 @@ class Output:
         self.start = start
         self.thread = Thread()
         self.totals: list[Usage] = []
+        self.is_in_turn = False
         self._opening: str | None = None
         self._asked: set[str] = set()
 
@@ -71,6 +74,8 @@ class Output:
 
     def read(self, event: Record) -> None:
         kind = word(event, "type")
+        if kind and kind.startswith("turn."):
+            self.is_in_turn = kind == "turn.started"
         if kind in ("item.started", "item.completed"):
             self._item(section(event, "item"), is_done=kind == "item.completed")
         elif kind in ("error", "turn.failed"):
@@ -159,4 +164,4 @@ def _from_early_version(line: Record) -> Iterator[Record]:
         yield event | {"type": "turn.aborted" if kind == "turn_aborted" else "error"}
 
 
-FORMAT = Format("codex-exec", "The output of codex exec --json", _recognises, _read)
+FORMAT = Format("codex-exec", "The output of codex exec --json", _recognises, _read, version=2)
