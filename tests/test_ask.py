@@ -218,6 +218,14 @@ def test_the_budget_is_kept_and_a_dry_run_calls_nothing(ask, runs, model):
     assert rows(runs, "select count(*), sum(cost_usd) from ask_spend") == [(2, 0.02)]
 
 
+def test_no_call_starts_after_one_that_passed_the_budget(ask, runs, model):
+    # Each call holds $0.0005 for one token, and the server bills twenty.
+    Path("prices.toml").write_text("[model.mine]\ninput = 0\noutput = 500\n")
+    flags = ("--model", "mine", "--prices", "prices.toml", "--max-tokens", 1, "--concurrency", 1)
+    assert "Not asked: 3 runs" in ask(*flags, "--max-cost", 0.005, status=1).stderr
+    assert rows(runs, "select count(*), sum(cost_usd) from ask_spend") == [(1, 0.01)]
+
+
 @pytest.mark.slow
 def test_calls_run_side_by_side_back_off_and_leave_the_store_free(ask, runs, model, tmp_path):
     together, times = threading.Barrier(4, timeout=30), []

@@ -54,7 +54,7 @@ def ask(
     ] = None,
     limit: Annotated[int | None, option("Try only so many runs, at random.", metavar="N")] = None,
     dry_run: Annotated[bool, option("Only say what it would cost.", "--dry-run")] = False,
-    max_cost: Annotated[float | None, option("Stop before this is spent.", metavar="USD")] = None,
+    max_cost: Annotated[float | None, option("Stop at this estimated cost.", metavar="USD")] = None,
     prices: Annotated[
         Path | None, option("The model's price, in TOML, if it has none.", metavar="FILE")
     ] = None,
