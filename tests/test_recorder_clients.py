@@ -270,6 +270,34 @@ def test_decorated_tools_are_linked_to_the_requests_that_they_answer(provider, r
     assert inspect.iscoroutinefunction(reserve)
 
 
+@pytest.mark.parametrize("start", [lambda work: work, asyncio.ensure_future])
+def test_a_plain_function_that_returns_an_awaitable_lasts_until_that_is_done(recorder, start):
+    async def look_up(city):
+        return {"Rome": "Rain"}[city]
+
+    weather = recorder.tool(lambda city: start(look_up(city)))
+
+    async def main():
+        assert await weather("Rome") == "Rain"
+        with pytest.raises(KeyError):
+            await weather("Oslo")
+
+    with recorder.run("a") as run:
+        asyncio.run(main())
+
+    results = [(each["result"], each["error"]) for each in payloads(read(run.path), "tool_result")]
+    assert results == [("Rain", False), ("KeyError: 'Oslo'", True)]
+
+
+def test_an_async_client_behind_a_plain_wrapper_is_recorded(recorder, provider, monkeypatch):
+    request = openai.AsyncOpenAI.request
+    monkeypatch.setattr(openai.AsyncOpenAI, "request", lambda *a, **k: request(*a, **k))
+    client = recorder.wrap(client_of(provider, is_async=True))
+    with recorder.run("a") as run:
+        asyncio.run(client.chat.completions.create(model="m", messages=ASKED))
+    assert "Looking" in str(payloads(read(run.path), "llm_response"))
+
+
 def test_a_tool_that_is_an_async_object_is_recorded_with_its_result(recorder):
     class Weather:
         async def __call__(self, city):

@@ -5,7 +5,6 @@ retried. One hook there covers `create`, `parse`, `stream`, raw responses and th
 """
 
 import functools
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -43,7 +42,8 @@ def wrap(client: Any, begin: Begin, provider: str | None, waiting: dict[str, Llm
     known = next((name for suffix, name in _PROVIDERS.items() if host.endswith(suffix)), None)
     keys = [getattr(client, name, None) for name in ("api_key", "auth_token")]
     hook = _Hook(send, functools.partial(begin, keys=keys, provider=provider or known), waiting)
-    is_async = inspect.iscoroutinefunction(type(client).request)
+    # Not by `request` itself, around which another library may have put a plain function.
+    is_async = hasattr(client, "__aenter__")
     client.request = functools.partial(hook.request_async if is_async else hook.request)
     client.request._unrecorded = send
 

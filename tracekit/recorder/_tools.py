@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import Any
 
 from tracekit.errors import TracekitError
@@ -22,9 +22,15 @@ def recorded(function: Any, name: str | None, begin: Begin) -> Any:
 
     @functools.wraps(function)
     def call(*args: object, **kwargs: object) -> object:
-        with begin(tool, _named(signature, args, kwargs)) as running:
-            running.output = function(*args, **kwargs)
-        return running.output
+        with ExitStack() as block:
+            running = block.enter_context(begin(tool, _named(signature, args, kwargs)))
+            running.output = result = function(*args, **kwargs)
+            # The work is still to be done, as behind a plain decorator on an `async` function.
+            if inspect.iscoroutine(result):
+                return _awaited(block.pop_all(), running, result)
+            if inspect.isawaitable(result) and hasattr(result, "add_done_callback"):
+                result.add_done_callback(functools.partial(_done, block.pop_all(), running))
+        return result
 
     @functools.wraps(function)
     async def call_async(*args: object, **kwargs: object) -> object:
@@ -34,6 +40,18 @@ def recorded(function: Any, name: str | None, begin: Begin) -> Any:
 
     is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
     return call_async if is_async else call
+
+
+async def _awaited(block: ExitStack, running: ToolCall, work: Awaitable[object]) -> object:
+    with block:
+        running.output = await work
+    return running.output
+
+
+def _done(block: ExitStack, running: ToolCall, future: Any) -> None:
+    """The caller keeps the future itself, and gets its error from there."""
+    with suppress(BaseException), block:
+        running.output = future.result()
 
 
 def _named(
