@@ -42,6 +42,13 @@ def test_a_detector_can_calculate_with_numbers_and_dates(store, tmp_path):
     assert found.to_list() == ["6 2026-02-28 Sunday 10 00:00:00"]
 
 
+def test_what_python_prints_as_it_starts_is_no_answer(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Tracing', flush=True); print('on', end='')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with confined(Query("select 7 as n", [], 60, 10**9), {}.get) as given:
+        assert given.fetchall() == [(7,)]
+
+
 @pytest.mark.parametrize(
     "clock",
     [

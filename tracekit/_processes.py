@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+from typing import IO
 
 Process = subprocess.Popen[bytes]
+# The line after which replies start. Python's own start may have printed something.
+_READY = b"tracekit is ready\n"
 
 
 def start_module(module: str, folder: str | None = None, *, own_session: bool = False) -> Process:
@@ -22,3 +25,17 @@ def start_module(module: str, folder: str | None = None, *, own_session: bool = 
         stderr=subprocess.DEVNULL,
         start_new_session=own_session,
     )
+
+
+def open_replies() -> IO[bytes]:
+    """For the module's `main`. What it or a plug-in prints from now on is not among the replies."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    replies.write(b"\n" + _READY)
+    replies.flush()
+    return replies
+
+
+def skip_to_replies(process: Process) -> bytes:
+    """Waits for `open_replies`. Like `readline`, it gives nothing if the process has ended."""
+    return next((line for line in process.stdout or () if line == _READY), b"")

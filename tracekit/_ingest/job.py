@@ -138,7 +138,8 @@ class _Ingest:
         def read_here(files: list[TraceFile]) -> Iterator[Batch]:
             return read_batches(files, reader, inputs.stream, writer.give_way_if_wanted, read)
 
-        with closing(Workers(writer, reader, read, read_here, options.allows_workers)) as workers:
+        workers = Workers(writer, reader, read, read_here, claims, options.allows_workers)
+        with closing(workers):
             for batch in workers.batches(changed, lambda: progress(done, total)):
                 self._add_batch(batch, known)
                 if workers.tables:

@@ -21,11 +21,10 @@ from tracekit._ingest.batches import Batch, Batcher
 from tracekit._ingest.discovery import TraceFile
 from tracekit._ingest.log import CHECKSUM, LOG_COLUMNS, stage
 from tracekit._ingest.parsing import parse, parser
+from tracekit._processes import open_replies
 from tracekit._sql import Connection, Relation, as_arrow, connect, queries, scalar
 from tracekit.formats._internal import Claim, Claims, FileReader
 
-# The line after which replies start. Python's own start may have printed something.
-READY = b"tracekit worker\n"
 _LOOK_EVERY_S = 0.05
 
 
@@ -190,11 +189,7 @@ def _watch(memory_bytes: int, parent: int) -> None:
 def main() -> None:
     """Any error ends the process. The writer then meets the same one, and reports it."""
     parent = os.getppid()
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    # What a plug-in prints must not end up among the replies.
-    os.dup2(2, 1)
-    replies.write(b"\n" + READY)
-    replies.flush()
+    requests, replies = sys.stdin.buffer, open_replies()
     gc.set_threshold(100_000)
     # The writer holds the store's lock, and people wait for pages and commands.
     if hasattr(os, "nice"):

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from importlib import import_module
+from io import BytesIO
 from itertools import groupby, islice
 from math import ceil
 from queue import SimpleQueue
@@ -20,12 +20,11 @@ from tracekit._derive.resources import memory_bytes
 from tracekit._ingest.batches import Batch
 from tracekit._ingest.discovery import TraceFile, source_name
 from tracekit._ingest.log import LogWriter
-from tracekit._ingest.readings import stored_claims
-from tracekit._ingest.worker_process import READY, Reply, Setup, Shard, memory_for, send, versions
+from tracekit._ingest.worker_process import Reply, Setup, Shard, memory_for, send, versions
 from tracekit._ingest.worker_tables import WorkerTables
-from tracekit._processes import Process, start_module
+from tracekit._processes import Process, skip_to_replies, start_module
 from tracekit._sql import connect, scalar
-from tracekit.formats._internal import FileReader
+from tracekit.formats._internal import Claims, FileReader
 
 # Less than this is read before workers would have started.
 LEAST_BYTES = 24 * 2**20
@@ -52,6 +51,7 @@ class Workers:
         reader: FileReader,
         read: dict[str, None],
         read_here: ReadHere,
+        claims: Callable[[], dict[str, Claims]],
         are_allowed: bool,
     ) -> None:
         # There are none until workers have started.
@@ -61,10 +61,12 @@ class Workers:
         self._reader = reader
         self._read = read
         self._read_here = read_here
+        self._claims = claims
         self._processes: list[Process] = []
         self._idle: SimpleQueue[Process] = SimpleQueue()
         self._asking = ThreadPoolExecutor(_MOST_WORKERS, "workers")
-        self._setup: Setup | None = None
+        # Pickled at once, since the claims change while the workers start.
+        self._setup = BytesIO()
         self._unprepared: set[Process] = set()
         self._has_lost_one = False
         # Memory for each byte of input: for tracekit's own events, and then as in the latest shard.
@@ -103,20 +105,18 @@ class Workers:
             for _ in range(count):
                 self._processes.append(start_module(f"{__package__}.worker_process"))
                 self._idle.put(self._processes[-1])
-        reader, connection = self._reader, self._writer.connection
         self.tables = WorkerTables(self._writer)
-        self._setup = Setup(
-            reader.input_format,
-            reader.scorer,
-            versions(reader),
-            stored_claims(connection),
+        setup = Setup(
+            self._reader.input_format,
+            self._reader.scorer,
+            versions(self._reader),
+            self._claims(),
             self.tables.notes,
             limit // count,
             usable // count,
         )
+        send(setup, self._setup)
         self._unprepared = set(self._processes)
-        # The first reply would wait for it.
-        import_module("pyarrow")
         return bool(self._processes)
 
     def _shared(self, files: list[TraceFile], meanwhile: Callable[[], None]) -> Iterator[Batch]:
@@ -169,8 +169,8 @@ class Workers:
         try:
             if process in self._unprepared:
                 self._unprepared.remove(process)
-                next(line for line in process.stdout if line == READY)
-                send(self._setup, process.stdin)
+                skip_to_replies(process)
+                process.stdin.write(self._setup.getvalue())
             send(shard, process.stdin)
             reply: Reply | None = pickle.load(process.stdout)
             return reply

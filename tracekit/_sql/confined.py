@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tracekit._processes import start_module
+from tracekit._processes import skip_to_replies, start_module
 from tracekit._sql import Relation, connect, copy_table, literal
 
 MAX_TEXT = 100_000
@@ -80,8 +80,8 @@ def _process(query: Query, folder: str) -> Iterator[Callable[[object], Any]]:
             return int(psutil.Process(process.pid).memory_info().rss)
         return 0
 
-    def answer(seconds: float, most_bytes: float) -> Any:
-        line, deadline = reader.submit(replies.readline), time.monotonic() + seconds
+    def answer(read: Callable[[], bytes], seconds: float, most_bytes: float) -> bytes:
+        line, deadline = reader.submit(read), time.monotonic() + seconds
         while not wait([line], _LOOK_EVERY_S).done:
             if time.monotonic() > deadline:
                 raise QueryFault(f"took more than the limit of {seconds:g} s")
@@ -89,20 +89,21 @@ def _process(query: Query, folder: str) -> Iterator[Callable[[object], Any]]:
                 raise too_much_memory(query)
         if not line.result():
             raise QueryFault(f"ended the process that ran it (exit status {process.wait()})")
-        fault, value = json.loads(line.result())
-        if fault:
-            raise QueryFault(fault)
-        return value
+        return line.result()
 
     def ask(message: object) -> Any:
         with suppress(OSError):  # `answer` finds that the process has ended.
             requests.write(json.dumps(message).encode() + b"\n")
             requests.flush()
-        return answer(query.seconds, idle_bytes + query.memory_bytes)
+        line = answer(replies.readline, query.seconds, idle_bytes + query.memory_bytes)
+        fault, value = json.loads(line)
+        if fault:
+            raise QueryFault(fault)
+        return value
 
     with process, ThreadPoolExecutor(1, "confined") as reader:
         try:
-            answer(_START_S, float("inf"))
+            answer(lambda: skip_to_replies(process), _START_S, float("inf"))
             idle_bytes = held()
             yield ask
         finally:

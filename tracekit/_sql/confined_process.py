@@ -11,6 +11,7 @@ from typing import Any
 
 import duckdb
 
+from tracekit._processes import open_replies
 from tracekit._sql import Connection, cause_of, connect, literal, queries, scalar, syntax
 from tracekit._sql.confined import SCRATCH, Query, QueryFault, too_much_memory
 
@@ -90,23 +91,22 @@ def _listen(messages: SimpleQueue[Any]) -> None:
     os._exit(1)
 
 
-def _answer(fault: object = None, value: object = None) -> None:
-    print(json.dumps([fault and str(fault), value]), flush=True)
-
-
 def main() -> None:
+    def answer(fault: object = None, value: object = None) -> None:
+        replies.write(json.dumps([fault and str(fault), value]).encode() + b"\n")
+        replies.flush()
+
     messages: SimpleQueue[Any] = SimpleQueue()
     Thread(target=_listen, args=[messages]).start()
-    connection = connect()
-    _answer()
+    connection, replies = connect(), open_replies()
     query = Query(**messages.get())
     try:
-        _answer(value=_tables_read(connection, query))
+        answer(value=_tables_read(connection, query))
         _run(connection, query, messages.get())
-        _answer()
+        answer()
     except QueryFault as fault:
-        _answer(fault)
+        answer(fault)
     except (duckdb.OutOfMemoryException, MemoryError):
-        _answer(too_much_memory(query))
+        answer(too_much_memory(query))
     except Exception as problem:
-        _answer(f"failed: {cause_of(problem)[:1000]}")
+        answer(f"failed: {cause_of(problem)[:1000]}")
