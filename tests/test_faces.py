@@ -269,6 +269,15 @@ def test_a_gate_fails_while_a_run_is_underived(cli, stores):
         tracekit.open(damaged).check(min_pass_rate=0, raises=True)
 
 
+@pytest.mark.slow
+def test_comparisons_and_exports_say_what_they_leave_out(cli, stores, tmp_path):
+    db = stores / "graded.duckdb"
+    assert "means of cost leave out 1 of 4" in words(cli("compare", "a", "b", "--db", db).stderr)
+    assert UNDERIVED in cli("export", tmp_path / "chat", "--format", "chat", "--db", db).stderr
+    with Server(db, "--read-only") as server:
+        assert UNDERIVED in urlopen(f"{server.url}/compare?a=r0&b=r1").read().decode()
+
+
 def test_the_help_groups_the_commands_and_cuts_no_summary(cli):
     text = cli("--help").stdout
     assert re.search(r"See which side wins:\n +report ", text)

@@ -29,10 +29,10 @@ def test_a_lead_must_hold_for_any_pair_that_could_have_been_picked(store, answer
 
     of_two = answer(store, where="architecture <> 'c'")
     assert "a leads, and the trials support that. It passes 100% against 38% for b" in of_two
-    assert f"p = {p_value:.3f}." in of_two
+    assert f"p = {p_value:.2g}." in of_two
     of_three = answer(store)
     assert "a leads, but the trials do not settle it." in of_three
-    assert f"p = {3 * p_value:.3f} allowing for the 3 pairs" in of_three
+    assert f"p = {3 * p_value:.2g} allowing for the 3 pairs" in of_three
 
 
 @ingested(trials("a", 3, 0), trials("b", 2, 1))

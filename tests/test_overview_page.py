@@ -27,7 +27,7 @@ def test_the_headline_has_the_figures_of_compare(store, answer):
     assert "a leads on these tasks, but may not on others." in narrow
     assert f"about {last['tasks_needed']} tasks" in narrow
     pair = store.compare("a", "c", "b").to_dicts()[0]
-    assert f"across tasks: p = {pair['task_p_adjusted']:.3f}." in answer(store)
+    assert f"across tasks: p = {pair['task_p_adjusted']:.2g}." in answer(store)
 
     (row,) = store.report([], where="architecture = 'c'").to_dicts()
     expected = f"expect {row['task_ci_low']:.0%} to {row['task_ci_high']:.0%}"

@@ -158,7 +158,7 @@ class Store:
         done = export_runs(
             self._database, folder, format, self._selection(where, since, until), redactor
         )
-        for message in done.left_out:
+        for message in done.cautions:
             warnings.warn(message, stacklevel=2)
         _warn_of_secrets(done.sharing)
         return redactor.count if redactor else 0

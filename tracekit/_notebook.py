@@ -56,9 +56,9 @@ def shown(
         case Excerpt(run, numbers=None):
             site, around = _site(connection), run_page.Frame(replace(answer, details=run), [])
             frame._page = lambda _: _without_scripts(run_page.render(site, around))
-        case Alignment() as alignment:
+        case Alignment():
             site = _site(connection)
-            frame._page = lambda _: _without_scripts(comparison_page.render(site, alignment, []))
+            frame._page = lambda _: _without_scripts(comparison_page.render(site, answer, []))
         case Compared(rows_of="tasks" | "pairs"):
             fetched = replace(answer, source=rows.to_dicts())
             frame._page = lambda table: _comparison_text(fetched) + table

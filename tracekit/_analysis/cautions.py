@@ -75,6 +75,16 @@ def without_transcripts(*sides: Runs) -> Iterator[str]:
         yield f"Runs without a transcript, whose steps cannot show an incident: {count:,}."
 
 
+def means_of_some(runs: Runs) -> Iterator[str]:
+    """For rows that do not say how many runs a mean rests on."""
+    (known,) = runs.rows("""select count(*) as runs, count(cost_usd) as cost,
+        count(coalesce(input_tokens + output_tokens, tokens)) as tokens from _selected""")
+    for figure in ("tokens", "cost"):
+        if 0 < known[figure] < known["runs"]:
+            lacking = f"{known['runs'] - known[figure]:,} of {known['runs']:,} runs"
+            yield f"The means of {figure} leave out {lacking}, which lack the figure."
+
+
 def without_grades(runs: Runs) -> Iterator[str]:
     """A run that meets a limit of its own fails without any grade, so only a pass shows one."""
     query = """select count(*) as ungraded,

@@ -129,11 +129,17 @@ _WEIGHTS: dict[str, Callable[[Pair], bool]] = {
 
 
 def diff_runs(connection: Connection, a: str, b: str, messages: bool) -> Answer[Alignment]:
-    alignment = align(transcript(connection, a), transcript(connection, b))
+    return diff_of(connection, transcript(connection, a), transcript(connection, b), messages)
+
+
+def diff_of(
+    connection: Connection, a: Transcript, b: Transcript, messages: bool = False
+) -> Answer[Alignment]:
+    alignment = _aligned(a, b)
     return answer(connection, _rows(alignment, messages), _COLUMNS, details=alignment)
 
 
-def align(a: Transcript, b: Transcript) -> Alignment:
+def _aligned(a: Transcript, b: Transcript) -> Alignment:
     steps_a, steps_b = (
         [Step(turn) for turn in run.turns if turn.kind != "agent" and not turn.is_silent]
         for run in (a, b)

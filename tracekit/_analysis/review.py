@@ -58,20 +58,19 @@ def subject_named(connection: Connection, name: str) -> Subject:
     raise TracekitError(f"No question or saved detector is called {name!r}. There are: {known}.")
 
 
-def next_to_review(connection: Connection, selection: Selection, subject: Subject) -> list[Row]:
+def next_to_review(runs: Runs, subject: Subject) -> list[Row]:
     """The runs without a review, in the order in which they are drawn."""
-    rows = _in_drawing_order(select(connection, selection), subject)
-    return [row for row in rows if row["review"] is None]
+    return [row for row in _in_drawing_order(runs, subject) if row["review"] is None]
 
 
 def awaiting_review(
     connection: Connection, selection: Selection, name: str, most: int | None = None
 ) -> Answer[Subject]:
     """A sheet to fill in. It does not show what the model said."""
-    subject = subject_named(connection, name)
-    drawn = [row for row in next_to_review(connection, selection, subject) if row["drawn"]]
+    subject, runs = subject_named(connection, name), select(connection, selection)
+    drawn = [row for row in next_to_review(runs, subject) if row["drawn"]]
     columns = dict.fromkeys(("run_id", "answer"), "varchar")
-    return answer(connection, drawn[:most], columns, details=subject, ids=["run_id"])
+    return answer(runs, drawn[:most], columns, details=subject, ids=["run_id"])
 
 
 def review_rates(connection: Connection, selection: Selection, name: str) -> Answer[ShortIds]:

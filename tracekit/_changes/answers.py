@@ -8,7 +8,7 @@ from tracekit._analysis.answers import stored_questions
 from tracekit._analysis.cautions import labels_not_drawn
 from tracekit._analysis.review import Subject, next_to_review, subject_named
 from tracekit._analysis.run_ids import find_run
-from tracekit._analysis.selection import Selection
+from tracekit._analysis.selection import Selection, select
 from tracekit._database import Database
 from tracekit._notes.grades import NotGrades, table_rows
 from tracekit._notes.note import Note, read_text, stamped
@@ -46,7 +46,7 @@ def draw(database: Database, selection: Selection, name: str, count: int) -> Non
         raise TracekitError("--draw takes the number of runs to review, such as 30.")
     with database.read() as connection:
         subject = subject_named(connection, name)
-        runs = next_to_review(connection, selection, subject)[:count]
+        runs = next_to_review(select(connection, selection), subject)[:count]
     fresh = [row["run_id"] for row in runs if not row["drawn"]]
     keep(database, [stamped("review", {}, run_id, subject.name) for run_id in fresh])
 

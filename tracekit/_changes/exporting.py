@@ -3,6 +3,7 @@
 import os
 from typing import NamedTuple
 
+from tracekit._analysis.cautions import cautions_for
 from tracekit._analysis.selection import Selection, select
 from tracekit._changes.data_sets import DATA_SETS, write_data_set
 from tracekit._export.layout import FILE_FORMATS
@@ -16,7 +17,7 @@ from tracekit.errors import TracekitError
 class Exported(NamedTuple):
     size: int
     unit: str
-    left_out: list[str]
+    cautions: list[str]
     sharing: Shared
 
 
@@ -29,17 +30,23 @@ def export_runs(
 ) -> Exported:
     if file_format not in (known := [*FILE_FORMATS, *DATA_SETS]):
         raise TracekitError(f"There is no export format {file_format!r}. Use {' or '.join(known)}.")
-    folder, run_ids = local_folder(path), None
+    folder, run_ids, cautions = local_folder(path), None, []
     if selection.described:
         with database.read() as connection:
-            run_ids = select(connection, selection).scalar("select list(run_id) from _selected")
+            runs = select(connection, selection)
+            run_ids = runs.scalar("select list(run_id) from _selected")
+            cautions = cautions_for(runs)
         if not run_ids:
-            raise TracekitError("No run is selected, so nothing was written.")
+            raise TracekitError(
+                "\n".join([*cautions, "No run is selected, so nothing was written."])
+            )
     with shared(database, redactor, run_ids) as sharing:
         if file_format in FILE_FORMATS:
             events = export(sharing.database, folder, file_format).rows["events"]
-            return Exported(events, "event", [], sharing)
-        data_set, left_out = DATA_SETS[file_format], list[str]()
+            return Exported(events, "event", cautions, sharing)
+        data_set = DATA_SETS[file_format]
         with sharing.database.read() as connection:
-            lines = write_data_set(connection, folder, data_set, left_out)
-        return Exported(lines, data_set.unit, left_out, sharing)
+            # Only a copy of the whole log holds the runs that could not be derived.
+            cautions = cautions or cautions_for(connection)
+            lines = write_data_set(connection, folder, data_set, cautions)
+        return Exported(lines, data_set.unit, cautions, sharing)

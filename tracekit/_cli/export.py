@@ -45,7 +45,7 @@ def export(
     from tracekit._changes.exporting import export_runs
 
     done = export_runs(Database(db), folder, file_format.value, selection, redactor)
-    for message in filter(None, [*done.left_out, done.sharing.message]):
+    for message in filter(None, [*done.cautions, done.sharing.message]):
         say(message, stderr=True, wrap=False)
     say(f"Exported {plural(done.size, done.unit)} to {folder}.", wrap=False)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from tracekit._analysis.context import growth_by_run
-from tracekit._analysis.diff import align
+from tracekit._analysis.diff import diff_of
 from tracekit._analysis.run_ids import OF_RUNS, rows_by_run
 from tracekit._analysis.search import all_texts
 from tracekit._analysis.show import details
@@ -137,7 +137,8 @@ class Embedding:
 
     def _comparison(self, frame: Frame, other: Transcript) -> dict[str, str]:
         link = self._site.link("compare", a=frame.run.facts["run_id"], b=other.facts["run_id"])
-        return {link: comparison_page.render(self._site, align(frame.run, other), frame.others)}
+        found = diff_of(self._connection, frame.run, other)
+        return {link: comparison_page.render(self._site, found, frame.others)}
 
     def _take(self, views: Mapping[str, str], most: float = math.inf) -> bool:
         """All of the views, packed, if there is room for them."""

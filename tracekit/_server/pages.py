@@ -17,7 +17,7 @@ from starlette.types import Scope as RequestScope
 from tracekit._analysis import run_list
 from tracekit._analysis.answer import answer
 from tracekit._analysis.context import growth_by_run
-from tracekit._analysis.diff import align
+from tracekit._analysis.diff import diff_of
 from tracekit._analysis.notes import tags_in_use
 from tracekit._analysis.report.overview import Scope, architectures, has_runs, overview, scope_of
 from tracekit._analysis.report.rows import Request as Report
@@ -160,7 +160,7 @@ def _comparison(connection: Connection, site: Site, asked: Asked) -> Response:
     a, b = (_run_named(connection, site, asked, "compare", name) for name in "ab")
     runs = transcripts(connection, list({a, b}))
     others = details.other_trials(connection, [a], _MOST_CHOICES)[a]
-    return _page(site, comparison_page.render(site, align(runs[a], runs[b]), others))
+    return _page(site, comparison_page.render(site, diff_of(connection, runs[a], runs[b]), others))
 
 
 def _run_named(connection: Connection, site: Site, asked: Asked, view: str, name: str) -> str:

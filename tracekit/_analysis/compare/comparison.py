@@ -97,11 +97,13 @@ def compare(
         details = details._replace(rows_of="tasks", reasons=reasons)
     else:
         rows = _pairs(comparison)
-    pooled = [cautions.sides_pool_models] if on is None else []
+    checks: list[cautions.Check] = [cautions.doubtful_tasks, cautions.paired_by_id]
+    checks += [cautions.sides_pool_models] if on is None else []
+    checks += [cautions.means_of_some] if details.rows_of == "tasks" else []
     return answer(
         comparison.runs.narrowed(f"{comparison.side_number} is not null"),
         rows,
-        checks=[cautions.doubtful_tasks, cautions.paired_by_id, *pooled, cautions.without_grades],
+        checks=[*checks, cautions.without_grades],
         details=details,
         ids=("run_a", "run_b") if flips or why else (),
     )

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from markupsafe import Markup
 
+from tracekit._analysis.answer import Answer
 from tracekit._analysis.diff import Alignment, Pair
 from tracekit._analysis.show.transcript import Transcript
 from tracekit._analysis.show.turn import Turn
@@ -34,7 +35,8 @@ class Line:
     paths: list[str]
 
 
-def render(site: Site, alignment: Alignment, others: list[Row]) -> Markup:
+def render(site: Site, answer: Answer[Alignment], others: list[Row]) -> Markup:
+    alignment = answer.details
     pairs, start = alignment.pairs, 0
     if alignment.first and len(pairs) > _MOST_PAIRS:
         start = pairs.index(alignment.first) - _PAIRS_BEFORE_THE_FIRST
@@ -42,8 +44,9 @@ def render(site: Site, alignment: Alignment, others: list[Row]) -> Markup:
     runs = (alignment.a, alignment.b)
     steps = [{turn: step for step, turn in enumerate(run.turns)} for run in runs]
     lines = [_line(site, pair, runs, steps) for pair in pairs[start : start + _MOST_PAIRS]]
-    return site.render(
+    return site.show(
         "comparison",
+        answer,
         alignment=alignment,
         headline=summary(alignment),
         why=WHY_FIRST.get(alignment.why or ""),

@@ -140,7 +140,6 @@ def _environment() -> jinja2.Environment:
         "count": "{:,}".format,
         "percent": figures.percent,
         "plural": figures.plural,
-        "p_value": figures.p_value,
         "clip": one_line,
         "squeeze": squeeze,
         "breakable": breakable,
