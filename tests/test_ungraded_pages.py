@@ -61,8 +61,8 @@ def shown_rows(page, card):
 def test_the_overview_leads_from_the_cost_to_the_runs(report, face):
     with report.visit(face, bypass_csp=True) as page:
         assert texts(page, "h1") == ["112 runs cost at least $10.10 from 2026-01-01 to 2026-04-20."]
-        assert page.locator(".course a").count() == DAYS
-        assert page.locator(".course .partial").count() == 1
+        assert page.locator(".cost-chart a").count() == DAYS
+        assert page.locator(".cost-chart .partial").count() == 1
         first, second, *_ = shown_rows(page, "#costliest")
         assert first.startswith(f"Rewrite {MARKUP} long $7.00")
         assert second.startswith("Try the new model. unpriced ≥$2.00")
@@ -73,7 +73,7 @@ def test_the_overview_leads_from_the_cost_to_the_runs(report, face):
         expect_runs(page, "d050", "long")
         page.go_back()
         # The second day of the long run.
-        page.locator(".course a").nth(51).click()
+        page.locator(".cost-chart a").nth(51).click()
         expect_runs(page, "d051", "long")
         page.go_back()
         page.locator("#incidents tbody th a").first.click()

@@ -48,7 +48,7 @@ def try_detector(
     """Its hits. The details count how the graded runs with and without one ended."""
     allowed = detectors.run_views() if to_save else detectors.public_views()
     with (
-        _blaming(detector),
+        _errors_named_after(detector),
         detectors.detect(detector.sql, connection.table, allowed, memory_limit) as rows,
     ):
         copy_table(connection, "temp._hits", rows)
@@ -74,7 +74,7 @@ def _looks_across_runs(
         return connection.sql(f"from {name} where {half}")
 
     with (
-        _blaming(detector),
+        _errors_named_after(detector),
         detectors.detect(detector.sql, views, detectors.run_views(), memory_limit) as rows,
     ):
         return set(rows.fetchall()) != set(views("_hits").fetchall())
@@ -94,7 +94,7 @@ def saved(connection: Connection) -> Answer[None]:
 
 
 @contextmanager
-def _blaming(detector: Detector) -> Iterator[None]:
+def _errors_named_after(detector: Detector) -> Iterator[None]:
     try:
         yield
     except QueryFault as problem:

@@ -53,17 +53,15 @@ def failure_groups(
     if impact:
         return answer(runs, _finding_impact(runs), details=Breakdown([], []))
     query, order = _ENDINGS if endings else _CAUSES
-    # A label may be called `agent`, as a column of these rows is.
-    own = runs.sql(queries.text(query)).columns if by else []
-    keys = [f"by_{name}" if name.lower() in own else name for name in runs.by]
+    keys = runs.key_columns(runs.sql(queries.text(query)).columns) if by else []
     read = scalar(connection, "select list(run_id) from answers where name = 'why'") or ()
-    telling = [] if endings else telling_endings(runs, keys)
-    details = Breakdown(keys, telling, short_ids(connection, read))
+    common = [] if endings else common_endings(runs, keys)
+    details = Breakdown(keys, common, short_ids(connection, read))
     groups, checks = _keyed(runs, keys, query, order), [cautions.without_grades, cautions.about_why]
     return answer(runs, groups, checks=checks, details=details, ids=["example_run"])
 
 
-def telling_endings(runs: Runs, keys: Sequence[str] = ()) -> list[Row]:
+def common_endings(runs: Runs, keys: Sequence[str] = ()) -> list[Row]:
     """Those that say more than the causes."""
     return [row for row in dicts(_keyed(runs, keys, *_ENDINGS)) if row["says_more"]]
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -79,6 +79,10 @@ class Runs:
     def by(self) -> list[str]:
         return list(self.key)
 
+    def key_columns(self, taken: Collection[str]) -> list[str]:
+        """The names in `by` as columns. A label may be called `agent`, as another column is."""
+        return [f"by_{name}" if name.lower() in taken else name for name in self.key]
+
     def grouped(self, by: Sequence[str]) -> Self:
         """Where data sets share a task id, the key's task is `dataset/task`."""
         if list(by) == self.by:
@@ -153,14 +157,14 @@ def select(connection: Connection, selection: Selection, by: Sequence[str] = ())
     zone = time_zone(connection, selection.timezone or os.environ.get("TRACEKIT_TIMEZONE"))
     names = Names(connection, zone)
     where = selection.where
-    source = _meeting(names, where, selection.confinement) if where else "from runs"
+    source = _where_query(names, where, selection.confinement) if where else "from runs"
     for flag, time in selection.bounds.items():
         side = ">=" if flag == "--since" else "<"
         source = f"from ({source}) where started_at {side} {instant(flag, time, zone)}"
     return Runs(connection, selection, names, source, {}).grouped(by)
 
 
-def _meeting(names: Names, where: str, confinement: Confinement | None) -> str:
+def _where_query(names: Names, where: str, confinement: Confinement | None) -> str:
     """A query for the runs that meet the user's condition. A mistake in that shows here."""
     require_utf8(where)
     extra = names.in_condition(where)

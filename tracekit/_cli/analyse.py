@@ -14,7 +14,7 @@ from tracekit._cli.answers import ask, show, store_of
 from tracekit._cli.options import READING, REDACTION, SELECTION, By, Db, Format, Shape, option
 from tracekit._cli.store import load
 from tracekit._rendering.figures import plural
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import say, warn
 from tracekit._rendering.terminal.report import print_report, print_runs
 from tracekit._secrets import Redactor
 from tracekit._sql import Connection
@@ -77,7 +77,7 @@ def report(
         with shared(database, redactor) as sharing:
             _report(sharing.database, asked, shape, every_task, html)
         if sharing.message:
-            say(sharing.message, stderr=True, wrap=False)
+            warn(sharing.message)
     else:
         _report(database, asked, shape, every_task, html)
     if loaded and loaded.rejected:

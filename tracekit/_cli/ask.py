@@ -9,12 +9,12 @@ from tracekit._analysis.answers import WHY, answers_to
 from tracekit._analysis.review import awaiting_review, review_rates
 from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli import answers
-from tracekit._cli.options import SELECTION, Db, Format, RedactPatterns, Shape, option
+from tracekit._cli.options import SELECTION, ApiKeyEnv, Db, Format, RedactPatterns, Shape, option
 from tracekit._cli.waiting import interruptible, progress
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import say, warn
 from tracekit._rendering.terminal.ask import print_answers, print_review, print_sample
 from tracekit._secrets import Redactor
 from tracekit.errors import TracekitError
@@ -38,9 +38,7 @@ def ask(
     ] = False,
     model: Annotated[str | None, option("The model that reads.", "--model", metavar="NAME")] = None,
     base_url: Annotated[str | None, option("Its OpenAI-compatible server.", metavar="URL")] = None,
-    api_key_env: Annotated[
-        str, typer.Option(help="Environment variable that holds its key.", metavar="NAME")
-    ] = "OPENAI_API_KEY",
+    api_key_env: ApiKeyEnv = "OPENAI_API_KEY",
     selection: Selection = SELECTION,
     choices: Annotated[
         list[str] | None, option("Your own answers, in place of yes and no.", metavar="A,B")
@@ -177,7 +175,7 @@ def review(
 
 
 def _tell(text: str, style: str = "") -> None:
-    say(one_line(text), style, stderr=True, wrap=False)
+    warn(one_line(text), style)
 
 
 def _end(problems: list[str]) -> None:

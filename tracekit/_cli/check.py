@@ -9,7 +9,7 @@ from tracekit._analysis.selection import Selection, column_names
 from tracekit._cli.answers import ask, show
 from tracekit._cli.options import SELECTION, By, Db, Format, Shape, option
 from tracekit._database import store_or_traces
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import warn
 from tracekit.errors import TracekitError
 
 
@@ -113,7 +113,7 @@ def check(
             _append(summary, markdown_summary(found))
     if failed := failed_checks(found.rows):
         names = "; ".join(f"{row['check']} for {row['group']}" for row in failed[:10])
-        say(f"{headline(found.rows)}: {names}.", stderr=True, wrap=False)
+        warn(f"{headline(found.rows)}: {names}.")
         raise typer.Exit(1)
 
 

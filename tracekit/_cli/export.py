@@ -9,7 +9,7 @@ from tracekit._analysis.selection import Selection
 from tracekit._cli.options import READING, REDACTION, SELECTION, Db, option
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import say, warn
 from tracekit._secrets import Redactor
 
 
@@ -46,7 +46,7 @@ def export(
 
     done = export_runs(Database(db), folder, file_format.value, selection, redactor)
     for message in filter(None, [*done.cautions, done.sharing.message]):
-        say(message, stderr=True, wrap=False)
+        warn(message)
     say(f"Exported {plural(done.size, done.unit)} to {folder}.", wrap=False)
 
 
@@ -79,7 +79,7 @@ def spark(
 
     result = run_on_spark(paths, IngestOptions(**reading), out=out, master=master, shards=shards)
     for message in result.messages:
-        say(message, stderr=True, wrap=False)
+        warn(message)
     say(
         f"Wrote {plural(result.new, 'event')} to {out}: {result.already_there:,} repeated, "
         f"{plural(result.skipped, 'file')} skipped, {result.rejected:,} rejected.",

@@ -9,7 +9,7 @@ from tracekit._cli.options import Db, Where, option
 from tracekit._database import Database
 from tracekit._rendering.figures import plural
 from tracekit._rendering.formats import one_line
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import say, warn
 
 _MOST_SHOWN = 10
 
@@ -67,7 +67,7 @@ def forget(
 
 def _list(names: list[str]) -> None:
     for name in names[:_MOST_SHOWN]:
-        say(f"  {one_line(name)}", stderr=True, wrap=False)
+        warn(f"  {one_line(name)}")
     if names[_MOST_SHOWN:]:
         say(f"  and {len(names) - _MOST_SHOWN:,} more", stderr=True)
 

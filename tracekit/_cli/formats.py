@@ -3,7 +3,7 @@
 from tracekit._analysis.answer import Answer
 from tracekit._cli.answers import show
 from tracekit._cli.options import Db, Format, Shape
-from tracekit._rendering.terminal import print_table, say
+from tracekit._rendering.terminal import print_table, warn
 
 
 def formats(shape: Shape = Format.table, db: Db = None) -> None:
@@ -23,4 +23,4 @@ def formats(shape: Shape = Format.table, db: Db = None) -> None:
     ]
     show(Answer(rows, dict.fromkeys(rows[0], "varchar")), shape, lambda _: print_table(working))
     for problem in registry.plug_in_problems():
-        say(problem, stderr=True, wrap=False)
+        warn(problem)

@@ -109,6 +109,9 @@ RedactPatterns = Annotated[
     list[str] | None,
     option("Redact what this matches too. Repeatable.", "--redact-pattern", metavar="REGEX"),
 ]
+ApiKeyEnv = Annotated[
+    str, typer.Option(help="Environment variable that holds its key.", metavar="NAME")
+]
 MemoryLimit = Annotated[
     str | None,
     option(

@@ -1,5 +1,6 @@
 """The `replay` command."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,10 +8,10 @@ import typer
 
 from tracekit._analysis.answer import Answer
 from tracekit._cli.answers import show
-from tracekit._cli.options import Db, Format, Run, Shape, option
+from tracekit._cli.options import ApiKeyEnv, Db, Format, Run, Shape, option
 from tracekit._cli.waiting import interruptible
 from tracekit._database import Database
-from tracekit._rendering.terminal import say, tables
+from tracekit._rendering.terminal import say, tables, warn
 from tracekit.errors import TracekitError
 
 if TYPE_CHECKING:
@@ -49,9 +50,7 @@ def replay(
     base_url: Annotated[
         str | None, option("The OpenAI-compatible server for the later calls.", metavar="URL")
     ] = None,
-    api_key_env: Annotated[
-        str, typer.Option(help="Environment variable that holds its key.", metavar="NAME")
-    ] = "OPENAI_API_KEY",
+    api_key_env: ApiKeyEnv = "OPENAI_API_KEY",
     pool: Annotated[
         int | None,
         typer.Option(help="Live tokens that all trials share.", metavar="TOKENS", min=0),
@@ -101,12 +100,12 @@ def replay(
         check=check,
         from_why=from_why,
     )
-    database = Database(db)
+    database, caution = Database(db), partial(warn, style="yellow")
     # The trial has a session of its own, so whatever ends this command must end it too.
     with interruptible("Interrupted. The trial was stopped, and no result is kept."):
-        result = experiment.replay(database, request, _warn, _report)
+        result = experiment.replay(database, request, caution, warn)
     _print(result, shape, check)
-    experiment.keep_note(database, result, _warn)
+    experiment.keep_note(database, result, caution)
     if not result.succeeded:
         raise typer.Exit(1)
 
@@ -117,14 +116,6 @@ def _print(result: "Result", shape: Format, check: bool) -> None:
         show(found, shape, lambda _: tables.print_columns(result.rows, *_SHOWN))
         say(stderr=shape is not Format.table)
     say(result.sentence, stderr=shape is not Format.table, wrap=False)
-
-
-def _warn(text: str) -> None:
-    say(text, "yellow", stderr=True, wrap=False)
-
-
-def _report(text: str) -> None:
-    say(text, stderr=True, wrap=False)
 
 
 def _read(path: Path) -> str:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 import typer
 
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import warn
 
 INTERRUPTED = 130
 
@@ -44,5 +44,5 @@ def interruptible(message: str) -> Iterator[None]:
         try:
             yield
         except KeyboardInterrupt:
-            say(message, stderr=True, wrap=False)
+            warn(message)
             raise typer.Exit(INTERRUPTED) from None

@@ -20,12 +20,6 @@ NO_GRADES_NEEDED = "`tracekit health` says what goes wrong and what it costs, wi
 STEP_KINDS = {"llm": "model", "tool": "tool", "span": "span"}
 
 
-def incident_name(row: Row) -> str:
-    if row.get("is_mean"):
-        return f"{row['kind'].replace('_', ' ')} {row['subject']}"
-    return " ".join(filter(None, (row["kind"], row["subject"])))
-
-
 def incident_cost(row: Row) -> str:
     return known_part("cost_usd", row["cost_usd"], row["unpriced_events"])
 

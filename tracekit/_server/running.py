@@ -30,7 +30,7 @@ from tracekit._ingest.options import IngestOptions
 from tracekit._ingest.redacting import redactor_for_traces
 from tracekit._ingest.spool import Spool
 from tracekit._rendering.figures import plural
-from tracekit._rendering.terminal import say
+from tracekit._rendering.terminal import warn
 from tracekit._secrets import Redactor
 from tracekit._server.drainer import Drainer
 from tracekit._server.follower import check_followable, following
@@ -123,11 +123,11 @@ def _intake(database: Database, receiving: Receiving) -> Iterator[Intake]:
     finally:
         drainer.stop()
     if redactor := options.redactor:
-        _tell(redactor.summary)
+        warn(redactor.summary)
     if intake.untraced_logs:
-        _tell(f"Not stored, for want of a trace id: {plural(intake.untraced_logs, 'log record')}.")
+        warn(f"Not stored, for want of a trace id: {plural(intake.untraced_logs, 'log record')}.")
     if left := spool.pending():
-        _tell(
+        warn(
             f"Not stored yet: {plural(len(left), 'request')} in {spool.folder}. "
             "The next `tracekit serve` stores what is there."
         )
@@ -194,9 +194,9 @@ def _answer_until_stopped(
     async def answer() -> None:
         async with beside as sentence:
             print(f"Listening on {_url(listener)}", flush=True)
-            _tell(advice)
+            warn(advice)
             if sentence:
-                _tell(sentence)
+                warn(sentence)
             await server.serve([listener])
 
     try:
@@ -209,10 +209,6 @@ def _answer_until_stopped(
 
 def _url(listener: socket.socket) -> str:
     return f"http://{endpoint(*listener.getsockname()[:2])}"
-
-
-def _tell(message: str) -> None:
-    say(message, stderr=True, wrap=False)
 
 
 async def _refuse_read_only(request: Request) -> Response:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from tracekit._analysis.health.incidents import incident_name
 from tracekit._analysis.selection import Key, Runs
 from tracekit._sql import Row, literal
 from tracekit.errors import TracekitError
@@ -77,8 +78,7 @@ def worsened(rows: list[Row]) -> tuple[bool, str]:
 
 
 def _rise(row: Row) -> str:
-    old, new = row["against_value"], row["value"]
+    name, old, new = incident_name(row), row["against_value"], row["value"]
     if not row["is_mean"]:
-        name = " ".join(filter(None, (row["kind"], row["subject"])))
         return f"{name}, from {old:.0%} to {new:.0%} of the runs"
-    return f"{row['kind'].replace('_', ' ')} a run" + (f", up {new / old - 1:.0%}" if old else "")
+    return name + (f", up {new / old - 1:.0%}" if old else "")

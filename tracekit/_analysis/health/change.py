@@ -84,7 +84,7 @@ def health_against(
     if not old.sizes:
         raise TracekitError("--against selects no other run, so there is nothing to compare with.")
     compared = compare_sides(new, old)
-    rows, columns = with_key_columns(runs.by, compared, _COLUMNS)
+    rows, columns = with_key_columns(runs, compared, _COLUMNS)
     one_sided = len(new.sizes.keys() ^ old.sizes.keys())
     checks: list[cautions.Check] = [
         cautions.counted_whole,

@@ -1,6 +1,6 @@
 """The selected runs' totals and their groups of like incidents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from tracekit._analysis.ordering import key_order
 from tracekit._analysis.selection import Runs
@@ -21,10 +21,16 @@ def incident_groups(runs: Runs, total: Row) -> list[Row]:
     return runs.keyed(query, order, cost_usd=total["cost_usd"])
 
 
+def incident_name(row: Row) -> str:
+    """Or, in a row of `--against`, the name of a mean."""
+    kind = row["kind"].replace("_", " ") if row.get("is_mean") else row["kind"]
+    return " ".join(filter(None, (kind, row["subject"])))
+
+
 def with_key_columns(
-    by: Sequence[str], rows: Iterable[Row], columns: Mapping[str, str]
+    runs: Runs, rows: Iterable[Row], columns: Mapping[str, str]
 ) -> tuple[list[Row], dict[str, str]]:
-    """The names in `by` come first. One that is also a column's name gets `by_` before it."""
-    names = [f"by_{name}" if name.lower() in columns else name for name in by]
+    """The values of --by come first."""
+    names = runs.key_columns(columns)
     named = [row | dict(zip(names, row["key"], strict=True)) for row in rows]
     return named, dict.fromkeys(names, "varchar") | dict(columns)

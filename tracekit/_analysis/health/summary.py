@@ -69,7 +69,7 @@ def health(connection: Connection, selection: Selection, by: Sequence[str] = ())
         between_s=sum(row["critical_s"] for row in times if row["kind"] == "between"),
         short_ids=short_ids(connection, (row["run_id"] for row in (*incidents, *carried, *times))),
     )
-    rows, columns = with_key_columns(runs.by, incidents, COLUMNS)
+    rows, columns = with_key_columns(runs, incidents, COLUMNS)
     checks: list[cautions.Check] = [cautions.counted_whole, cautions.without_transcripts]
     return answer(runs, rows, columns, checks=checks, details=details, ids=["run_id"])
 

@@ -30,7 +30,7 @@ class Costs:
     # The days on which something was spent, in order.
     days: list[str]
     # By day, week or month. None unless there are several days.
-    course: Spending | None
+    over_time: Spending | None
 
     @property
     def total(self) -> Row:
@@ -53,8 +53,8 @@ def costs(runs: Runs, own: Sequence[str], known: Spending | None) -> Costs:
     measure = next((name for name in _MEASURES if tables[0].total[name]), _MEASURES[-1])
     dated = by("day").groups if runs.names.is_period("day") else []
     days = [day for row in dated if (day := row["key"][0])]
-    course = by(_period(runs, days)) if days[1:] else None
-    return Costs(tables, measure, _costliest(runs, measure), days, course)
+    over_time = by(_period(runs, days)) if days[1:] else None
+    return Costs(tables, measure, _costliest(runs, measure), days, over_time)
 
 
 def _has_values(table: Spending) -> bool:

@@ -9,7 +9,7 @@ from tracekit._analysis.compare.ranking import Ranking, TaskRanking, rank_groups
 from tracekit._analysis.compare.sides import Comparison, Side, Tasks, tasks_by_key
 from tracekit._analysis.compare.why import why_rows
 from tracekit._analysis.default_sides import find_sides
-from tracekit._analysis.failures import telling_endings
+from tracekit._analysis.failures import common_endings
 from tracekit._analysis.health.incidents import incident_groups, totals
 from tracekit._analysis.periods import PERIODS
 from tracekit._analysis.report.costs import PROJECT, Costs, costs
@@ -107,7 +107,7 @@ def overview(connection: Connection, scope: Scope) -> Answer[Overview | None]:
         task_rankings=task_rankings(tasks, max(1, ranking.pairs)) if compared else {},
         differences=_differences(runs, scope.ranked_by, ranking, tasks),
         failures=runs.rows(queries.text("failures/failure_groups")),
-        endings=telling_endings(runs),
+        endings=common_endings(runs),
         findings=runs.rows(queries.text("report/finding_groups")),
         agents=runs.rows(queries.text("ledger/spend_by_agent")),
         violations=runs.rows(queries.text("report/violation_groups")),

@@ -34,7 +34,7 @@ def work_by_run(connection: Connection, run_ids: Sequence[str]) -> dict[str, Wor
     return {run_id: Work(actions[run_id], files[run_id], edits[run_id]) for run_id in run_ids}
 
 
-def apart(arguments: Any, edits: Sequence[Edit]) -> tuple[Any, list[Edit]]:
+def split_edits(arguments: Any, edits: Sequence[Edit]) -> tuple[Any, list[Edit]]:
     """A call as it is read: its other arguments, and the edits that are drawn below them.
 
     An argument that is an edit's text gives way to that edit. A command stays whole, and already

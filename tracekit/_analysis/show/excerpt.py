@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from tracekit._analysis.answer import Answer
-from tracekit._analysis.show.transcript import Transcript, show_run
+from tracekit._analysis.show.transcript import Transcript, as_answer, transcript
 from tracekit._sql import Connection, scalar
 from tracekit.errors import TracekitError
 
@@ -41,8 +41,8 @@ class Excerpt:
 
 def show_part(connection: Connection, run: str, part: Part) -> Answer[Excerpt]:
     """The rows of a part have their `turn` as a last column."""
-    whole = show_run(connection, run)
-    found = whole.details
+    found = transcript(connection, run)
+    whole = as_answer(connection, found)
     shown = Answer(whole.source, whole.columns, whole.cautions, Excerpt(found, None))
     if part == Part():
         return shown

@@ -51,10 +51,6 @@ class Transcript:
         return next((step for step, mark in marks if mark.kind == "cause"), None)
 
 
-def show_run(connection: Connection, run: str) -> Answer[Transcript]:
-    return as_answer(connection, transcript(connection, run))
-
-
 def as_answer(connection: Connection, run: Transcript) -> Answer[Transcript]:
     return answer(connection, _rows(run), _COLUMNS, details=run)
 

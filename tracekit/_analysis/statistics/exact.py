@@ -76,7 +76,7 @@ def weighted_rates(strata: Sequence[Counts]) -> tuple[float, float]:
 
 @cache
 def trials_needed(rate_a: float, rate_b: float) -> int | None:
-    """Trials a side from which on Fisher's test keeps its power. None for equal rates."""
+    """How many trials each side needs for an 80% chance to detect the gap. None without a gap."""
     low, high = sorted((rate_a, rate_b))
     if math.isclose(low, high, abs_tol=1e-12):
         return None

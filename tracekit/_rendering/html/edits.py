@@ -10,7 +10,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from tracekit._analysis.show.coding import Edit, apart
+from tracekit._analysis.show.coding import Edit, split_edits
 from tracekit._analysis.show.turn import Turn
 from tracekit._analysis.show.values import Path
 from tracekit._rendering.coding import Line, edit_lines, edit_title
@@ -23,7 +23,7 @@ _MOST_CHARS_BY_WORD = 5000
 
 def arguments(turn: Turn, most_chars: int, unfolded: bool, emphasis: Emphasis) -> Markup:
     given = turn.parsed_arguments
-    rest, edits = apart(given, turn.edits)
+    rest, edits = split_edits(given, turn.edits)
     show = partial(content, most_chars=most_chars, unfolded=unfolded, emphasis=emphasis, value=rest)
     fold = "tall" if turn.edits else "medium"
     if not edits:

@@ -18,7 +18,7 @@ from tracekit._analysis.statistics.paired import LEAST_TASKS
 from tracekit._rendering import health, totals, why
 from tracekit._rendering.figures import figure, percent, squeeze
 from tracekit._rendering.html import tables
-from tracekit._rendering.html.course import course
+from tracekit._rendering.html.cost_chart import cost_chart
 from tracekit._rendering.html.site import Site, group_name
 from tracekit._rendering.html.tables import Cell, Table, cell
 from tracekit._sql import Row
@@ -70,7 +70,7 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
         spendings=[(each, tables.spending_table(site, each)) for each in spent],
         incidents=tables.incident_table(site, summary.incidents),
         costliest=costs and tables.costliest_table(site, costs),
-        course=costs and costs.course and course(site, costs.course, costs.measure),
+        chart=costs and costs.over_time and cost_chart(site, costs.over_time, costs.measure),
         totals=totals,
         left_out=health.incident_notes(summary.incidents),
         panels=panels,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tracekit._analysis.answer import MOST_ROWS
+from tracekit._analysis.health.incidents import incident_name
 from tracekit._analysis.periods import PERIODS
 from tracekit._analysis.report.costs import Costs
 from tracekit._analysis.report.totals import Spending
@@ -83,7 +84,7 @@ def incident_table(site: Site, groups: Sequence[Row]) -> Table:
     lines = [
         Line(
             words(row["kind"]).capitalize(),
-            site.link("runs", incident=health.incident_name(row)),
+            site.link("runs", incident=incident_name(row)),
             {
                 "runs": cell(row, "runs"),
                 "events": cell(row, "events"),

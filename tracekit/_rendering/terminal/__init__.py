@@ -40,6 +40,11 @@ def say(text: str | Text = "", style: str = "", *, stderr: bool = False, wrap: b
     Console(stderr=stderr).print(shown, soft_wrap=not wrap)
 
 
+def warn(text: str, style: str = "") -> None:
+    """On stderr and unwrapped, so that a path or a command in it can be copied."""
+    say(text, style, stderr=True, wrap=False)
+
+
 def fitting(start: str, items: Sequence[str], lines: int) -> str:
     """As many of the items as fit in so many lines, none of them split, and a count of the rest."""
     width, filled = Console().width, [start]

@@ -17,7 +17,7 @@ _LARGEST_STEPS = 5
 
 
 def print_context(answer: Answer[Row]) -> None:
-    rows, shown = answer.rows, _telling(answer.rows)
+    rows, shown = answer.rows, _rows_to_show(answer.rows)
     peak = max(row["input_tokens"] or 1 for row in rows)
     named = len({row["agent_id"] for row in rows}) > 1
     print_heading(answer.details)
@@ -40,7 +40,7 @@ def _after(row: Row) -> str:
     return f"{tools} (cache miss)".strip() if row["cache_miss"] else tools
 
 
-def _telling(rows: Sequence[Row]) -> list[Row]:
+def _rows_to_show(rows: Sequence[Row]) -> list[Row]:
     """An even sample, with the largest steps, the cache misses and both sides of a compaction."""
     places = range(len(rows))
     kept = {*places[:: math.ceil(len(rows) / _EVEN_ROWS)], places[-1]}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tracekit._analysis.answer import Answer
 from tracekit._analysis.health.change import Changes
+from tracekit._analysis.health.incidents import incident_name
 from tracekit._analysis.health.summary import Health
 from tracekit._rendering import health as words
 from tracekit._rendering.figures import figure, percent, plural, seconds, squeeze
@@ -86,7 +87,7 @@ def _print_incidents(found: Health, everything: bool) -> None:
         return
     table = [
         key
-        | {"incident": words.incident_name(row)}
+        | {"incident": incident_name(row)}
         | cells(row, "runs", "events")
         | {"cost": words.incident_cost(row), "time": figure("seconds", row["seconds"])}
         | {"example": found.short_ids[row["run_id"]]}
@@ -171,7 +172,7 @@ def print_changes(answer: Answer[Changes], everything: bool) -> None:
     if shown := [row for row in rows if id(row) not in hidden]:
         table = [
             key
-            | {"what": words.incident_name(row), "selected": words.compared_value(row, "value")}
+            | {"what": incident_name(row), "selected": words.compared_value(row, "value")}
             | {"against": words.compared_value(row, "against_value")}
             | {"95% interval": words.change_interval(row), "p": figure("p_value", row["p_value"])}
             | {"verdict": row["verdict"]}
@@ -183,7 +184,7 @@ def print_changes(answer: Answer[Changes], everything: bool) -> None:
     say()
     for row in [row for row in rows if row["verdict"] == "worse" and not row["is_mean"]][:3]:
         example = one_line(answer.short_ids[row["run_id"]])
-        say(f"`tracekit show {example}` has {one_line(words.incident_name(row), 120)}")
+        say(f"`tracekit show {example}` has {one_line(incident_name(row), 120)}")
     tried = plural(sum(row["is_tried"] for row in rows), "row")
     say("An incident's figure is the share of runs that have it.", "dim")
     say(f"p and the interval of the change allow for the {tried} with enough runs to test.", "dim")

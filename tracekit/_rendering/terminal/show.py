@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from tracekit._analysis.show.coding import apart
+from tracekit._analysis.show.coding import split_edits
 from tracekit._analysis.show.transcript import Transcript
 from tracekit._analysis.show.turn import Turn
 from tracekit._analysis.show.values import Path, leaf_text, parse
@@ -138,7 +138,7 @@ def _body(turn: Turn, full: bool) -> Iterator[Block]:
     if turn.reasoning:
         thought = readable(f"Reasoning: {turn.reasoning.strip()}").split("\n")
         yield from _folded(thought, "dim italic", None if full else _REASONING_FOLD)
-    arguments, edits = apart(turn.parsed_arguments, turn.edits)
+    arguments, edits = split_edits(turn.parsed_arguments, turn.edits)
     if arguments:
         yield value_lines(arguments, turn.wrong_values), ""
     for edit in edits:

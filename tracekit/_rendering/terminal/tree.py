@@ -43,13 +43,13 @@ def print_tree(answer: Answer[Row], events: bool) -> None:
     if not rows:
         say("The trace shows no agents or calls; --events shows what it has.")
     screen = Screen()
-    marked = not events and _path_is_telling(rows)
+    marked = not events and _is_path_worth_marking(rows)
     screen.print(_lines(screen, rows, events, marked))
     if marked:
         say(f"\n{_CRITICAL} is on the critical path: the run waited for it.", "dim")
 
 
-def _path_is_telling(rows: Sequence[Row]) -> bool:
+def _is_path_worth_marking(rows: Sequence[Row]) -> bool:
     """Where calls simply follow one another, all are on it."""
     timed_calls = (row for row in rows if row["kind"] in ("llm", "tool") and row["duration_s"])
     has_spans = any(row["kind"] == "span" for row in rows)

@@ -74,7 +74,7 @@ function startOverview() {
   startTaskOrder();
   startTotals();
   findAll(".listing").forEach(startListing);
-  find("#course")?.addEventListener("pointerover", ({ target }) => {
-    find("#course output").value = target.closest(".course a")?.getAttribute("aria-label") ?? "";
+  find("#cost-chart")?.addEventListener("pointerover", ({ target }) => {
+    find("#cost-chart output").value = target.closest(".cost-chart a")?.getAttribute("aria-label") ?? "";
   });
 }

@@ -28,7 +28,7 @@ class Bar:
 
 
 @dataclass(frozen=True)
-class Course:
+class CostChart:
     measure: str
     period: str
     zone: str
@@ -44,7 +44,7 @@ class Course:
         return max(self.bars, key=lambda bar: bar.value)
 
 
-def course(site: Site, spent: Spending, measure: str) -> Course:
+def cost_chart(site: Site, spent: Spending, measure: str) -> CostChart:
     (period,), (label, lacking) = spent.by, _MEASURES[measure]
     dated = [row for row in spent.groups if row["key"][0]]
 
@@ -61,7 +61,7 @@ def course(site: Site, spent: Spending, measure: str) -> Course:
         )
 
     undated = sum(row["runs"] for row in spent.groups if not row["key"][0])
-    return Course(label, period, spent.zone, list(map(bar, dated)), undated)
+    return CostChart(label, period, spent.zone, list(map(bar, dated)), undated)
 
 
 def _place(period: str, name: str) -> int:
