@@ -13,7 +13,7 @@ from traces import SAMPLES, simple_run, write_jsonl
 from typer.testing import CliRunner
 
 import tracekit
-from tracekit._cli import app
+from tracekit._cli import _HOMES, _application
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -151,6 +151,8 @@ def cli(tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
 
     def cli(*arguments, status=0, stdin=None):
+        # As in `main`, since building all the commands takes longer than running most.
+        app = _application([name for name in arguments[:1] if name in _HOMES] or _HOMES)
         result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result

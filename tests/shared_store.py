@@ -16,7 +16,9 @@ use the same run ids in lists of events; all other runs must differ from test to
 the same ones share an ingest. A test of the ingest itself takes `load` or `empty` instead.
 """
 
+from collections import defaultdict
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from new_stores import empty_file, empty_store
@@ -29,6 +31,8 @@ ingested = pytest.mark.ingested.with_args
 _TABLES = """select table_name, bool_or(column_name = 'run_id')
     from duckdb_tables() join duckdb_columns() using (table_oid, table_name)
     where table_name <> '_meta' and not temporary group by all"""
+_RUNS_BY_FOLDER = """create table shared._runs as select distinct _folder, run_id
+    from _log join shared._folders on starts_with(source, _folder)"""
 # Their rows belong to the file that they came from. Other tables' rows belong to a run.
 _OF_FILES = ("_notes", "_rejects", "_skipped", "_files")
 
@@ -55,11 +59,18 @@ class SharedStore:
             assert not scalar(connection, for_all), "Give specs and prices as keywords."
             self._has_run_id = dict(connection.execute(_TABLES).fetchall())
             connection.execute("attach ':memory:' as shared")
-            self._filled = [
-                table
-                for table in self._has_run_id
-                if scalar(connection, f"create table shared.{table} as from {table}")
-            ]
+            folders = list(map(str, self._folders.values()))
+            connection.execute(
+                "create table shared._folders as from unnest(?) t(_folder)", [folders]
+            )
+            connection.execute(_RUNS_BY_FOLDER)
+            self._filled = defaultdict(list)
+            for table in self._has_run_id:
+                if scalar(connection, f"select count(*) from {table}"):
+                    connection.execute(f"create table shared.{table} as {self._by_test(table)}")
+                    owners = connection.execute(f"select distinct _folder from shared.{table}")
+                    for (owner,) in owners.fetchall():
+                        self._filled[Path(owner)].append(table)
 
     def close(self):
         with self._stack, self._connection() as connection:
@@ -69,7 +80,11 @@ class SharedStore:
         """The store, emptied and then filled with one test's rows."""
         folder = self._folders[test]
         statements = [f"delete from {table}" for table in self._has_run_id]
-        statements += [self._fill(table, folder) for table in self._filled]
+        statements += [
+            f"insert into {table} select * exclude (_folder) from shared.{table} "
+            f"where _folder = {literal(str(folder))}"
+            for table in self._filled[folder]
+        ]
         with self._connection() as connection:
             connection.execute(f"begin; {';'.join(statements)}; commit")
             is_whole = f"""select count(*) > 0 and bool_and({_inside(folder)}) and not exists (
@@ -83,24 +98,28 @@ class SharedStore:
     def file_of(self, test, path):
         self.of(test)
         store = empty_file(path)
-        copies = "".join(f"insert into file.{table} from {table};" for table in self._filled)
+        filled = self._filled[self._folders[test]]
+        copies = "".join(f"insert into file.{table} from {table};" for table in filled)
         with self._connection() as connection:
             connection.execute(f"attach {literal(str(path))} as file")
             connection.execute(f"begin; {copies} commit; detach file")
         return store
 
-    def _fill(self, table, folder):
+    def _by_test(self, table):
+        """Each row once for every test that it belongs to, with that test's `_folder`."""
         prefixed = ["run_id"] * self._has_run_id[table] + ["metadata"] * (table == "_log")
-        plain = ", ".join(f"replace({name}, '{folder.name}/', '') as {name}" for name in prefixed)
-        columns = f"* replace ({plain})" if plain else "*"
+        plain = ", ".join(
+            f"replace({name}, parse_filename(_folder) || '/', '') as {name}" for name in prefixed
+        )
         if table in _OF_FILES:
-            own = f"{_inside(folder)} or not {_inside(self._root)}"
-            # A note that a keyword gave to another test's run.
+            for_all = f"not {_inside(self._root)}"
+            # A note that a keyword gave to one test's run is that test's alone.
             if table == "_notes":
-                own = f"({own}) and (run_id is null or {_inside(folder)} or {_in_runs_of(folder)})"
+                for_all += " and (run_id is null or (_folder, run_id) in (from shared._runs))"
+            rows = f"{table}, shared._folders where starts_with(source, _folder) or {for_all}"
         else:
-            own = _in_runs_of(folder)
-        return f"insert into {table} select {columns} from shared.{table} where {own}"
+            rows = f"{table} join shared._runs using (run_id)"
+        return f"select * {plain and f'replace ({plain})'} from {rows} order by {table}.rowid"
 
     def _connection(self):
         return self.store._database.write()
@@ -108,10 +127,6 @@ class SharedStore:
 
 def _inside(folder):
     return f"starts_with(source, {literal(str(folder))})"
-
-
-def _in_runs_of(folder):
-    return f"run_id in (select run_id from shared._log where {_inside(folder)})"
 
 
 def _keywords(test):

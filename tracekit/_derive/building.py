@@ -75,7 +75,8 @@ class Builder:
                 raise
 
     def stored_rows(self, name: str) -> Relation:
-        return self.query(f"from {name}").project(_stored_list(name))
+        self.prepare(f"from {name}")
+        return self._cursor().sql(f"select {_stored_list(name)} from {name}")
 
     def has_rows(self, name: str) -> bool:
         """Builds the model, unless it is sure to be empty. A view is taken to have rows."""
@@ -178,7 +179,7 @@ class Builder:
         if not condition:
             return True
         self.prepare(f"from {need}")
-        query = f"select exists (from {need})"
+        query = f"select true from {need} limit 1"
         return self._once(query, partial(self._run, query))
 
     def _load(self, name: str, table: str) -> bool:
