@@ -65,5 +65,4 @@ def test_incidents_are_marked_where_they_happened_and_are_no_findings(printed, p
     assert "Box 4.\n  ! Cache miss: " in text
     assert "Box 8.\n  ! Compaction: auto · the prompt shrank by 6,500 tokens" in text
     with tracekit.open(path) as store:
-        found = store.show("growing")["findings"].explode().drop_nulls()
-    assert [text.partition(":")[0] for text in found] == ["unrecovered_tool_error"]
+        assert not any(store.show("growing")["findings"].to_list())

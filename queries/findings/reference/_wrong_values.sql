@@ -7,7 +7,7 @@ create or replace view _wrong_values as
 with pairs as materialized (
     select
         pair.run_id, n, expected_id, wanted.leaves as wanted_leaves, made.leaves as made_leaves,
-        wanted.shapes, wanted.is_whole, wanted.arguments as wanted_arguments, made.arguments as made_arguments
+        wanted.shapes, wanted.is_whole
     from _call_pairs as pair
     join _compared_calls as wanted
         on wanted.run_id = pair.run_id and wanted.is_expected and wanted.id = expected_id

@@ -26,7 +26,7 @@ extents as (
         sum(broken_links)::bigint as broken_links,
         min(started_at) as started_at,
         max(last_at) as last_at,
-        list(source) as sources
+        list(source order by n) as sources
     from by_source
     group by run_id
 ),
