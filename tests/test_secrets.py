@@ -68,6 +68,8 @@ SECRETS = [
     ('tokenString := "{}"', NOISE),
     ("PASS={}", "opensesame"),
     ("GITHUB_PAT_2={}", NOISE),
+    ("PAT={}", NOISE),
+    ("HOOK_SIG: {}", NOISE),
     ("https://example.com/v1?q=oslo&user_key={}", HEX),
     ("     1\t{}\n     5\t", f"{BEGIN}\n     2\t{NOISE * 2}\n     3\tAb3=\n     4\t{END}"),
     ("id_rsa:1:{}", f"{BEGIN}\nid_rsa-2-{NOISE * 2}\nid_rsa-3-{END}"),

@@ -57,7 +57,7 @@ HINT = "|".join(
     [
         *(f"{case(hint[0])}(?i:{hint[1:]})" for hint in _HINTS_IN_ANY_CASE for case in _CASES),
         *(rf"\{sign}(?i:(?:[a-z]*[_.-])?key)" for sign in "?&-"),
-        r"_KEY|_PASS|PASS=|_PAT(?:_|\b)|oken[SI][a-z]",
+        r"_KEY|_SIG|_PASS|PASS=|PAT(?:_|\b)|oken[SI][a-z]",
     ]
 )
 # In JSON, a field such as "token_count" names no secret if it holds a number, null or an object.
