@@ -6,11 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from tracekit._export import EXPORT_MANIFEST
 from tracekit._ingest.redacting import holds_secrets, text_checksums
 from tracekit._ingest.sharing import fill_copy
 from tracekit._secrets import Redactor
 from tracekit._sql import Connection, is_among
+from tracekit._store import disk
 from tracekit._store.file import StoreFile
 
 
@@ -25,7 +25,7 @@ class RedactedStore(StoreFile):
         self._file = Path(self._folder.name, "redacted.duckdb")
         super().__init__(self._file, memory_limit=store.memory_limit)
         self._store, self._redactor = store, redactor
-        self._version: object = None
+        self._stamp: str | None = None
         self._clean: set[tuple[str, int]] = set()
 
     def __enter__(self) -> Self:
@@ -38,11 +38,11 @@ class RedactedStore(StoreFile):
     def read(self) -> Iterator[Connection]:
         # While it is held, nobody can add a secret between the check and the answer.
         with self._store.read() as connection:
-            if (version := _version(self._store.path)) != self._version:
+            if (stamp := disk.stamp(self._store.path)) != self._stamp:
                 self._file.unlink(missing_ok=True)
                 if self._redactor.patterns or self._holds_secrets(connection):
                     fill_copy(self, connection, self._redactor)
-                self._version = version
+                self._stamp = stamp
             if not self._file.exists():
                 yield connection
                 return
@@ -57,10 +57,3 @@ class RedactedStore(StoreFile):
             return True
         self._clean = checksums
         return False
-
-
-def _version(path: Path | None) -> object:
-    """Changes with a store's file or write-ahead log, or with an export's manifest."""
-    files = (path, Path(f"{path}.wal"), path / EXPORT_MANIFEST) if path else ()
-    stats = (file.stat() for file in files if file.is_file())
-    return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in stats]

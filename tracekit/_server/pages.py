@@ -2,11 +2,9 @@
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 
 from markupsafe import Markup
 from starlette.requests import Request
@@ -31,8 +29,8 @@ from tracekit._rendering.html.site import Site
 from tracekit._server.notes import NOTE_FIELDS, NOTES_PATH, REVIEWS_PATH, writing_route
 from tracekit._server.review import REVIEW_FIELDS, review_view, save_review
 from tracekit._sql import Connection
+from tracekit._store import disk
 from tracekit.errors import StoreBusyError, TracekitError
-from tracekit.formats._internal import stamp_of
 
 _PAYLOAD_CHARS = 200_000
 _MOST_CHOICES = 30
@@ -64,7 +62,7 @@ def page_routes(database: Database, report: Report, *, read_only: bool) -> list[
 
     def route(path: str, view: View) -> Route:
         def respond(request: Request) -> Response:
-            bare = replace(blank, stamp=_stamp(database))
+            bare = replace(blank, stamp=disk.stamp(database.path))
             try:
                 if database.path and not database.path.exists():
                     return _page(bare, bare.render("empty"))
@@ -100,19 +98,10 @@ def page_routes(database: Database, report: Report, *, read_only: bool) -> list[
         writing_route(
             REVIEWS_PATH, key, partial(save_review, database, report.selection), REVIEW_FIELDS
         ),
-        Route("/stamp", lambda _: PlainTextResponse(_stamp(database), headers=_headers())),
+        Route("/stamp", lambda _: PlainTextResponse(disk.stamp(database.path), headers=_headers())),
         Route("/plotly.js", _plotly),
         _AnyOtherPage("/{path:path}", no_such_page),
     ]
-
-
-def _stamp(database: Database) -> str:
-    """Changes whenever the store is written. Open pages ask for it often, so it takes no lock."""
-    stamps = []
-    for suffix in ("", ".wal"):
-        with suppress(OSError):
-            stamps.append(stamp_of(Path(f"{database.path}{suffix}").stat()))
-    return " ".join(stamps)
 
 
 def _overview(connection: Connection, site: Site, asked: Asked) -> Response:

@@ -20,6 +20,17 @@ def identity(path: Path) -> int | None:
     return None
 
 
+def stamp(path: Path | None) -> str:
+    """Changes whenever a store or an export is written. It takes no lock."""
+    if path is None:
+        return ""
+    stats = []
+    for file in sorted(path.glob("*")) if path.is_dir() else (path, Path(f"{path}.wal")):
+        with suppress(OSError):
+            stats.append(file.stat())
+    return " ".join(f"{each.st_ino}:{each.st_size}:{each.st_mtime_ns}" for each in stats)
+
+
 def sync_folder(folder: Path) -> None:
     """Makes the names in a folder survive a power cut. Windows has no such call."""
     if os.name == "posix":
