@@ -50,15 +50,22 @@ def traces(graded):
         yield from run(f"d{day}", [("daily", 0.01)], day, architecture="c", labels={"project": "p"})
 
 
+def partly_priced():
+    """One run of $0.50, and one of $5.00 with a second call that has no price."""
+    yield from run("r0", [("big", 0.5)], passed=True, architecture="a", task="t0")
+    yield from run("r1", [("big", 5.0), ("big", None)], passed=False, architecture="a", task="t1")
+
+
 @pytest.fixture(scope="module")
 def stores(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faces")
-    for kind in ("graded", "ungraded"):
-        file = write_jsonl(folder / f"{kind}.jsonl", traces(kind == "graded"))
+    kinds = {"graded": traces(True), "ungraded": traces(False), "partly": partly_priced()}
+    for kind, events in kinds.items():
+        file = write_jsonl(folder / f"{kind}.jsonl", events)
         empty_file(folder / f"{kind}.duckdb").ingest(file)
     shutil.copy(folder / "graded.duckdb", folder / "sound.duckdb")
     # What an ingest leaves of a run that is past the memory limit; see test_deriving.py.
-    for kind in ("graded", "ungraded"):
+    for kind in kinds:
         with tracekit.open(folder / f"{kind}.duckdb")._database.write() as connection:
             connection.execute("insert into _cached_underived_runs (run_id) values ('heavy')")
     return folder
@@ -248,6 +255,23 @@ def test_a_cost_that_leaves_out_a_run_is_a_lower_bound(faces, stores):
     )
 
 
+def test_a_run_that_is_priced_in_part_counts_that_part(faces, stores):
+    lines, page = faces(db := stores / "partly.duckdb")
+    assert "3 2 330 ≥$5.50 $0.5000" in lines
+    assert any(line.startswith("No full cost is known for 1 run.") for line in lines)
+    assert table(page, "Means per run")[0].endswith("≥$5.50")
+    assert "Cost: the means leave out 1 run" in page
+    with pytest.warns(UserWarning, match=UNDERIVED):
+        assert tracekit.open(db).report("architecture", totals=True)["priced_cost_usd"][0] == 5.5
+
+
+def test_forgetting_by_a_condition_says_that_an_underived_run_stays(cli, stores):
+    db, stays = stores / "graded.duckdb", "cannot meet a condition, so they stay: 1"
+    assert stays in words(cli("forget", "--where", "false", "--db", db).stderr)
+    with pytest.warns(UserWarning, match=stays):
+        assert tracekit.open(db).forget(before="2001-01-01") == []
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_every_measure_is_a_column_of_report_and_compare(stores):
     store = tracekit.open(stores / "graded.duckdb")
@@ -272,7 +296,7 @@ def test_a_gate_fails_while_a_run_is_underived(cli, stores):
 @pytest.mark.slow
 def test_comparisons_and_exports_say_what_they_leave_out(cli, stores, tmp_path):
     db = stores / "graded.duckdb"
-    assert "means of cost leave out 1 of 4" in words(cli("compare", "a", "b", "--db", db).stderr)
+    assert "Cost: the means leave out 1 run" in words(cli("compare", "a", "b", "--db", db).stderr)
     assert UNDERIVED in cli("export", tmp_path / "chat", "--format", "chat", "--db", db).stderr
     with Server(db, "--read-only") as server:
         assert UNDERIVED in urlopen(f"{server.url}/compare?a=r0&b=r1").read().decode()

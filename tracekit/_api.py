@@ -171,7 +171,9 @@ class Store:
     ) -> list[str]:
         """Erases the runs that meet all that is given, without asking, and returns their ids."""
         names = [str(run) for each in runs for run in listed(each)] if runs else None
-        run_ids = runs_to_forget(self._database, names, where, before)
+        run_ids, cautions = runs_to_forget(self._database, names, where, before)
+        for caution in cautions:
+            warnings.warn(caution, stacklevel=2)
         forget(self._database, run_ids)
         return run_ids
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tracekit._analysis.names import words_of
 from tracekit._analysis.selection import Runs, select, text_key
-from tracekit._sql import Connection, literal, queries, scalar
+from tracekit._sql import Connection, Row, literal, queries, scalar
 
 # A question names the checks that bear on its figures.
 Check = Callable[[Runs], Iterable[str]]
@@ -34,6 +34,14 @@ def cautions_for(about: Runs | Connection, checks: Iterable[Check] = ()) -> list
 
 def underived_runs(connection: Connection) -> int:
     return int(scalar(connection, "select count(*) from _cached_underived_runs"))
+
+
+def underived_runs_stay(count: int) -> Iterator[str]:
+    if count:
+        yield (
+            f"Runs that could not be derived cannot meet a condition, so they stay: {count:,}. "
+            'Forget them by name: tracekit sql "from underived_runs"'
+        )
 
 
 def _ambiguous_names(runs: Runs) -> Iterator[str]:
@@ -75,14 +83,13 @@ def without_transcripts(*sides: Runs) -> Iterator[str]:
         yield f"Runs without a transcript, whose steps cannot show an incident: {count:,}."
 
 
-def means_of_some(runs: Runs) -> Iterator[str]:
-    """For rows that do not say how many runs a mean rests on."""
-    (known,) = runs.rows("""select count(*) as runs, count(cost_usd) as cost,
-        count(coalesce(input_tokens + output_tokens, tokens)) as tokens from _selected""")
+def means_of_some(groups: Sequence[Row]) -> Iterator[str]:
+    """A group in which no run has the figure has no mean."""
     for figure in ("tokens", "cost"):
-        if 0 < known[figure] < known["runs"]:
-            lacking = f"{known['runs'] - known[figure]:,} of {known['runs']:,} runs"
-            yield f"The means of {figure} leave out {lacking}, which lack the figure."
+        known = f"runs_with_{figure}"
+        if count := sum(row["runs"] - row[known] for row in groups if row[known]):
+            runs = f"{count:,} run{'s' * (count > 1)}"
+            yield f"{figure.capitalize()}: the means leave out {runs} without the figure."
 
 
 def without_grades(runs: Runs) -> Iterator[str]:

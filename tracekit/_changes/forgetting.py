@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, datetime
 
+from tracekit._analysis.cautions import underived_runs_stay
 from tracekit._analysis.run_ids import find_run
 from tracekit._analysis.selection import Selection, select
 from tracekit._database import Database
@@ -13,8 +14,8 @@ from tracekit.errors import TracekitError
 
 def runs_to_forget(
     database: Database, runs: Sequence[str] | None, where: str | None, before: str | date | None
-) -> list[str]:
-    """The ids of the runs that meet all that is given."""
+) -> tuple[list[str], list[str]]:
+    """The ids of the runs that meet all that is given, and cautions."""
     # An unset shell variable must not widen what is erased.
     if where is not None and not where.strip():
         raise TracekitError("--where is empty. To forget every run, write --where true.")
@@ -34,8 +35,11 @@ def runs_to_forget(
             instant=instant,
         )
         # A run that could not be derived has nothing for a condition to test.
-        by_name_alone = set(named) & set(underived) if where is None and before is None else set()
-        return sorted({run_id for (run_id,) in chosen.fetchall()} | by_name_alone)
+        untested = {each for each in underived if runs is None or each in named}
+        found = {run_id for (run_id,) in chosen.fetchall()}
+    if where is None and before is None:
+        return sorted(found | untested), []
+    return sorted(found), list(underived_runs_stay(len(untested)))
 
 
 def _instant(before: str | date) -> str:

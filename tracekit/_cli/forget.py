@@ -45,7 +45,9 @@ def forget(
     from tracekit._ingest.forgetting import forget as erase
 
     database = Database(db)
-    run_ids = runs_to_forget(database, runs or None, where, before)
+    run_ids, cautions = runs_to_forget(database, runs or None, where, before)
+    for caution in cautions:
+        warn(caution, "yellow")
     if not run_ids:
         say("No run is selected. Nothing was forgotten.")
         return

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.columns import MEASURES
+from tracekit._analysis.columns import MEASURES, RUN_TOKENS
 from tracekit._analysis.compare.sides import TASK_NAME, Comparison, Tasks, find_comparison
 from tracekit._analysis.compare.why import WHY_COLUMNS, why_rows
 from tracekit._analysis.groups import figures_by
@@ -60,6 +60,8 @@ _PAIR_COLUMNS = {
     "task_p_adjusted": "double",
     "simulated": "boolean",
 }
+_RUNS_WITH_FIGURES = f"""select count(*) as runs, count(cost_usd) as runs_with_cost,
+    count({RUN_TOKENS}) as runs_with_tokens from _selected"""
 
 
 class Compared(NamedTuple):
@@ -99,7 +101,9 @@ def compare(
         rows = _pairs(comparison)
     checks: list[cautions.Check] = [cautions.doubtful_tasks, cautions.paired_by_id]
     checks += [cautions.sides_pool_models] if on is None else []
-    checks += [cautions.means_of_some] if details.rows_of == "tasks" else []
+    if details.rows_of == "tasks":
+        counted = f"{_RUNS_WITH_FIGURES} group by {comparison.side_number}"
+        checks.append(lambda runs: cautions.means_of_some(runs.rows(counted)))
     return answer(
         comparison.runs.narrowed(f"{comparison.side_number} is not null"),
         rows,

@@ -7,6 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from tracekit._analysis.answer import MOST_ROWS, Answer
+from tracekit._analysis.cautions import means_of_some
 from tracekit._analysis.columns import GRADER_ERRORS, SCORE, USE_NAMES, heading, pass_cost
 from tracekit._analysis.compare import conclusion
 from tracekit._analysis.compare.ranking import TaskRanking
@@ -67,6 +68,7 @@ def render(site: Site, answer: Answer[Overview | None]) -> Markup:
         summary=summary,
         groups=ranked,
         means=_means_table(site, summary, every),
+        means_notes=means_of_some(every),
         spendings=[(each, tables.spending_table(site, each)) for each in spent],
         incidents=tables.incident_table(site, summary.incidents),
         costliest=costs and tables.costliest_table(site, costs),
@@ -105,10 +107,8 @@ def _mean_cells(site: Site, summary: Overview, row: Row) -> dict[str, Cell]:
     names = ("runs", *outcomes, *USE_NAMES, *pass_cost(summary.groups), *scored)
     erred = GRADER_ERRORS if total["grader_errors"] else ()
     cells = {heading(name): cell(row, name) for name in (*names, *erred)}
-    if total["runs_with_cost"] and not summary.spending:
-        cells["cost in all"] = Cell(
-            totals.group_total(row, "cost"), row["sum_cost"] and float(row["sum_cost"])
-        )
+    if totals.known_sum(total, "cost") is not None and not summary.spending:
+        cells["cost in all"] = Cell(totals.group_total(row, "cost"), totals.known_sum(row, "cost"))
     chances = {f"pass^{k}": "pass_hat_k", f"pass@{k}": "pass_at_k"} if k else {}
     return cells | {label: cell(row, name) for label, name in chances.items()}
 

@@ -1,6 +1,7 @@
 """What `report` and `runs` print at a terminal."""
 
 from tracekit._analysis.answer import Answer
+from tracekit._analysis.cautions import means_of_some
 from tracekit._analysis.columns import USE_NAMES, pass_cost
 from tracekit._analysis.report.rows import Request
 from tracekit._analysis.report.summary import Summary, is_graded
@@ -19,7 +20,7 @@ from tracekit._rendering.terminal.tables import (
     model_once,
     note_simulated,
 )
-from tracekit._rendering.totals import group_total, spending_cells, spending_notes
+from tracekit._rendering.totals import group_total, known_sum, spending_cells, spending_notes
 from tracekit._sql import Row
 
 
@@ -137,9 +138,8 @@ def _print_means(rows: list[Row], groups: Table) -> None:
     names = (*USE_NAMES, *pass_cost(rows))
     means = [group | cells(row, *names) for group, row in zip(groups, rows, strict=True)]
     print_table(means, keys=len(groups[0]))
-    for figure_name, known in (("Tokens", "runs_with_tokens"), ("Cost", "runs_with_cost")):
-        if lacking := sum(row["runs"] - row[known] for row in rows if row[known]):
-            say(f"{figure_name}: the means leave out {plural(lacking, 'run')} without the figure.")
+    for text in means_of_some(rows):
+        say(text)
     classes = []
     for group, row in zip(groups, rows, strict=True):
         counts = sorted(row["failure_classes"].items(), key=lambda each: -each[1])
@@ -155,10 +155,10 @@ def _print_use(summary: Summary, groups: Table) -> None:
     total, use = summary.total, []
     for group, row in zip(groups, summary.groups, strict=True):
         line = group | cells(row, *["runs"] * (not is_graded(total)), "llm_calls", "tool_calls")
-        if total["runs_with_tokens"]:
-            line["tokens"] = group_total(row, "tokens")
+        for measure in ("tokens", "cost"):
+            if known_sum(total, measure) is not None:
+                line[measure] = group_total(row, measure)
         if total["runs_with_cost"]:
-            line["cost"] = group_total(row, "cost")
             line["cost a run"] = figure("mean_cost_usd", row["mean_cost_usd"])
             line |= cells(row, *pass_cost(summary.groups))
         elif total["runs_with_tokens"]:
@@ -176,15 +176,17 @@ def _note_unknown_use(total: Row, priceable: int) -> None:
     def some(count: int) -> str:
         return "any run" if count == runs else plural(count, "run")
 
+    usage = "full usage" if total["partial_tokens"] else "usage"
+    cost = "full cost" if total["partial_cost"] else "cost"
     if without_tokens and without_tokens == without_cost and not priceable:
-        say(f"No usage or cost is known for {some(without_cost)}.", "dim")
+        say(f"No {usage} or {cost} is known for {some(without_cost)}.", "dim")
         return
     if without_tokens:
-        say(f"No usage is known for {some(without_tokens)}.", "dim")
+        say(f"No {usage} is known for {some(without_tokens)}.", "dim")
     if without_cost:
         which = f" for {priceable:,} of them" * (priceable < without_cost)
         advice = f" --prices FILE adds prices{which}." * bool(priceable)
-        say(f"No cost is known for {some(without_cost)}.{advice}", "dim")
+        say(f"No {cost} is known for {some(without_cost)}.{advice}", "dim")
 
 
 def _say_none_graded(total: Row) -> None:
