@@ -19,12 +19,13 @@ from tracekit._cli import _HOMES, _application
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for test in items:
-        if "browser" in test.fixturenames:
+        if {"browser", "corpus"}.intersection(test.fixturenames):
             test.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
 def corpus():
+    """A test that needs it is slow, with or without the marker."""
     folder = os.environ.get("TRACEKIT_CORPUS")
     if not folder:
         pytest.skip("TRACEKIT_CORPUS does not name the folder of real traces")

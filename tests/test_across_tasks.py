@@ -111,6 +111,7 @@ def test_too_few_tasks_give_no_interval_and_a_reason(sweep):
     assert row["task_ci_note"] == "it takes 5 graded tasks, not 4"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tasks", [5, 10, 50])
 @pytest.mark.parametrize("trial_counts", [[4], range(1, 11), [1, 1, 1, 2, 30]], ids=str)
 def test_the_interval_covers_the_true_rate(tasks, trial_counts):

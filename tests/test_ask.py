@@ -67,6 +67,7 @@ def by_case(**replies):
     return lambda request: replies[re.search(r"handle case (\w+)", text_of(request))[1]]
 
 
+@pytest.mark.slow
 def test_answers_are_kept_with_their_events_and_asked_for_once(ask, runs, model):
     first = ask()
     said = "select event_id from messages where run_id = 'a' and role = 'assistant'"
@@ -102,6 +103,7 @@ def test_a_run_that_has_grown_is_asked_about_again(ask, runs, model, tmp_path):
     assert rows(runs, "select answer, is_stale from answers where run_id = 'b'") == [("yes", False)]
 
 
+@pytest.mark.slow
 def test_what_leaves_holds_no_secret_verdict_or_side_and_is_fenced(ask, model, tmp_path):
     ask()
     sent = [text_of(request) for request in model.requests]
@@ -118,6 +120,7 @@ def test_what_leaves_holds_no_secret_verdict_or_side_and_is_fenced(ask, model, t
     assert "side_south" in text_of(model.requests[-1])
 
 
+@pytest.mark.slow
 def test_answers_work_as_names_and_an_unsupported_yes_counts_apart(ask, runs, model, cli):
     model.script = by_case(
         a=says("yes", "I cannot  finish this"),
@@ -185,6 +188,7 @@ def test_choices_survive_a_rebuild_and_an_export_and_can_be_removed(runs, model,
     assert len(runs.ask("Mood?", name="mood", choices="calm,angry", **server)) == 3
 
 
+@pytest.mark.slow
 def test_bad_replies_are_counted_and_named_and_asked_for_again(ask, runs, model):
     model.script = by_case(
         a=Say("Probably yes."),
@@ -207,6 +211,7 @@ def test_a_wrong_key_stops_the_calls(ask, model):
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 def test_the_budget_is_kept_and_a_dry_run_calls_nothing(ask, runs, model):
     assert "4 calls" in ask("--dry-run").stderr
     assert "needs a price" in ask("--max-cost", 1, "--model", "mine", status=2).stderr
@@ -218,6 +223,7 @@ def test_the_budget_is_kept_and_a_dry_run_calls_nothing(ask, runs, model):
     assert rows(runs, "select count(*), sum(cost_usd) from ask_spend") == [(2, 0.02)]
 
 
+@pytest.mark.slow
 def test_no_call_starts_after_one_that_passed_the_budget(ask, runs, model):
     # Each call holds $0.0005 for one token, and the server bills twenty.
     Path("prices.toml").write_text("[model.mine]\ninput = 0\noutput = 500\n")
@@ -341,6 +347,7 @@ def diagnosing(request):
     return says("grader", "The total is 7.", "Seven is right.")
 
 
+@pytest.mark.slow
 def test_why_reads_what_rules_leave_and_sorts_it_into_modes(ask, runs, model, cli):
     model.script = diagnosing
     causes = rows(runs, "from failures order by run_id")

@@ -193,6 +193,7 @@ def test_a_scorer_chooses_among_rewards(load, tmp_path):
     assert store.sql("select outcome from runs").item() == "pass"
 
 
+@pytest.mark.slow
 def test_a_trial_that_is_ingested_while_it_runs_stays_one_run(load, tmp_path):
     folder = trial(tmp_path / "job", "sum__a", {"reward": 1})
     result = (folder / "result.json").rename(tmp_path / "result")

@@ -321,6 +321,7 @@ def test_a_trace_of_langfuses_older_sdk_is_held_together_by_the_trace(load, tmp_
     assert rows(store, figures) == [("pass", 2, 12, 3, 0.75)]
 
 
+@pytest.mark.slow
 def test_what_cannot_be_stored_yet_is_named_and_a_bad_record_costs_only_itself(tmp_path):
     running = langsmith(1, status="pending", end_time=None)
     broken = jaeger(2)

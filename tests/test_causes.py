@@ -420,6 +420,7 @@ def test_hand_overs_and_doubts_are_no_findings_in_a_passing_run(store):
     assert rows(store, "select kind from findings where run_id like 'passed%'") == []
 
 
+@pytest.mark.slow
 def test_a_spec_that_comes_later_settles_a_tools_effect(tmp_path):
     run = Talk("r1").calls("check_stamp", loan_id="L-204").expects().ends()
     store = store_of(tmp_path, [run])

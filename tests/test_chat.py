@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from shared_store import ingested
 from traces import rows, write_jsonl
 
@@ -86,6 +87,7 @@ def test_usage_of_either_provider(store):
     assert rows(store, query) == [("pass", "m", 25, 5, 9)]
 
 
+@pytest.mark.slow
 def test_runs_are_told_apart_by_file_and_survive_a_move_or_an_append(load, tmp_path):
     def record(answer):
         return {"task_id": 0, "trial": 0, "messages": [{"role": "assistant", "content": answer}]}

@@ -147,6 +147,7 @@ def test_a_missing_log_is_named(store):
     ]
 
 
+@pytest.mark.slow
 def test_logs_that_grow_are_counted_as_they_stand(load, tmp_path):
     lines = [user("Go."), reply("g1", "Half", 1)]
     log = save(tmp_path / "p" / "grows.jsonl", lines)

@@ -68,6 +68,7 @@ def test_report_by_label_with_a_condition_in_each_format(cli):
     assert cli(*arguments, "markdown").stdout.splitlines()[2].startswith("| 2 | fail | 1 | 0 |")
 
 
+@pytest.mark.slow
 def test_report_on_paths_leaves_no_store(cli, tmp_path):
     (tmp_path / "tracekit.duckdb").unlink()
     assert "1/2" in cli("report", "in").stdout
@@ -87,6 +88,7 @@ def test_tree_marks_findings(cli):
     assert [row["depth"] for row in events] == [0, 1, 2, 3, 4, 5, 4, 5, 4, 3, 2, 3, 2, 1]
 
 
+@pytest.mark.slow
 def test_failures_explain_and_diff_tell_the_story(cli):
     assert "coordination_failure lost_fact 1" in words(cli("failures").stdout)
     story = cli("explain", "aa1").stdout
@@ -113,6 +115,7 @@ def test_compare_ends_with_a_sentence(cli):
     )
 
 
+@pytest.mark.slow
 def test_mistakes_get_a_helpful_line(cli, tmp_path):
     (tmp_path / "text.duckdb").write_text("hello" * 5000)
     for arguments, message in [
@@ -140,6 +143,7 @@ def test_mistakes_get_a_helpful_line(cli, tmp_path):
     assert "holds no runs yet" in cli("report", "--db", "empty.duckdb").stderr
 
 
+@pytest.mark.slow
 def test_trace_text_stays_text(cli, tmp_path):
     trace = shipping("dd" + HOSTILE, HOSTILE, HOSTILE, architecture=HOSTILE)
     trace[0]["payload"]["limits"] = {"pool_tokens": 1}
@@ -171,6 +175,7 @@ def test_trace_text_stays_text(cli, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_tables_fit_80_columns_with_no_figure_cut(cli):
     cli("ingest", SAMPLES)
     for command in (

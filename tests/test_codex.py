@@ -242,6 +242,7 @@ def test_history_stays_with_its_original(load, tmp_path):
     assert dict(tokens.rows()) == {"original": 700, "fork": 1000, "another": 2000}
 
 
+@pytest.mark.slow
 def test_a_sub_agent_that_appears_later_joins_its_run(load, tmp_path):
     save(tmp_path, "parent", [meta("parent"), *LOGS["parent"]])
     store = load(tmp_path / "sessions")

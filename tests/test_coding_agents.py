@@ -553,6 +553,7 @@ def test_each_is_read_as_a_trials_own_log(store, trace, calls, sent):
     assert one(store, "task, outcome, llm_calls, input_tokens") == ("sort", "pass", calls, sent)
 
 
+@pytest.mark.slow
 def test_home_folders_make_no_noise_and_logs_that_grow_stay_one_run(tmp_path):
     whole = {
         ".pi/agent/sessions/w/a.jsonl": pi_session("pi"),
@@ -588,6 +589,7 @@ def test_home_folders_make_no_noise_and_logs_that_grow_stay_one_run(tmp_path):
         assert rows(store, "select count(*) from skipped_files") == [(4,)]
 
 
+@pytest.mark.slow
 def test_a_log_that_was_stored_as_plain_chat_becomes_the_same_run(tmp_path):
     path = tmp_path / "api_conversation_history.json"
     path.write_text(json.dumps(CLINE_NATIVE[:2]))

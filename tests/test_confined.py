@@ -71,6 +71,7 @@ def answer(sql, tables, seconds=10):
         return found.fetchall()
 
 
+@pytest.mark.slow
 def test_a_file_is_read_in_place_and_nothing_else_is(store):
     path = store._database.path
     assert answer("select run_id, year(now()) > 2000 from runs;", path) == [("r1", True)]

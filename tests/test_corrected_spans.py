@@ -1,5 +1,6 @@
 """A span that is read again from its own file, and one that another file contradicts."""
 
+import pytest
 from span_traces import Spans
 from traces import rows, write_jsonl
 
@@ -10,6 +11,7 @@ def export(path, input_tokens):
     return write_jsonl(path, spans.requests)
 
 
+@pytest.mark.slow
 def test_only_its_own_file_corrects_a_stored_span(load, tmp_path):
     store = load(export(tmp_path / "spans.jsonl", 100))
     assert store.ingest(export(tmp_path / "spans.jsonl", 2500)).rejected == 0

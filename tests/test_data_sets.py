@@ -45,6 +45,7 @@ def lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_an_export_holds_the_selected_runs_and_nothing_of_the_others(store, tmp_path):
     with pytest.warns(UserWarning, match="seem to hold secrets"):
         store.export(tmp_path, format="jsonl", where="task = 'refund'")
@@ -55,6 +56,7 @@ def test_an_export_holds_the_selected_runs_and_nothing_of_the_others(store, tmp_
     assert "dawn" not in written
 
 
+@pytest.mark.slow
 def test_transcripts_ingest_back_with_the_same_calls(store, tmp_path):
     with pytest.warns(UserWarning, match="no reply of a model: 1"):
         store.export(tmp_path, format="chat", where="run_id in ('r1', 'silent')", redact=True)
@@ -89,6 +91,7 @@ def test_tasks_are_samples_with_their_reference_tags_and_notes(store, tmp_path):
     assert second["id"] == "swap"
 
 
+@pytest.mark.slow
 def test_the_command_says_what_it_wrote(samples, cli):
     said = cli("export", "out", "--format", "inspect", "--where", "task like 'task_%'").stdout
     assert said == "Exported 2 tasks to out.\n"

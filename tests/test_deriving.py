@@ -24,6 +24,7 @@ def handing_off(run_id, result):
     return trace
 
 
+@pytest.mark.slow
 def test_new_notes_give_what_deriving_from_the_start_gives(samples, tmp_path):
     run_ids = samples.runs()["run_id"]
     lines = [f"{run_id},{n % 2 == 0},other_{n % 3}" for n, run_id in enumerate(run_ids)]
@@ -38,6 +39,7 @@ def test_new_notes_give_what_deriving_from_the_start_gives(samples, tmp_path):
     assert snapshot(samples) == staged
 
 
+@pytest.mark.slow
 def test_a_grade_a_label_or_a_detector_leaves_the_structure_alone(store_file, tmp_path):
     store = tracekit.open(store_file)
     trace = store.runs()["source"].item()
@@ -52,6 +54,7 @@ def test_a_grade_a_label_or_a_detector_leaves_the_structure_alone(store_file, tm
     assert rows(store, query) == [("fail", "2", "kept")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stage", "kept"), [(0, False), (1, True), (2, True), (3, True)])
 def test_changed_sql_derives_again_from_its_own_stage(store_file, stage, kept):
     store = tracekit.open(store_file)
@@ -123,6 +126,7 @@ def test_a_step_that_ends_twice_has_spent_what_both_ends_state(load):
     assert rows(store, "select text from messages") == [("Yes.",)]
 
 
+@pytest.mark.slow
 def test_a_run_that_fails_late_leaves_none_of_its_tables(load, monkeypatch, tmp_path):
     """Each table is stored as soon as it is ready, which is before the last can fail."""
     create = Builder._create

@@ -82,6 +82,7 @@ def test_long_arguments_are_whole_and_results_are_compared(store, cli, path):
     )
 
 
+@pytest.mark.slow
 def test_the_dropped_fact_is_the_first_difference_that_matters(store, cli, path):
     (first,) = store.diff("lost", "kept", messages=True).filter("matters").to_dicts()
     assert (first["kind"], first["speaker_a"]) == ("handoff", "scout")

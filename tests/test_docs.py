@@ -34,6 +34,7 @@ def saved(page, language, path, block=0):
     return path
 
 
+@pytest.mark.slow
 def test_the_view_reference_is_in_step_with_the_sql():
     assert read("schemas/derived.json") == view_reference.schema(), (
         "run python -m scripts.view_reference"
@@ -75,6 +76,7 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
+@pytest.mark.slow
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(SAMPLES, "sample_traces")
@@ -108,6 +110,7 @@ def test_the_example_spec_grades_and_prices_apply(load, tmp_path):
     assert rows(store, "select outcome, labels ->> 'prompt' from runs") == [("fail", "v2")]
 
 
+@pytest.mark.slow
 def test_adding_a_detector_is_adding_a_file(tmp_path):
     trace = Trace("r1")
     trace.tool(trace.agent("clerk"), "reindex", {}, "ok")

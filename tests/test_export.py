@@ -78,6 +78,7 @@ def copy_of(full, tmp_path):
     return lambda name: Path(shutil.copytree(full / name, tmp_path / name))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", FORMATS)
 def test_an_export_ingests_back_into_an_equal_store(full, expected, file_format):
     with empty_store() as store:
@@ -102,6 +103,7 @@ def test_an_export_ingests_back_into_an_equal_store(full, expected, file_format)
         assert everything(store) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", FORMATS)
 def test_an_export_changes_nothing_in_the_store_it_came_from(full, expected, tmp_path, file_format):
     store = tracekit.open(shutil.copy(full / "full.duckdb", tmp_path))
@@ -114,6 +116,7 @@ def test_an_export_changes_nothing_in_the_store_it_came_from(full, expected, tmp
     assert outcome(store) == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", FORMATS)
 def test_an_export_is_read_in_place(full, expected, file_format):
     store = tracekit.open(full / file_format)
@@ -124,6 +127,7 @@ def test_an_export_is_read_in_place(full, expected, file_format):
     assert sorted(rows(store, "from runs"), key=repr) == expected[0]["runs"]
 
 
+@pytest.mark.slow
 @ingested(simple_run(passed=None))
 def test_later_exports_carry_a_verdict_that_changes_back(store, load, tmp_path):
     follower = load(simple_run("other"))
@@ -137,6 +141,7 @@ def test_later_exports_carry_a_verdict_that_changes_back(store, load, tmp_path):
     assert seen == ["pass", "fail", "pass"]
 
 
+@pytest.mark.slow
 @ingested(simple_run(passed=None))
 def test_an_older_verdict_in_an_export_does_not_outrank_its_last(store, load, tmp_path):
     other = load(simple_run(passed=None))
@@ -237,6 +242,7 @@ def test_an_empty_store_exports(tmp_path, file_format):
     assert tracekit.open(tmp_path / "out").runs().height == 0
 
 
+@pytest.mark.slow
 def test_an_export_can_be_written_over_itself(copy_of, expected):
     store = tracekit.open(folder := copy_of("jsonl"))
 

@@ -89,6 +89,7 @@ def test_a_manifest_cannot_have_files_outside_its_folder_deleted(exported, small
     assert outside.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("earlier", [False, True])
 def test_an_interrupted_export_never_passes_for_a_whole_one(exported, small, tmp_path, earlier):
     """The disk fails at each rename in turn."""
@@ -151,6 +152,7 @@ def test_a_damaged_export_is_refused(exported, tmp_path, file_format, name, dama
         store.ingest(folder)
 
 
+@pytest.mark.slow
 def test_the_command(cli, tmp_path):
     assert "There is no store" in cli("export", "out", status=2).stderr
     assert not (tmp_path / "out").exists()

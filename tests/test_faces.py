@@ -144,6 +144,7 @@ TOOL_CALLS = {
 }
 
 
+@pytest.mark.slow
 def test_the_command_and_the_mcp_tool_agree(cli, stores):
     db = stores / "graded.duckdb"
     with server_for(Database(db), None, "", False, 20_000) as server, connected(server) as client:
@@ -209,6 +210,7 @@ def test_every_day_is_shown(faces, stores):
     assert in_all.startswith("In all 124 ≥$5.35")
 
 
+@pytest.mark.slow
 def test_without_grades_the_overview_has_the_totals_of_report(cli, faces, stores):
     _, page = faces(db := stores / "ungraded.duckdb")
     assert "124 runs cost at least $5.35 from 2026-01-01 to 2026-04-30" in text_of(page)
@@ -223,6 +225,7 @@ def test_without_grades_the_overview_has_the_totals_of_report(cli, faces, stores
     assert costliest == [["r1", "$2.00"], ["r0", "$1.25"], ["r2", "$0.9000"]]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_overview_has_the_incidents_of_health(cli, faces, db):
     _, page = faces(db)

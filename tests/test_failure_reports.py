@@ -127,6 +127,7 @@ def test_explain_places_the_other_findings_and_names_the_data_set(db, cli):
     assert "Data set repeated" in printed
 
 
+@pytest.mark.slow
 def test_the_total_says_that_it_counts_incomplete_runs(tmp_path, cli):
     runs = [run(f"r{n}", "t", False, tool=f"cancel_{n}") for n in range(5)]
     store_of(tmp_path, [*runs, Talk("unfinished").says("Hm.")]).close()

@@ -1,3 +1,4 @@
+import pytest
 from shared_store import ingested
 from traces import Trace, rows, simple_run
 
@@ -192,6 +193,7 @@ def test_finding_impact(store):
     assert store.failures(impact=True, where="run_id like 'lost%'")["runs_without"].to_list() == [0]
 
 
+@pytest.mark.slow
 def test_precision_and_recall_on_1000_simulated_trials(tmp_path):
     measured = scores(*injected_faults(125, tmp_path))
     assert len(measured) == 4
@@ -201,6 +203,7 @@ def test_precision_and_recall_on_1000_simulated_trials(tmp_path):
         assert recall >= 0.9
 
 
+@pytest.mark.slow
 def test_precision_and_recall_on_the_development_cases(tmp_path):
     measured = scores(*written_cases("development", tmp_path))
     assert list(measured) == ["lost_fact", "phantom_action"]

@@ -67,6 +67,7 @@ def run_ids(store):
     return [run_id for (run_id,) in rows(store, "select run_id from runs order by run_id")]
 
 
+@pytest.mark.slow
 def test_the_text_leaves_the_disk_and_the_rest_is_as_if_it_had_never_come(
     store, home, load, traces
 ):
@@ -151,6 +152,7 @@ def test_it_asks_first(store, cli):
     assert run_ids(store) == ["r2"]
 
 
+@pytest.mark.slow
 def test_notes_go_with_their_runs_unless_another_run_needs_them(store, home, traces, tmp_path):
     grades = [
         {"run_id": "r1", "passed": False, "reason": SECRET},
@@ -171,6 +173,7 @@ def test_notes_go_with_their_runs_unless_another_run_needs_them(store, home, tra
     assert rows(store, "select line from rejects") == [(6,)]
 
 
+@pytest.mark.slow
 def test_rejects_go_if_they_are_or_could_be_the_runs(home, tmp_path):
     def bad(run_id, text):
         return simple_run(run_id, prompt=text)[0] | {"timestamp": "never"}
@@ -199,6 +202,7 @@ def test_rejects_go_if_they_are_or_could_be_the_runs(home, tmp_path):
     assert snapshot(store) == before
 
 
+@pytest.mark.slow
 def test_ingesting_the_same_files_brings_the_runs_back(store, traces, tmp_path):
     copy = write_jsonl(tmp_path / "copy.jsonl", simple_run("r3"))
     write_jsonl(traces / "r3.jsonl", simple_run("r3"))
@@ -213,6 +217,7 @@ def test_ingesting_the_same_files_brings_the_runs_back(store, traces, tmp_path):
     assert snapshot(store) == before
 
 
+@pytest.mark.slow
 def test_the_space_is_returned(store, home, tmp_path):
     size = (home / "s.duckdb").stat().st_size
     noise = random.Random(1).randbytes(3 * 2**20).hex()

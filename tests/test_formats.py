@@ -109,6 +109,7 @@ def write_diary(path, *tokens):
     return write_jsonl(path, [{"diary": "monday"}, *turns])
 
 
+@pytest.mark.slow
 def test_a_log_that_grows_replaces_its_run_and_an_earlier_copy_takes_nothing_away(
     plug, store, tmp_path
 ):
@@ -126,6 +127,7 @@ def test_a_log_that_grows_replaces_its_run_and_an_earlier_copy_takes_nothing_awa
         assert snapshot(at_once) == snapshot(store)
 
 
+@pytest.mark.slow
 def test_a_neighbour_that_appears_or_changes_has_the_log_read_again(plug, store, tmp_path):
     plug(diary)
     write_diary(tmp_path / "d.jsonl", 1)
@@ -137,6 +139,7 @@ def test_a_neighbour_that_appears_or_changes_has_the_log_read_again(plug, store,
             assert rows(store, "select outcome from runs") == [(outcome,)]
 
 
+@pytest.mark.slow
 def test_a_newer_reader_supersedes_and_keeps_ids_labels_and_grades(plug, store, tmp_path):
     def hasty(log, runs):
         with runs.run(identity="monday") as run:
@@ -156,6 +159,7 @@ def test_a_newer_reader_supersedes_and_keeps_ids_labels_and_grades(plug, store, 
     assert rows(store, query) == [(run_id, 1, "pass", "one")]
 
 
+@pytest.mark.slow
 def test_a_format_may_claim_a_folder(plug, store, tmp_path):
     def read(folder, runs):
         with runs.run(identity=folder.name) as run:
@@ -252,6 +256,7 @@ def test_an_archive_past_the_limit_is_refused(monkeypatch, store, tmp_path):
     assert "limit of 2 GiB" in store.sql("from rejects")["reason"].item()
 
 
+@pytest.mark.slow
 def test_skipped_files_are_named_on_screen_and_in_sql_until_mended(cli, tmp_path):
     write_jsonl(tmp_path / "in" / "good.jsonl", simple_run())
     for number in range(15):
@@ -299,6 +304,7 @@ def test_a_newcomers_mistakes_are_named_and_cost_nothing_else(plug, store, tmp_p
         assert cause in reason
 
 
+@pytest.mark.slow
 def test_runs_with_keys_are_not_doubled_when_their_document_is_finished(plug, store, tmp_path):
     def read(log, runs):
         for sample in log.items("samples"):

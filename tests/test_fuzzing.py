@@ -27,6 +27,7 @@ def test_damage_costs_only_its_record_and_is_named_plainly(name, tmp_path):
     assert next(faults(name, tmp_path, rounds=40), None) is None
 
 
+@pytest.mark.slow
 def test_numbers_written_as_text_give_the_same_runs(tmp_path):
     names = ("inspect", "tau2", "harbor", "chat")
     figures = """select framework, task, trial, outcome, score, llm_calls, input_tokens, cost_usd

@@ -23,6 +23,7 @@ def version(name, passes, architecture="a"):
     return side(architecture, [passes] * 6, 3, labels={"version": name})
 
 
+@pytest.mark.slow
 @ingested(version("v1", 3), version("v2", 0), version("v3", 3))
 def test_each_side_of_a_baseline_can_be_selected(store, tmp_path):
     def stored(name, events):
@@ -59,6 +60,7 @@ def test_a_baseline_of_another_data_set_is_no_baseline(store, tmp_path):
     assert store.check(baseline=old)["passed"].to_list() == [False]
 
 
+@pytest.mark.slow
 def test_cost_limits_fail_on_what_has_no_price(load, tmp_path):
     def spending(run_id, model, **call):
         trace = Trace(run_id, architecture=model)

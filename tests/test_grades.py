@@ -36,6 +36,7 @@ def test_tables_as_people_save_them(load, tmp_path):
     assert rows(store, query) == [("fail", 0.5, "café")] * len(forms)
 
 
+@pytest.mark.slow
 def test_the_last_grades_file_wins_and_a_repeat_changes_nothing(load, tmp_path):
     folder = write_jsonl(tmp_path / "sweep" / "t.jsonl", simple_run(passed=True)).parent
     found = write(folder / "grades.csv", "run_id,passed,failure_class\nr1,false,slow\n")

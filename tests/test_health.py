@@ -242,6 +242,7 @@ def compared(chance, size_a, size_b, factor=1):
     return changes(tests)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(3, 3), (5, 60), (30, 30), (20, 100)])
 def test_equal_selections_raise_an_alarm_at_most_one_time_in_twenty(sizes):
     chance, rounds = random.Random(1), 400

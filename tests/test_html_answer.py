@@ -21,6 +21,7 @@ def trials(architecture, passed, failed, task="t1"):
     ]
 
 
+@pytest.mark.slow
 @ingested(trials("a", 8, 0), trials("b", 3, 5), trials("c", 3, 5))
 def test_a_lead_must_hold_for_any_pair_that_could_have_been_picked(store, answer):
     p_value = fisher_exact([[8, 0], [3, 5]]).pvalue
@@ -63,6 +64,7 @@ def test_a_lead_is_not_claimed_over_a_group_that_ran_other_tasks(store, answer):
     assert "c ran other tasks, and is not compared with the leader." in said
 
 
+@pytest.mark.slow
 @ingested(
     trials("a", 2, 1),
     trials("b", 2, 1),

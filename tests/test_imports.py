@@ -4,6 +4,7 @@ import subprocess
 import sys
 from importlib import import_module
 
+import pytest
 from traces import ROOT
 
 import tracekit
@@ -138,6 +139,7 @@ print(copy.compare("single_agent", "peer_to_peer")["p_value"][-1] < 1, len(copy.
 """
 
 
+@pytest.mark.slow
 def test_the_arrow_and_polars_paths_need_no_numpy(tmp_path):
     command = [sys.executable, "-c", WITHOUT_NUMPY, ROOT / "sample_traces"]
     assert subprocess.check_output(command, cwd=tmp_path, text=True) == "True True\n"

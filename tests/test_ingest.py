@@ -67,6 +67,7 @@ def test_spellings_of_one_instant(store):
     ]
 
 
+@pytest.mark.slow
 def test_no_offset_means_utc_in_any_local_zone(tmp_path):
     write_jsonl(tmp_path / "t.jsonl", [EVENT | {"timestamp": "1970-01-02T00:00:00"}])
     command = [sys.executable, "-m", "tracekit", "ingest", "t.jsonl"]
@@ -96,6 +97,7 @@ def test_odd_ids_and_values_are_ordinary(empty, tmp_path):
     assert rows(empty, query) == [(["NaN", str(2**70), "a\ufffd", "😀", "\\ud83d"],)]
 
 
+@pytest.mark.slow
 def test_ingesting_again_changes_nothing(empty, tmp_path):
     path = write_jsonl(tmp_path / "t.jsonl", [*RUN, RUN[0]])
     assert counts(empty.ingest(path)) == (len(RUN), 1, 0, 0)
@@ -106,6 +108,7 @@ def test_ingesting_again_changes_nothing(empty, tmp_path):
     assert snapshot(empty) == before
 
 
+@pytest.mark.slow
 def test_a_growing_file(empty, tmp_path):
     path = tmp_path / "t.jsonl"
     path.write_text(TEXT[: len(jsonl(RUN[:3])) + 20])
@@ -118,6 +121,7 @@ def test_a_growing_file(empty, tmp_path):
     assert rows(empty, "select outcome from runs") == [("pass",)]
 
 
+@pytest.mark.slow
 def test_lines_with_no_run_id_make_one_run_a_file(empty, tmp_path):
     def anonymous(trace):
         return [event | {"metadata": {}} for event in trace]
@@ -129,6 +133,7 @@ def test_lines_with_no_run_id_make_one_run_a_file(empty, tmp_path):
     assert rows(empty, "select events from runs") == [(len(RUN),)] * 2
 
 
+@pytest.mark.slow
 def test_bad_lines_are_kept_with_their_reason_until_mended(cli, tmp_path):
     def line(**changes):
         return json.dumps(EVENT | changes).encode()

@@ -224,6 +224,7 @@ def test_only_what_is_not_understood_gives_a_warning(store):
     assert rows(store, query) == [("ferry/newer", "events of the type telepathy")]
 
 
+@pytest.mark.slow
 def test_the_headline_scorer_decides_unless_another_is_chosen(tmp_path):
     scores = {"match": {"value": "C"}, "rubric": {"value": {"tone": 1, "facts": 0}}}
     summaries = [{"name": "match", "scorer": "match"}, {"name": "facts", "scorer": "rubric"}]
@@ -300,6 +301,7 @@ def test_copies_of_a_sample_are_one_run_and_the_latest_stands(load, tmp_path):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Duplicate name")
 def test_a_log_that_is_being_written_grows(load, tmp_path):
     path = tmp_path / "log.eval"

@@ -74,6 +74,7 @@ def agent(db):
         yield client
 
 
+@pytest.mark.slow
 def test_the_tools_lead_from_the_report_to_the_event(agent, cli):
     tools = agent.tools()
     assert list(tools)[:6] == ["report", "compare", "failures", "health", "explain", "show"]
@@ -91,6 +92,7 @@ def test_the_tools_lead_from_the_report_to_the_event(agent, cli):
     assert "refund" in agent.call("health")
 
 
+@pytest.mark.slow
 def test_a_confined_condition_takes_every_built_in_name(agent):
     names = " and ".join(f"({name} is null or true)" for name in (*_BUILT_IN, "day"))
     report = agent.call("report", where=f"{names} and cause is null and task = 'refund'")
@@ -103,6 +105,7 @@ def test_a_hit_names_the_event_to_read(agent):
     assert re.findall(r"Result (\d+)", turns) == ["69", "70", "71"]
 
 
+@pytest.mark.slow
 def test_pages_are_bounded_and_together_hold_everything(agent):
     first = agent.call("show", run="long", full=True)
     pages = int(re.search(r"page 1 of (\d+)\. .*page=2\. .*outline", first)[1])
@@ -116,6 +119,7 @@ def test_pages_are_bounded_and_together_hold_everything(agent):
     assert outline.count(" read: ") == STEPS and "page 1" not in outline
 
 
+@pytest.mark.slow
 def test_sql_says_what_it_left_out(agent):
     caution, *rows = data_of(agent.call("sql", query="select seq from tool_calls;")).splitlines()
     assert "more rows than the 50 shown" in caution and len(rows) == 51
@@ -128,6 +132,7 @@ def test_sql_says_what_it_left_out(agent):
     assert "  failed (boolean): " in agent.call("views", names="tool_calls")
 
 
+@pytest.mark.slow
 def test_no_sql_reaches_a_file_or_a_setting(agent, db, tmp_path):
     (file := tmp_path / "private.txt").write_text("private words")
     reads = f"exists (from read_text('{file}'))"
@@ -160,6 +165,7 @@ def test_trace_text_stays_in_the_untrusted_block(agent):
     assert INJECTION in data_of(agent.call("show", run="leaky"))
 
 
+@pytest.mark.slow
 def test_no_part_of_a_secret_is_shown(agent, db):
     assert KEY in tracekit.open(db).sql("select string_agg(result) from tool_calls").item()
     halves = "select string_agg(result[85:110]) from tool_calls where tool_name = 'login'"
@@ -173,6 +179,7 @@ def test_no_part_of_a_secret_is_shown(agent, db):
     assert "No run has this text" in agent.call("search", text=KEY[8:20])
 
 
+@pytest.mark.slow
 def test_a_note_is_marked_as_an_agents_and_the_store_is_free_between_calls(agent, db, cli):
     agent.call("note", run="bad0", text="Never retried.", tag="gave-up")
     assert "no argument 'verdict'" in agent.call("note", True, run="bad0", verdict="pass")
@@ -211,6 +218,7 @@ def test_a_range_is_those_rows_of_the_whole(db, turns, rows):
     assert store.show("bad1", turns=turns).to_dicts() == whole[rows].to_dicts()
 
 
+@pytest.mark.slow
 def test_parts_at_the_command_line(db, cli):
     outline = cli("show", "bad1", "--outline", "--db", db).stdout
     number = re.search(r"#(\d+) refund \(failed\): .*Card declined +! Cause", outline)[1]

@@ -161,6 +161,7 @@ def test_a_conversation_says_each_thing_once_and_keeps_its_first_prompt(store):
     assert rows(store, query.format(RUN.format("stops"))) == [(1,)]
 
 
+@pytest.mark.slow
 def test_a_run_that_an_earlier_release_stored_grows_and_keeps_its_notes(monkeypatch, tmp_path):
     """Those releases kept no source's ids, and gave every event a number."""
     worker = tmp_path / "old" / "subagents" / "agent-w.jsonl"
@@ -192,6 +193,7 @@ def test_forget_names_the_files_that_would_bring_a_run_back(cli, tmp_path):
     assert ("kept.jsonl" in said, "gone.jsonl" in said) == (True, False)
 
 
+@pytest.mark.slow
 def test_what_all_trials_of_a_task_depend_on_is_kept_once(tmp_path):
     def add(number):
         started = f"2026-03-01T10:{number:02}:00Z"

@@ -100,6 +100,7 @@ def test_changed_code_makes_its_stage_stale(checkout, tmp_path, path, old, new, 
     assert stale_parts(checkout) == stale
 
 
+@pytest.mark.slow
 def test_a_built_in_detector_can_use_a_comma_join_and_be_the_cause(checkout, tmp_path):
     (tmp_path / "queries/findings/detectors/any_call.sql").write_text(
         """create or replace view _any_call as

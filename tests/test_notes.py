@@ -15,6 +15,7 @@ OUTCOMES = "select run_id, outcome from runs order by run_id"
 HEX = "3f2a9c41d07b5e68"
 
 
+@pytest.mark.slow
 @ingested(simple_run(HEX))
 def test_a_note_is_written_listed_and_withdrawn(store, cli):
     assert cli("note", "3f2a").stdout == "The run has no notes.\n"
@@ -44,6 +45,7 @@ def test_a_corrected_verdict_outranks_a_later_grades_file_until_it_is_withdrawn(
     assert rows(store, OUTCOMES) == [("r1", "pass"), ("r2", "pass")]
 
 
+@pytest.mark.slow
 def test_notes_survive_an_export_and_a_second_reading(empty, tmp_path):
     said = [{"role": "user", "content": "Hi."}, {"role": "assistant", "content": "Hello."}]
     record = {"id": "c1", "messages": said, "reward": 1}
@@ -122,6 +124,7 @@ def test_a_grade_names_its_run_by_the_start_of_a_random_id(store, tmp_path):
     assert "could mean 2 runs" in " ".join(result.messages)
 
 
+@pytest.mark.slow
 @ingested(
     simple_run("a1", task="7", trial=1),
     simple_run("a2", task="7", trial=2),

@@ -134,6 +134,7 @@ def test_a_trace_is_a_run(store):
     assert rows(store, query) == [("9999",)] * 2
 
 
+@pytest.mark.slow
 def test_any_order_split_or_encoding_gives_the_same(load, desk, tmp_path):
     whole = snapshot(load(desk.save(tmp_path / "whole.pb")))
     spans = random.Random(3).sample(desk.spans, len(desk.spans))
@@ -273,6 +274,7 @@ def test_without_content_the_detectors_are_quiet_and_say_so(store, cli):
     assert "Content is absent" in " ".join(cli("explain", "t.pb").stdout.split())
 
 
+@pytest.mark.slow
 def test_a_bad_span_is_rejected_alone(load, desk, tmp_path):
     request = as_otlp_json(desk.spans)
     request["resourceSpans"][0]["scopeSpans"][0]["spans"][0]["traceId"] = "xyz"

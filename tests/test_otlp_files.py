@@ -65,6 +65,7 @@ def test_every_layout_of_a_collectors_file_gives_the_same_text(tmp_path, data):
     assert skipped == ["holds log records with no trace id, which belong to no run: 1"]
 
 
+@pytest.mark.slow
 def test_logs_join_their_span_and_a_resend_changes_nothing(tmp_path):
     for name, data in {"logs.pb": PROTOBUF[1], "logs.json": JSON[1], "s.pb": PROTOBUF[2]}.items():
         (tmp_path / name).write_bytes(data)
@@ -144,6 +145,7 @@ def test_damage_keeps_the_messages_before_it(tmp_path, tail, cause):
     assert cause in reject
 
 
+@pytest.mark.slow
 def test_a_document_over_the_limit_is_read_piece_by_piece(tmp_path):
     spans = [span for number in range(1, 34) for span in spans_of(number, "x" * 2**21)]
     # The resource follows the spans that it describes.

@@ -10,6 +10,7 @@ from tallies import side, trials
 from traces import SAMPLES, Trace
 
 
+@pytest.mark.slow
 @ingested(
     side("a", [4, 4, 3, 4, 4, 3, 4, 4], 4),
     side("b", [1, 2, 0, 2, 1, 2, 3, 1], 4),
@@ -41,6 +42,7 @@ def level_and_close():
     return trials(level | {("b", "y"): (0, 30), ("c", "y"): (30, 30)} | close)
 
 
+@pytest.mark.slow
 @ingested(level_and_close())
 def test_equal_rates_are_never_called_a_lead(store, answer):
     assert "a and b are level where they meet. Both pass 100%" in answer(store, where="task < 'z'")

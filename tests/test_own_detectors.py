@@ -43,6 +43,7 @@ def test_trying_shows_hits_and_failure_rates_and_keeps_nothing(cli, store):
     assert rows(store, OWN) == []
 
 
+@pytest.mark.slow
 def test_a_saved_one_lasts_through_ingests_rebuilds_and_exports_until_removed(cli, store, tmp_path):
     cli("detect", "blind.sql", "--save")
     store.ingest(write_jsonl(tmp_path / "later.jsonl", refunding("d", False)))
@@ -57,6 +58,7 @@ def test_a_saved_one_lasts_through_ingests_rebuilds_and_exports_until_removed(cl
     assert "no saved detector" in cli("detect", "--remove", "blind", status=2).stderr.lower()
 
 
+@pytest.mark.slow
 def test_only_a_select_over_the_public_views_runs(store, tmp_path):
     (tmp_path / "private.csv").write_text("evidence\nhidden\n")
     refused = {
@@ -83,6 +85,7 @@ def test_only_a_select_over_the_public_views_runs(store, tmp_path):
     assert not (tmp_path / "stolen.csv").exists()
 
 
+@pytest.mark.slow
 def test_faulty_ones_in_a_strangers_store_are_named_and_block_nothing(
     cli, store, tmp_path, monkeypatch
 ):
@@ -106,6 +109,7 @@ def test_faulty_ones_in_a_strangers_store_are_named_and_block_nothing(
     assert not (tmp_path / "stolen.csv").exists()
 
 
+@pytest.mark.slow
 def test_saving_one_that_looks_across_runs_warns(cli, store, tmp_path):
     (tmp_path / "last.sql").write_text(
         "select max(run_id) as run_id, null as event_id, 's' as subject, 'e' as evidence from runs"

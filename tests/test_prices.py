@@ -71,6 +71,7 @@ def random_usage(rng):
     }
 
 
+@pytest.mark.slow
 def test_costs_agree_with_the_price_library(load):
     rng, events, expected = random.Random(11), [], {}
     listed = [(provider, model) for provider in providers for model in provider.models]
@@ -217,6 +218,7 @@ output = 0.5
 """
 
 
+@pytest.mark.slow
 def test_own_prices_cover_every_rate_and_tier(load, tmp_path):
     usage = {"input": 21_000, "cached_input": 8000, "cache_write": 7000, "cache_write_1h": 4000}
     usage |= {"audio_input": 11_000, "cached_audio": 6000, "web_searches": 2}

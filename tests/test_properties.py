@@ -56,6 +56,7 @@ def tangled_run(rng, run_id):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 def test_any_order_split_or_repeat_equals_one_clean_ingest(load, tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
@@ -107,6 +108,7 @@ def walked(events):
         yield event["metadata"]["run_id"], str(event["event_id"]), depth, agent, link
 
 
+@pytest.mark.slow
 def test_trees_agree_with_a_plain_walk(load):
     rng = random.Random(7)
     runs = [tangled_run(rng, f"t{number}") for number in range(300)]

@@ -309,6 +309,7 @@ def test_a_tool_that_is_an_async_object_is_recorded_with_its_result(recorder):
     assert payloads(read(run.path), "tool_result")[0]["result"] == "Rain in Rome"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("last_line", "ending"), [("", "run_finish"), ("1 / 0", "error")])
 def test_one_line_records_a_whole_program(provider, tmp_path, last_line, ending):
     program = tmp_path / "forecast.py"

@@ -53,6 +53,7 @@ def is_clean(store):
     return "Zq7Xw4".lower() not in repr(snapshot(store)).lower()
 
 
+@pytest.mark.slow
 @ingested(leaking())
 def test_each_kind_goes_and_nothing_else_changes(store, load):
     redacted = load(leaking(), redact=True)
@@ -73,6 +74,7 @@ def test_own_patterns_leave_ids_and_figures_alone(load):
     assert re.sub(PLACEHOLDER, "#", prompt) == "Use # for customer C-#."
 
 
+@pytest.mark.slow
 def test_at_ingest_they_reach_no_part_of_the_store_and_are_counted(cli, tmp_path):
     (tmp_path / "t.jsonl").write_text(jsonl(leaking()) + f'{{"event_id": "x", "a": "{KEY}\n')
     (tmp_path / "grades.csv").write_text(f"run_id,passed,reason\nr1,true,Used {KEY}\n")
@@ -85,12 +87,14 @@ def test_at_ingest_they_reach_no_part_of_the_store_and_are_counted(cli, tmp_path
     assert is_clean(tracekit.open())
 
 
+@pytest.mark.slow
 def test_redacting_what_is_stored_already_says_that_it_is_too_late(cli, tmp_path):
     empty_file("tracekit.duckdb").ingest(write_jsonl(tmp_path / "t.jsonl", leaking()))
     (tmp_path / "t.jsonl").touch()
     assert "stored earlier, with their secrets" in cli("ingest", "t.jsonl", "--redact").stderr
 
 
+@pytest.mark.slow
 @ingested(leaking())
 @pytest.mark.parametrize("file_format", ["parquet", "jsonl"])
 def test_an_export_warns_or_redacts_and_the_store_stays(store, cli, file_format):
@@ -102,6 +106,7 @@ def test_an_export_warns_or_redacts_and_the_store_stays(store, cli, file_format)
     assert tracekit.open("safe").runs().equals(tracekit.open().runs())
 
 
+@pytest.mark.slow
 @ingested(leaking())
 def test_a_page_warns_or_redacts(store, load, tmp_path):
     with pytest.warns(UserWarning, match="seem to hold secrets"):

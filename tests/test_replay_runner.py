@@ -18,6 +18,7 @@ arguments = { ticket_id = 312, status = "escalated", tier = "enterprise" }
 """
 
 
+@pytest.mark.slow
 def test_every_finished_sample_replays_as_recorded(samples):
     query = "select run_id from runs where llm_calls > 0 and outcome <> 'incomplete' and trial < 3"
     checks = [samples.replay(run, check=True).row(0, named=True) for (run,) in rows(samples, query)]
@@ -87,6 +88,7 @@ def test_a_simulated_run_takes_no_server(samples):
         samples.replay("929cd90b", base_url=provider.url)
 
 
+@pytest.mark.slow
 def test_a_real_models_wrong_argument_gets_its_expected_value(load, tmp_path, monkeypatch):
     def careless(request):
         change = {"ticket_id": 312, "status": "escalated", "tier": "starter"}

@@ -32,6 +32,7 @@ def benchmark():
     return [side("a", passes, 2), side("b", [0 if n == 33 else 2 for n in range(50)], 2)]
 
 
+@pytest.mark.slow
 @ingested(*benchmark())
 def test_a_benchmark_fits_one_screen_and_its_rows_stay(cli, store):
     text = cli("report").stdout
@@ -159,6 +160,7 @@ def conversation(run_id, project, *calls):
     return trace
 
 
+@pytest.mark.slow
 def test_what_ungraded_runs_cost_by_project_model_and_day(stored, tmp_path):
     prices = tmp_path / "prices.toml"
     prices.write_text(
@@ -191,6 +193,7 @@ def test_a_run_without_a_task_has_no_interval_across_tasks(store):
     assert (row["tasks"], row["task_ci_note"]) == (0, "the graded runs name no task")
 
 
+@pytest.mark.slow
 def test_a_page_warns_of_secrets_or_replaces_them(stored, tmp_path):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     cli = stored(simple_run(prompt=f"Push with {secret}", task=secret))

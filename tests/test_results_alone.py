@@ -74,6 +74,7 @@ def test_a_grade_for_no_run_makes_none(store):
     assert rows(store, "select run_id from runs") == [("graded",)]
 
 
+@pytest.mark.slow
 @ingested(table("side,task,trial,passed", "x,t,1,true", "x,t,2,false", "y,t,1,false"))
 def test_a_row_becomes_the_grade_of_a_transcript_that_arrives_later(store, tmp_path):
     later = [chat("x", "t", trial=1), chat("x", "t", trial=2), chat("z", "t", trial=1)]
@@ -89,6 +90,7 @@ def test_a_row_becomes_the_grade_of_a_transcript_that_arrives_later(store, tmp_p
     assert any(message.endswith("have transcripts: 2.") for message in result.messages)
 
 
+@pytest.mark.slow
 @ingested([chat("k", "t2")])
 def test_rows_are_stored_once_and_tables_are_kept_apart(store, tmp_path):
     first, second = tmp_path / "first.csv", tmp_path / "second.csv"

@@ -89,6 +89,7 @@ def test_bad_labels_are_named_and_the_rest_kept(runs, cli):
     assert "There are: gave_up" in cli("review", "nothing", status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_detector_is_reviewed_in_the_same_way(runs, tmp_path):
     (tmp_path / "early.sql").write_text(
         "select run_id, null as event_id, 'x' as subject, 'It is early.' as evidence "
@@ -126,6 +127,7 @@ def simulated(rate, found, false_alarms, reviews, rounds=500, size=300):
     return fmean(held), fmean(widths) / fmean(alone)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reviews", [10, 30, 100])
 @pytest.mark.parametrize("reader", [(0.95, 0.02), (0.8, 0.1), (0.5, 0.5)])
 @pytest.mark.parametrize("rate", [0.02, 0.1, 0.5])

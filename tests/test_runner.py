@@ -39,6 +39,7 @@ def test_without_faults_only_the_fixed_format_loses_the_credit_hold(tmp_path):
     assert failed == {("peer_to_peer", "task_02", dropped): 10}
 
 
+@pytest.mark.slow
 def test_a_trial_fails_exactly_when_a_fault_took_effect(tmp_path):
     rates = FaultRates(omitted_field=0.3, false_claim=0.3, provider_error=0.02, tool_error=0.3)
     trials = sweep(tmp_path, trials=40, faults=rates).trials

@@ -124,6 +124,7 @@ def test_a_signal_is_an_operator_kill_that_keeps_finished_trials(tmp_path, serve
     assert not payloads(cut, "tool_call")
 
 
+@pytest.mark.slow
 def test_a_real_model_drives_the_real_tools(tmp_path, server):
     server.answer = lambda request: (
         completion(f"Done, with {KEY}")
@@ -145,6 +146,7 @@ def test_a_real_model_drives_the_real_tools(tmp_path, server):
     assert KEY not in json.dumps(events)
 
 
+@pytest.mark.slow
 def test_a_model_that_repeats_itself_meets_the_step_cap(tmp_path, server):
     server.answer = lambda _: completion(ticket_id=312, status="open")
 
@@ -154,6 +156,7 @@ def test_a_model_that_repeats_itself_meets_the_step_cap(tmp_path, server):
     assert "1 failed" in stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer", [(401, {"error": {"message": f"Bad key {KEY} \x1b[2J"}}), (200, {"key": KEY})]
 )

@@ -131,6 +131,7 @@ def test_an_archive_of_logs_is_to_be_unpacked(saved):
     assert "unpack it" in reason
 
 
+@pytest.mark.slow
 def test_what_tells_a_huge_log_may_follow_its_bulk(monkeypatch, load, tmp_path):
     monkeypatch.setattr(glance, "_GLANCE_CHARS", 3000)
     monkeypatch.setattr("tracekit.formats._io.source.BLOCK_BYTES", 500)
@@ -149,6 +150,7 @@ def test_what_tells_a_huge_log_may_follow_its_bulk(monkeypatch, load, tmp_path):
     assert rows(store, query) == [(10,)]
 
 
+@pytest.mark.slow
 def test_a_cut_grown_or_moved_file_stays_one_run(tmp_path):
     def lay_out(place, name, turns, cut=False):
         for ending, build in ONE_RUN_A_FILE.items():
@@ -190,6 +192,7 @@ def test_whole_trials_that_open_alike_stay_apart(load, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_a_trajectory_has_the_id_that_it_had_as_a_transcript(tmp_path):
     """Format version 1 read these files as transcripts, and named their runs so."""
     odd = mini("odd")
@@ -223,6 +226,7 @@ def test_a_piped_trajectory_takes_no_verdict_from_the_working_folder(monkeypatch
         assert rows(store, "select task, outcome from runs") == [(None, "ungraded")]
 
 
+@pytest.mark.slow
 def test_a_bomb_is_refused_before_it_is_parsed(monkeypatch, tmp_path):
     monkeypatch.setattr(packed, "_ALWAYS_ALLOWED", 8 * 2**20)
     line = b'{"messages": [], "padding": "' + b" " * 2**18 + b'"}\n'

@@ -98,6 +98,7 @@ def test_signs_are_plain_text(store, text):
     assert found(store, text, "match") == [("rude", text)]
 
 
+@pytest.mark.slow
 def test_any_stretch_of_a_text_is_found_under_any_layers_of_json(store):
     chance = random.Random(0)
     stretches = [AWKWARD[chance.randrange(12) : chance.randrange(16, 40)] for _ in range(4)]
@@ -171,6 +172,7 @@ def test_the_command_prints_runs_and_says_what_it_left_out(cli, path):
     assert "no role" in cli("search", "x", "--role", "robot", "--db", path, status=2).stderr
 
 
+@pytest.mark.slow
 def test_an_export_and_a_store_in_memory_are_searched_too(store, load, tmp_path):
     store.export(tmp_path / "out")
     assert found(tracekit.open(tmp_path / "out"), "goodbye") == [("polite",)]

@@ -198,6 +198,7 @@ def test_a_key_in_an_id_goes_and_the_run_stays_whole(stored):
     assert figures == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_store_goes_on_redacting_and_asks_for_the_patterns_that_it_was_given(tmp_path):
     store = tracekit.open(tmp_path / "store.duckdb")
     first = write_jsonl(tmp_path / "first.jsonl", showing("Wilhelmina"))
@@ -214,6 +215,7 @@ def test_a_store_goes_on_redacting_and_asks_for_the_patterns_that_it_was_given(t
     assert b"Wilhelmina" not in (tmp_path / "store.duckdb").read_bytes()
 
 
+@pytest.mark.slow
 def test_one_ingest_without_the_flag_brings_nothing_back(cli, tmp_path):
     cli("ingest", write_jsonl(tmp_path / "t.jsonl", showing("nothing yet")), "--redact")
     said = cli("ingest", write_jsonl(tmp_path / "u.jsonl", showing(KEY, run_id="r2"))).stderr

@@ -65,6 +65,7 @@ def server(tmp_path_factory):
         yield server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("logs_over", ["grpc", "http"])
 @pytest.mark.parametrize("logs_first", [True, False])
 def test_stock_exporters_spans_and_logs_join_in_either_order(server, logs_over, logs_first):
@@ -122,6 +123,7 @@ def test_what_is_no_trace_export_is_refused(server):
     assert server.refusal(b"", method=metrics)[0] == "UNIMPLEMENTED"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compression", [grpc.Compression.NoCompression, grpc.Compression.Gzip])
 def test_the_limit_is_that_of_http_packed_or_not(server, compression):
     beyond_grpcs_default = export_of(spans_of(9, "x" * 5 * 2**20))

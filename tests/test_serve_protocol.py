@@ -43,6 +43,7 @@ def events_of(server, number):
     return server.rows(f"select count(*) from events where run_id = '{trace_id(number)}'")[0][0]
 
 
+@pytest.mark.slow
 def test_each_encoding_and_compression_is_stored_and_answered_in_kind(server):
     sent = []
     for encoding, empty_response in ((JSON, b"{}"), (PROTOBUF, b"")):
@@ -205,6 +206,7 @@ def test_the_size_after_decompression_is_bounded(server, coding, pack):
     assert refusal(answer)[0] == 413
 
 
+@pytest.mark.slow
 def test_a_small_body_that_would_make_huge_or_countless_events_is_refused(server):
     spans = spans_of(number := next(run_numbers)) * 1000
     status, message = refusal(server.post(export_of(spans, notes="x" * MIB)))

@@ -163,6 +163,7 @@ def test_the_formats_give_the_rows_of_the_api(store, cli):
     assert json.loads(printed) == store.show("troubled").to_dicts()
 
 
+@pytest.mark.slow
 def test_trace_text_cannot_steer_the_terminal(cli, tmp_path):
     hostile = "\x1b]0;title\x07\x9b\u202e"
     messages = shop_messages(hostile, hostile)
@@ -176,6 +177,7 @@ def test_trace_text_cannot_steer_the_terminal(cli, tmp_path):
         assert not re.search("[\x1b\x07\x9b\u202e]", printed)
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_are_real(cli):
     page = (ROOT / "docs" / "reading.md").read_text(encoding="utf-8")
     cli("ingest", *SAMPLES.glob("supervisor_worker-task_02-*.jsonl"))

@@ -245,6 +245,7 @@ def test_ingest_prints_a_warning(cli, tmp_path):
     assert "acme.meter.tokens_in" in printed
 
 
+@pytest.mark.slow
 def test_log_records_may_come_in_an_ingest_before_or_after_their_span(load, tmp_path):
     spans = Spans("apart")
     call = spans.chat()

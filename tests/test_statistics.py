@@ -33,6 +33,7 @@ def random_tallies():
     return tallies
 
 
+@pytest.mark.slow
 @ingested(trials(random_tallies()))
 def test_each_task_against_scipy(store):
     tallies = random_tallies()
@@ -114,6 +115,7 @@ def test_pass_k(store):
     assert frame.rows() == [pytest.approx((all_pass, any_pass)), (None, None)]
 
 
+@pytest.mark.slow
 @ingested(
     trials({("a", "x"): (19, 20), ("b", "x"): (8, 20)}), Trace("cut", architecture="b", task="x")
 )

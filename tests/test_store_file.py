@@ -43,6 +43,7 @@ def fresh():
         yield store
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", range(1, store_format.FORMAT_VERSION + 1))
 def test_a_store_of_each_format_version_opens_whole(fresh, tmp_path, version):
     path = unpacked(version, tmp_path)
@@ -64,6 +65,7 @@ def version_1(tmp_path_factory):
     return snapshot(tracekit.open(unpacked(1, tmp_path_factory.mktemp("version-1"))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file_format", ["parquet", "jsonl"])
 def test_an_export_of_format_version_1_opens_whole(load, version_1, tmp_path, file_format):
     shutil.unpack_archive(STORES / f"export-1-{file_format}.zip", tmp_path / "export")
@@ -85,6 +87,7 @@ def test_migrations_run_in_order_and_all_or_not_at_all(store_file, monkeypatch):
     assert rows(tracekit.open(store_file), "select a, outcome from added, runs") == [(2, "pass")]
 
 
+@pytest.mark.slow
 def test_a_users_own_table_keeps_a_name_that_a_view_has_taken_since(tmp_path):
     old = unpacked(1, tmp_path)
     alter(old, "create table notes as select 'mine' as a; create view messages as select 7")
@@ -110,6 +113,7 @@ def test_a_newer_format_and_a_foreign_database_are_refused_untouched(store_file,
         assert file.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_changed_sql_is_taken_up_on_opening_and_users_objects_stay(store_file):
     before = snapshot(tracekit.open(store_file))
     alter(
@@ -122,6 +126,7 @@ def test_changed_sql_is_taken_up_on_opening_and_users_objects_stay(store_file):
     assert rows(tracekit.open(store_file), "from mine") == [(8,)]
 
 
+@pytest.mark.slow
 def test_every_view_works_in_the_stock_client(samples, tmp_path):
     """TRACEKIT_OLD_DUCKDB names a Python that has the oldest supported DuckDB."""
     expected = {view: len(found) for view, found in snapshot(samples).items()}

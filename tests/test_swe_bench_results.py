@@ -150,6 +150,7 @@ def test_the_reference_has_the_target_and_existing_tests(store):
     assert store.sql(query).rows() == [('["test_off","test_on"]', '["test_old"]')]
 
 
+@pytest.mark.slow
 def test_results_that_come_later_grade_the_same_run(load, tmp_path):
     sweep(tmp_path / "run/trajs", "late")
     store = load(tmp_path / "run")

@@ -202,6 +202,7 @@ def test_a_transcript_keeps_the_id_that_format_version_1_gave_it(store):
     assert of_task(store, "text", "run_id") == [(released,)]
 
 
+@pytest.mark.slow
 def test_a_file_that_is_cut_or_grows_stays_one_run(tmp_path):
     turns = [asks("ls"), ran("ls"), asks("pwd"), ran("pwd"), asks(SUBMIT), exits("Submitted")]
     whole = json.dumps(mini("a", turns), indent=1)

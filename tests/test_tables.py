@@ -116,6 +116,7 @@ def test_a_damaged_or_unknown_table_is_named(store):
     ]
 
 
+@pytest.mark.slow
 def test_the_events_view_comes_back_whole_through_a_pipe(tmp_path, monkeypatch):
     events = [event | {"host": "a"} for event in simple_run("r1")]
     (tmp_path / "run.jsonl").write_text("\n".join(map(json.dumps, events)))

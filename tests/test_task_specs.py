@@ -97,6 +97,7 @@ def test_checks_say_what_was_expected_and_what_happened(load, spec):
     )
 
 
+@pytest.mark.slow
 @ingested(attempt("r1", ("refund", GOOD)))
 def test_each_folder_may_bring_its_own_copy_of_a_spec(store, tmp_path):
     strict = SPEC.replace("max_tool_calls = 2", "max_tool_calls = 0")
@@ -108,6 +109,7 @@ def test_each_folder_may_bring_its_own_copy_of_a_spec(store, tmp_path):
     assert outcomes == ["pass", "pass", "fail", "fail", "pass"]
 
 
+@pytest.mark.slow
 @ingested(attempt("earlier", ("refund", GOOD)))
 def test_a_spec_covers_earlier_and_later_runs_and_can_be_replaced(store, spec, tmp_path):
     store.ingest(spec)

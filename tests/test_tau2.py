@@ -237,6 +237,7 @@ def test_sweeps_stay_apart_in_both_layouts(load, tmp_path):
     assert rows(store, "from skipped_files") == []
 
 
+@pytest.mark.slow
 def test_a_cut_file_keeps_its_whole_simulations_and_is_finished_later(tmp_path):
     path = write(tmp_path / "sweep.json", results([simulation("1"), simulation("2")]))
     whole = path.read_bytes()

@@ -154,6 +154,7 @@ def test_a_file_of_bare_messages_is_one_run_however_it_is_saved(store):
     assert rows(store, "select final_output from runs where outcome = 'pass'") == [("Lines",)]
 
 
+@pytest.mark.slow
 def test_a_file_of_bare_messages_stays_one_run_as_it_grows(load, tmp_path):
     path = write_jsonl(tmp_path / "talk.jsonl", MESSAGES)
     store = load(path)

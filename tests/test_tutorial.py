@@ -9,6 +9,7 @@ from traces import ROOT, SAMPLES, rows
 
 import tracekit
 
+pytestmark = pytest.mark.slow
 EXAMPLE = re.compile(r"^\$ tracekit (.*)\n((?:(?!\$ ).*\n)*)(?:\$ echo \$\?\n(\d+)\n)?", re.M)
 
 

@@ -11,6 +11,7 @@ import tracekit
 LATIN = "caf\udce9"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems allow no such file name")
 def test_an_argument_that_is_not_utf8_is_refused_unless_it_names_a_file(cli, tmp_path):
     trace = write_jsonl(tmp_path / f"{LATIN}.jsonl", simple_run())
@@ -41,6 +42,7 @@ def test_an_argument_that_is_not_utf8_is_refused_unless_it_names_a_file(cli, tmp
             call()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.* is the label here")
 def test_names_that_differ_in_letter_case_are_one_label(tmp_path):
     write_jsonl(tmp_path / "t.jsonl", [event for run in "abcd" for event in simple_run(run)])

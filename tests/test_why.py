@@ -149,6 +149,7 @@ def test_other_runs_are_compared_too(db):
     assert "ran_tests" not in rows
 
 
+@pytest.mark.slow
 def test_the_terminal_and_the_page_say_the_same(db, cli, tmp_path, monkeypatch):
     printed = words(cli("compare", "careful", "hasty", "--db", db).stdout)
     for text in (printed, page_of(db, tmp_path, monkeypatch, CODERS)):
@@ -188,6 +189,7 @@ def measured(rng, tasks, trials, is_share, quirk):
     return Measured(means, counts, is_share)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("tasks", "trials", "quirk"),
     [(1, (20, 20), 0), (3, (8, 3), 0), (8, (4, 4), 0), (40, (1, 1), 0), (12, (5, 5), 0.25)],
@@ -224,6 +226,7 @@ def test_shares_are_of_each_group(db):
     ]
 
 
+@pytest.mark.slow
 def test_an_ending_is_shown_where_it_says_more(db, cli, tmp_path, monkeypatch):
     printed = words(cli("failures", "--where", DESKS, "--db", db).stdout)
     for text in (printed, page_of(db, tmp_path, monkeypatch, DESKS)):
