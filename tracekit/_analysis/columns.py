@@ -17,8 +17,6 @@ class Measure(NamedTuple):
     mean_of: str | None = None
 
 
-# What `mean_tokens` is the mean of.
-RUN_TOKENS = "coalesce(input_tokens + output_tokens, tokens)"
 # What a run uses, in the order of the tables.
 USE = (
     Measure("mean_llm_calls", "model calls", "count"),

@@ -8,14 +8,9 @@ from tracekit._rendering.formats import one_line
 from tracekit._sql import Row
 
 
-def known_sum(row: Row, measure: str) -> float | None:
-    whole, partial = row[f"sum_{measure}"], row[f"partial_{measure}"]
-    return None if whole is None and not partial else float(whole or 0) + partial
-
-
 def group_total(row: Row, measure: str) -> str:
     """A group's `tokens` or `cost`, with each run counted whole."""
-    total, lacking = known_sum(row, measure), row["runs"] - row[f"runs_with_{measure}"]
+    total, lacking = row[f"known_{measure}"], row["runs"] - row[f"runs_with_{measure}"]
     if measure == "cost":
         return known_part("cost_usd", total, lacking)
     return known_part("tokens", None if total is None else int(total), lacking)

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 
 from tracekit._ingest.spool import Spool
+from tracekit._rendering import terminal
 from tracekit._rendering.figures import plural
-from tracekit._rendering.terminal import say
 from tracekit.errors import StoreBusyError, TracekitError
 
 # A batch costs much the same whatever its size, so it waits for a lull, but not for long.
@@ -87,4 +87,4 @@ class Drainer:
 def warn(message: str) -> None:
     # The log may be on the same full disk, or a closed pipe, at which rich exits.
     with suppress(OSError, SystemExit):
-        say(message, stderr=True, wrap=False)
+        terminal.warn(message)

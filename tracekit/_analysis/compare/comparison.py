@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from tracekit._analysis import cautions
 from tracekit._analysis.answer import Answer, answer
-from tracekit._analysis.columns import MEASURES, RUN_TOKENS
+from tracekit._analysis.columns import MEASURES
 from tracekit._analysis.compare.sides import TASK_NAME, Comparison, Tasks, find_comparison
 from tracekit._analysis.compare.why import WHY_COLUMNS, why_rows
-from tracekit._analysis.groups import figures_by
+from tracekit._analysis.groups import figures_by, task_sums
 from tracekit._analysis.ordering import natural_key, naturally
 from tracekit._analysis.selection import Selection, select
 from tracekit._analysis.statistics import exact, paired
@@ -60,8 +60,6 @@ _PAIR_COLUMNS = {
     "task_p_adjusted": "double",
     "simulated": "boolean",
 }
-_RUNS_WITH_FIGURES = f"""select count(*) as runs, count(cost_usd) as runs_with_cost,
-    count({RUN_TOKENS}) as runs_with_tokens from _selected"""
 
 
 class Compared(NamedTuple):
@@ -102,7 +100,8 @@ def compare(
     checks: list[cautions.Check] = [cautions.doubtful_tasks, cautions.paired_by_id]
     checks += [cautions.sides_pool_models] if on is None else []
     if details.rows_of == "tasks":
-        counted = f"{_RUNS_WITH_FIGURES} group by {comparison.side_number}"
+        counted = f"""select sum(columns('^runs')) from ({task_sums()})
+            group by {comparison.side_number}"""
         checks.append(lambda runs: cautions.means_of_some(runs.rows(counted)))
     return answer(
         comparison.runs.narrowed(f"{comparison.side_number} is not null"),

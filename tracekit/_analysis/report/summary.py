@@ -11,7 +11,7 @@ from tracekit._analysis.default_sides import find_sides
 from tracekit._analysis.groups import figures_by
 from tracekit._analysis.report.leads import remarks
 from tracekit._analysis.report.rows import Request
-from tracekit._analysis.report.totals import Spending, add_known_parts, spending
+from tracekit._analysis.report.totals import Spending, add_known_sums, spending
 from tracekit._analysis.selection import Runs, qualified_task, select
 from tracekit._sql import Connection, Row, queries
 
@@ -92,7 +92,7 @@ def summarise(runs: Runs, asked: Request, extent: Extent, by: list[str]) -> Summ
         for row in groups:
             row["failure_classes"] = json.loads(classes.get(row["key"], "{}"))
     if extent != "groups":
-        add_known_parts(runs.grouped(by), total, groups)
+        add_known_sums(runs.grouped(by), total, groups)
     # Of equal rates, the one seen over more trials comes first.
     tasks.sort(key=lambda row: (not is_graded(row), row["pass_rate"] or 0, -row["failed"]))
     causes = runs.rows(queries.text("report/failure_causes")) if tasks and total["failed"] else []

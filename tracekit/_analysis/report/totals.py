@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from tracekit._analysis.columns import RUN_TOKENS
 from tracekit._analysis.ordering import key_order
 from tracekit._analysis.selection import Key, Runs
 from tracekit._sql import Row, identifier, queries
@@ -10,7 +9,10 @@ from tracekit._sql import Row, identifier, queries
 # A run's whole figure, and the sum of its pieces.
 _KNOWN_PARTS = {
     "cost": ("cost_usd", "sum(cost_usd)"),
-    "tokens": (RUN_TOKENS, "sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0))"),
+    "tokens": (
+        "coalesce(input_tokens + output_tokens, tokens)",
+        "sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0))",
+    ),
 }
 
 
@@ -35,16 +37,17 @@ def unpriced_runs(runs: Runs) -> dict[Key, int]:
     return runs.by_key("count(distinct run_id)", pieces)
 
 
-def add_known_parts(runs: Runs, total: Row, groups: list[Row]) -> None:
-    """Notes what is known of the runs that lack a whole figure. `spending` counts that too."""
+def add_known_sums(runs: Runs, total: Row, groups: list[Row]) -> None:
+    """Gives each row `known_cost` and `known_tokens`: as in `spending`, parts of runs count too."""
     for measure, (whole, part) in _KNOWN_PARTS.items():
         parts: dict[Key, float | None] = {}
         if total[f"runs_with_{measure}"] < total["runs"]:
             pieces = f"({queries.text('report/spent_pieces')})"
             parts = runs.narrowed(f"{whole} is null").by_key(f"({part})::double", pieces)
-        total[f"partial_{measure}"] = sum(filter(None, parts.values()))
-        for row in groups:
-            row[f"partial_{measure}"] = parts.get(row["key"]) or 0
+        by_group = [(row, parts.get(row["key"])) for row in groups]
+        for row, partial in [(total, sum(filter(None, parts.values()))), *by_group]:
+            of_whole_runs = row[f"sum_{measure}"]
+            row[f"known_{measure}"] = (of_whole_runs or 0) + partial if partial else of_whole_runs
 
 
 def totals_query(runs: Runs) -> str:

@@ -107,8 +107,8 @@ def _mean_cells(site: Site, summary: Overview, row: Row) -> dict[str, Cell]:
     names = ("runs", *outcomes, *USE_NAMES, *pass_cost(summary.groups), *scored)
     erred = GRADER_ERRORS if total["grader_errors"] else ()
     cells = {heading(name): cell(row, name) for name in (*names, *erred)}
-    if totals.known_sum(total, "cost") is not None and not summary.spending:
-        cells["cost in all"] = Cell(totals.group_total(row, "cost"), totals.known_sum(row, "cost"))
+    if total["known_cost"] is not None and not summary.spending:
+        cells["cost in all"] = Cell(totals.group_total(row, "cost"), row["known_cost"])
     chances = {f"pass^{k}": "pass_hat_k", f"pass@{k}": "pass_at_k"} if k else {}
     return cells | {label: cell(row, name) for label, name in chances.items()}
 

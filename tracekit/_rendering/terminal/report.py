@@ -20,7 +20,7 @@ from tracekit._rendering.terminal.tables import (
     model_once,
     note_simulated,
 )
-from tracekit._rendering.totals import group_total, known_sum, spending_cells, spending_notes
+from tracekit._rendering.totals import group_total, spending_cells, spending_notes
 from tracekit._sql import Row
 
 
@@ -156,7 +156,7 @@ def _print_use(summary: Summary, groups: Table) -> None:
     for group, row in zip(groups, summary.groups, strict=True):
         line = group | cells(row, *["runs"] * (not is_graded(total)), "llm_calls", "tool_calls")
         for measure in ("tokens", "cost"):
-            if known_sum(total, measure) is not None:
+            if total[f"known_{measure}"] is not None:
                 line[measure] = group_total(row, measure)
         if total["runs_with_cost"]:
             line["cost a run"] = figure("mean_cost_usd", row["mean_cost_usd"])
@@ -176,8 +176,8 @@ def _note_unknown_use(total: Row, priceable: int) -> None:
     def some(count: int) -> str:
         return "any run" if count == runs else plural(count, "run")
 
-    usage = "full usage" if total["partial_tokens"] else "usage"
-    cost = "full cost" if total["partial_cost"] else "cost"
+    usage = "usage" if total["known_tokens"] == total["sum_tokens"] else "full usage"
+    cost = "cost" if total["known_cost"] == total["sum_cost"] else "full cost"
     if without_tokens and without_tokens == without_cost and not priceable:
         say(f"No {usage} or {cost} is known for {some(without_cost)}.", "dim")
         return
